@@ -1,0 +1,12 @@
+#include "base/status.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+void hf_error_set(hf_error *error, const char *format, ...) {
+    if (!error) return;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(error->message, sizeof error->message, format, arguments);
+    va_end(arguments);
+}

@@ -1,0 +1,39 @@
+/* A profile: one tally for each pair of stack and size class. What a stack's number means is the owner's business. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "summary/tally.h"
+
+typedef struct {
+    uint64_t stack;
+    uint32_t size_class;
+    hf_tally tally;
+} hf_row;
+
+/* All zeros is an empty profile. Callers may read `rows` and change their tallies. Not thread safe. */
+typedef struct {
+    hf_row *rows; /* In order of first appearance, until sorted. */
+    size_t count;
+    size_t capacity;
+    uint32_t *slots; /* Open addressing, twice `capacity` long; a row's index plus one. */
+} hf_profile;
+
+void hf_profile_fini(hf_profile *profile);
+void hf_profile_clear(hf_profile *profile); /* Keeps the storage. */
+void hf_profile_reserve(hf_profile *profile, size_t count);
+
+/* The row's tally, added as zero if new. The pointer lasts until the next row is added. */
+hf_tally *hf_profile_at(hf_profile *profile, uint64_t stack, uint32_t size_class);
+/* NULL if there is no such row. */
+const hf_tally *hf_profile_peek(const hf_profile *profile, uint64_t stack, uint32_t size_class);
+
+/* Adds every row of `src`, as hf_tally_add_weighted does. */
+void hf_profile_add(hf_profile *dst, const hf_profile *src, double weight);
+/* Replaces the rows that `src` has, and leaves the others. */
+void hf_profile_overlay(hf_profile *dst, const hf_profile *src);
+/* Orders rows by stack, then class. */
+void hf_profile_sort(hf_profile *profile);
+void hf_profile_drop_empty(hf_profile *profile);
+hf_tally hf_profile_total(const hf_profile *profile);

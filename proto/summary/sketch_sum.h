@@ -1,0 +1,28 @@
+/* The merge of any number of sketches. It keeps every size until it is cut, because cutting after each pair loses sizes
+ * that are frequent in the fleet but modest on each host. The result does not depend on the order of merging. */
+#pragma once
+
+#include <stddef.h>
+
+#include "summary/profile.h"
+#include "summary/sketch.h"
+
+/* A sketch at rest: `floor_bytes` is the most that a size which is not listed can weigh. Sizes are distinct. */
+typedef struct {
+    hf_sketch_item *items;
+    size_t count;
+    uint64_t floor_bytes;
+} hf_sketch_list;
+
+/* All zeros is an empty sum. */
+typedef struct {
+    hf_profile by_size;
+    double floor_bytes;
+} hf_sketch_sum;
+
+void hf_sketch_sum_fini(hf_sketch_sum *sum);
+void hf_sketch_sum_add(hf_sketch_sum *sum, const hf_sketch_list *list);
+
+/* The `limit` sizes with the highest lower bounds, highest first; the rest raise the floor. Free `items` with free().
+ */
+hf_sketch_list hf_sketch_sum_cut(const hf_sketch_sum *sum, size_t limit);

@@ -1,0 +1,206 @@
+#include "wire/codec.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "summary/size_class.h"
+#include "wire/decoder.h"
+
+/* Honest pushes unpack to under 8 times their size; empty submessages and unknown fields reach 60 times. */
+enum { BUDGET_PER_INPUT_BYTE = 16, BUDGET_BASE_BYTES = 64 << 10 };
+static const uint64_t MAX_AGE_NS = UINT64_C(100) * 366 * 86400 * HF_NS_PER_S;
+/* Far above anything real, and low enough that no sum over a fleet overflows. */
+static const double MAX_QUANTITY = 0x1p60, MAX_SQUARED = 0x1p100;
+
+static void *budgeted_alloc(void *context, size_t size_bytes) {
+    hf_decoder *decoder = context;
+    const size_t charge_bytes = MAX(size_bytes, 16);
+    decoder->over_budget |= charge_bytes > decoder->budget_bytes;
+    if (decoder->over_budget) return NULL;
+    decoder->budget_bytes -= charge_bytes;
+    return hf_decoder_take(decoder, size_bytes);
+}
+
+static void keep(void *context, void *pointer) {
+    (void)context;
+    (void)pointer;
+}
+
+static bool within(double value, double limit) { return value >= 0 && value <= limit; }
+
+static bool is_plausible(const hf_tally *tally) {
+    return within(tally->bytes, MAX_QUANTITY) && within(tally->objects, MAX_QUANTITY) &&
+           within(tally->samples, MAX_QUANTITY) && within(tally->usable_bytes, MAX_QUANTITY) &&
+           within(tally->bytes_variance, MAX_SQUARED) && within(tally->objects_variance, MAX_SQUARED) &&
+           within(tally->birth_byte_s, MAX_SQUARED);
+}
+
+static hf_status decode_rows(hf_profile *out, hf_error *error, const Hf__Rows *m, const char *table) {
+    if (!m) return HF_OK;
+    const size_t count = m->n_stacks;
+    if (m->n_size_classes != count || m->n_bytes != count || m->n_objects != count || m->n_bytes_variances != count ||
+        m->n_objects_variances != count || m->n_samples != count || (m->n_usable_bytes && m->n_usable_bytes != count) ||
+        (m->n_birth_byte_seconds && m->n_birth_byte_seconds != count))
+        return hf_fail(error, HF_ERR_MALFORMED, "the columns of `%s` differ in length", table);
+    if (count > HF_MAX_PUSH_ROWS)
+        return hf_fail(error, HF_ERR_LIMIT, "`%s` has %zu rows; the limit is %d", table, count, HF_MAX_PUSH_ROWS);
+    hf_profile_reserve(out, count);
+    for (size_t i = 0; i < count; i++) {
+        const hf_tally tally = {.bytes = (double)m->bytes[i],
+                                .objects = m->objects[i],
+                                .bytes_variance = m->bytes_variances[i],
+                                .objects_variance = m->objects_variances[i],
+                                .samples = (double)m->samples[i],
+                                .usable_bytes = m->n_usable_bytes ? (double)m->usable_bytes[i] : 0,
+                                .birth_byte_s = m->n_birth_byte_seconds ? m->birth_byte_seconds[i] : 0};
+        if (m->size_classes[i] >= HF_SIZE_CLASS_COUNT && m->size_classes[i] != HF_SIZE_CLASS_UNKNOWN)
+            return hf_fail(error, HF_ERR_MALFORMED, "row %zu of `%s` has size class %u, which does not exist", i, table,
+                           m->size_classes[i]);
+        if (!is_plausible(&tally))
+            return hf_fail(error, HF_ERR_MALFORMED,
+                           "row %zu of `%s` has a value that is negative, not a number or too large", i, table);
+        hf_tally_add(hf_profile_at(out, m->stacks[i], m->size_classes[i]), &tally);
+    }
+    return HF_OK;
+}
+
+static int compare_sizes(const void *left, const void *right) {
+    const hf_sketch_item *a = left, *b = right;
+    return (a->size_bytes > b->size_bytes) - (a->size_bytes < b->size_bytes);
+}
+
+static hf_status decode_sketch(hf_sketch_list *out, hf_decoder *decoder, const Hf__Sketch *m, const char *name) {
+    if (!m) return HF_OK;
+    const size_t count = m->n_sizes;
+    if (m->n_bytes != count || m->n_errors != count)
+        return hf_fail(decoder->error, HF_ERR_MALFORMED, "the columns of `%s` differ in length", name);
+    if (count > HF_MAX_SKETCH_ITEMS)
+        return hf_fail(decoder->error, HF_ERR_LIMIT, "`%s` has %zu sizes; the limit is %d", name, count,
+                       HF_MAX_SKETCH_ITEMS);
+    hf_sketch_item *items = hf_decoder_take(decoder, count * sizeof *items);
+    for (size_t i = 0; i < count; i++) items[i] = (hf_sketch_item){m->sizes[i], m->bytes[i], m->errors[i]};
+    qsort(items, count, sizeof *items, compare_sizes);
+    for (size_t i = 0; i < count; i++) {
+        if (i && items[i].size_bytes == items[i - 1].size_bytes)
+            return hf_fail(decoder->error, HF_ERR_MALFORMED, "`%s` lists size %" PRIu64 " twice", name,
+                           items[i].size_bytes);
+        if (items[i].error_bytes > items[i].bytes || items[i].size_bytes > INT64_MAX ||
+            (double)items[i].bytes > MAX_QUANTITY)
+            return hf_fail(decoder->error, HF_ERR_MALFORMED, "`%s` has an impossible weight or error for size %" PRIu64,
+                           name, items[i].size_bytes);
+    }
+    if ((double)m->floor_bytes > MAX_QUANTITY)
+        return hf_fail(decoder->error, HF_ERR_MALFORMED, "`%s` has an impossible floor", name);
+    *out = (hf_sketch_list){items, count, m->floor_bytes};
+    return HF_OK;
+}
+
+static hf_status decode_work(hf_decoder *decoder, const Hf__Push *m) {
+    hf_push *push = &decoder->push;
+    if (m->n_work > HF_MAX_WORK_UNITS)
+        return hf_fail(decoder->error, HF_ERR_LIMIT, "the push has %zu work units; the limit is %d", m->n_work,
+                       HF_MAX_WORK_UNITS);
+    for (; push->work_count < m->n_work; push->work_count++) {
+        const Hf__Work *given = m->work[push->work_count];
+        hf_work *work = &push->work[push->work_count];
+        const hf_status status =
+            hf_decode_text(&work->unit, decoder, given->unit, HF_MAX_WORK_UNIT_BYTES, "a work unit");
+        if (status) return status;
+        if (!*work->unit) return hf_fail(decoder->error, HF_ERR_MALFORMED, "a work unit has no name");
+        work->count = given->count;
+    }
+    return HF_OK;
+}
+
+static hf_status decode_gauges(hf_decoder *decoder, const Hf__Gauges *m) {
+    if (!m) return HF_OK;
+    decoder->push.gauges = (hf_gauges){m->rss_bytes,
+                                       m->memory_limit_bytes,
+                                       m->memory_used_bytes,
+                                       {.bytes = (double)m->inherited_bytes,
+                                        .objects = m->inherited_objects,
+                                        .bytes_variance = m->inherited_bytes_variance,
+                                        .objects_variance = m->inherited_objects_variance}};
+    if (is_plausible(&decoder->push.gauges.inherited)) return HF_OK;
+    return hf_fail(decoder->error, HF_ERR_MALFORMED, "an inherited figure is negative, not a number or too large");
+}
+
+static hf_status decode_header(hf_decoder *decoder, const Hf__Push *m) {
+    hf_push *push = &decoder->push;
+    if (!m->protocol_version)
+        return hf_fail(decoder->error, HF_ERR_MALFORMED, "the body is not a push: it has no protocol_version");
+    if (m->protocol_version > HF_PROTOCOL_VERSION)
+        return hf_fail(decoder->error, HF_ERR_MALFORMED,
+                       "protocol_version %u is newer than %d, which this server speaks; upgrade the server",
+                       m->protocol_version, HF_PROTOCOL_VERSION);
+    if (!m->first_sequence || m->last_sequence < m->first_sequence || m->last_sequence > INT64_MAX)
+        return hf_fail(decoder->error, HF_ERR_MALFORMED,
+                       "the sequence range must start at 1 or more and not run backwards");
+    if (m->end_age_ns < m->start_age_ns)
+        return hf_fail(decoder->error, HF_ERR_MALFORMED, "the span ends before it starts");
+    if (m->end_age_ns > MAX_AGE_NS || m->sent_age_ns > MAX_AGE_NS || (m->peak && m->peak->age_ns > MAX_AGE_NS))
+        return hf_fail(decoder->error, HF_ERR_MALFORMED, "an age is over 100 years");
+    push->first_sequence = m->first_sequence;
+    push->last_sequence = m->last_sequence;
+    push->start_age_ns = m->start_age_ns;
+    push->end_age_ns = m->end_age_ns;
+    push->sent_age_ns = m->sent_age_ns;
+    push->sent_unix_ns = m->sent_unix_ns;
+    push->complete = m->complete;
+    push->final = m->final;
+    push->has_peak = m->peak != NULL;
+    push->peak_age_ns = m->peak ? m->peak->age_ns : 0;
+    if (m->loss)
+        push->loss = (hf_loss){m->loss->dropped_samples,  m->loss->untracked_samples, m->loss->dropped_frees,
+                               m->loss->truncated_stacks, m->loss->overflow_samples,  m->loss->dropped_work};
+    return HF_OK;
+}
+
+static hf_status decode_message(hf_decoder *decoder, const uint8_t *body, size_t size_bytes) {
+    hf_push *push = &decoder->push;
+    ProtobufCAllocator allocator = {budgeted_alloc, keep, decoder};
+    const Hf__Push *m = hf__push__unpack(&allocator, size_bytes, body);
+    if (!m && decoder->over_budget)
+        return hf_fail(decoder->error, HF_ERR_MALFORMED, "the body is not a push: it unpacks to over %d times its size",
+                       BUDGET_PER_INPUT_BYTE);
+    if (!m)
+        return hf_fail(decoder->error, HF_ERR_MALFORMED, "the body is not a protobuf Push message, or is cut short");
+    hf_status status = decode_header(decoder, m);
+    if (!status) status = hf_decode_identity(decoder, m->identity);
+    if (!status) status = hf_decode_stacks(decoder, m->stacks);
+    if (!status) status = decode_rows(&push->allocated, decoder->error, m->allocated, "allocated");
+    if (!status) status = decode_rows(&push->live, decoder->error, m->live, "live");
+    if (!status && m->peak) status = decode_rows(&push->peak, decoder->error, m->peak->rows, "peak");
+    if (!status) status = decode_sketch(&push->sizes, decoder, m->sizes, "sizes");
+    if (!status) status = decode_sketch(&push->large_sizes, decoder, m->large_sizes, "large_sizes");
+    if (!status) status = decode_work(decoder, m);
+    if (!status) status = decode_gauges(decoder, m->gauges);
+    return status;
+}
+
+hf_status hf_push_decode(hf_push **out, const uint8_t *body, size_t size_bytes, hf_error *error) {
+    if (size_bytes > HF_MAX_PUSH_BYTES)
+        return hf_fail(error, HF_ERR_LIMIT, "the push is %zu bytes long; the limit is %d", size_bytes,
+                       HF_MAX_PUSH_BYTES);
+    hf_decoder *decoder = g_new0(hf_decoder, 1);
+    decoder->chunks = g_ptr_array_new_with_free_func(g_free);
+    decoder->budget_bytes = BUDGET_BASE_BYTES + BUDGET_PER_INPUT_BYTE * size_bytes;
+    decoder->error = error;
+    const hf_status status = decode_message(decoder, body, size_bytes);
+    if (status)
+        hf_push_free(&decoder->push);
+    else
+        *out = &decoder->push;
+    return status;
+}
+
+void hf_push_free(hf_push *push) {
+    if (!push) return;
+    hf_decoder *decoder = (hf_decoder *)push;
+    hf_profile_fini(&push->allocated);
+    hf_profile_fini(&push->live);
+    hf_profile_fini(&push->peak);
+    g_ptr_array_unref(decoder->chunks);
+    g_free(decoder);
+}

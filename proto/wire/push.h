@@ -1,0 +1,100 @@
+/* A push in memory: what the encoder takes and the decoder gives. heapfleet.proto explains the fields.
+ * All text is valid UTF-8 and never NULL. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/caps.h"
+#include "base/status.h"
+#include "summary/profile.h"
+#include "summary/sketch_sum.h"
+
+enum { HF_PROTOCOL_VERSION = 1 };
+enum { HF_STACK_TRUNCATED = 1, HF_STACK_OVERFLOW = 2 };
+
+typedef struct {
+    const char *name, *value;
+} hf_label;
+
+typedef struct {
+    uint8_t instance_id[HF_INSTANCE_ID_BYTES];
+    uint8_t parent_id[HF_INSTANCE_ID_BYTES]; /* All zeros when there is none. */
+    const char *service, *version, *allocator, *warning;
+    hf_label labels[HF_MAX_LABELS];
+    size_t label_count;
+    uint64_t sample_bytes;
+    int64_t start_unix_ns;
+    uint64_t push_interval_ns;
+    uint32_t pid;
+} hf_identity;
+
+typedef struct {
+    const char *function, *file;
+    uint32_t line;
+} hf_frame;
+
+typedef struct {
+    const char *module_path;
+    const uint8_t *build_id;
+    size_t build_id_bytes;
+    uint64_t offset;
+    const hf_frame *frames; /* The innermost first; none if the location has no name. */
+    size_t frame_count;
+} hf_location;
+
+typedef struct {
+    uint64_t key; /* From hf_stack_key. */
+    uint32_t flags;
+    const hf_location *const *locations; /* The allocating one first. Stacks that share a pointer share its encoding. */
+    size_t depth;
+} hf_stack;
+
+typedef struct {
+    const char *unit;
+    uint64_t count;
+} hf_work;
+
+typedef struct {
+    uint64_t dropped_samples, untracked_samples, dropped_frees, truncated_stacks, overflow_samples, dropped_work;
+} hf_loss;
+
+typedef struct {
+    uint64_t rss_bytes, memory_limit_bytes, memory_used_bytes;
+    hf_tally inherited; /* Its first four fields. */
+} hf_gauges;
+
+typedef struct {
+    hf_identity identity;
+    uint64_t first_sequence, last_sequence;
+    uint64_t start_age_ns, end_age_ns;
+    uint64_t sent_age_ns;
+    int64_t sent_unix_ns;
+    bool complete, final, has_peak;
+    const hf_stack *stacks;
+    size_t stack_count;
+    hf_profile allocated, live, peak; /* By stack key. */
+    uint64_t peak_age_ns;
+    hf_sketch_list sizes, large_sizes;
+    hf_work work[HF_MAX_WORK_UNITS];
+    size_t work_count;
+    hf_loss loss;
+    hf_gauges gauges;
+} hf_push;
+
+typedef enum { HF_ACK_APPLIED = 1, HF_ACK_DUPLICATE = 2, HF_ACK_NEED_STATE = 3 } hf_ack_result;
+
+typedef struct {
+    hf_ack_result result;
+    uint64_t last_sequence;
+} hf_ack;
+
+static inline void hf_loss_add(hf_loss *dst, const hf_loss *src) {
+    dst->dropped_samples += src->dropped_samples;
+    dst->untracked_samples += src->untracked_samples;
+    dst->dropped_frees += src->dropped_frees;
+    dst->truncated_stacks += src->truncated_stacks;
+    dst->overflow_samples += src->overflow_samples;
+    dst->dropped_work += src->dropped_work;
+}
