@@ -1,0 +1,22 @@
+/* The writer thread: it applies each push once, commits them in groups, and builds roll-ups in between. */
+#pragma once
+
+#include "store/store.h"
+#include "wire/push.h"
+
+typedef struct hf_ingest hf_ingest;
+
+/* Called once per push, on the writer thread, so it must not block. With HF_OK, `ack` is the answer and whatever it
+ * acknowledges is durable. Otherwise nothing changed, and `error` says why:
+ * HF_ERR_MISMATCH: the push contradicts what the store knows of its instance. HF_ERR_MALFORMED: it is `complete` but
+ * uses a stack that it does not define. HF_ERR_FULL, HF_ERR_IO: the store cannot be written now; try again later. */
+typedef void (*hf_ingest_done)(void *context, hf_status status, const hf_ack *ack, const hf_error *error);
+
+hf_ingest *hf_ingest_start(hf_store *store);
+
+/* Thread safe. Takes over `push`, which came from hf_push_decode, whatever it returns. `size_bytes` is its encoded
+ * size. `done` may run before this returns. HF_ERR_FULL: the queue has no room, and `done` is not called. */
+hf_status hf_ingest_submit(hf_ingest *ingest, hf_push *push, size_t size_bytes, hf_ingest_done done, void *context);
+
+/* Finishes every push submitted so far, ends the thread and frees `ingest`. */
+void hf_ingest_stop(hf_ingest *ingest);

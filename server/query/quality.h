@@ -1,0 +1,18 @@
+/* How far an answer can be trusted. All zeros is the quality of nothing. */
+#pragma once
+
+#include "query/selection.h"
+
+typedef struct {
+    size_t instances;
+    size_t lost_instances;
+    size_t warned_instances; /* Their agents said that they may be blind to something. */
+    uint64_t sample_bytes;   /* The largest mean gap between samples; 1 if all instances are exact. */
+    uint64_t missing_pushes; /* Readings of these instances that the store never got. */
+    double samples;
+    double unnamed_share; /* Of the answer's bytes, allocated by a frame without a symbol. */
+    hf_loss loss;
+} hf_quality;
+
+/* Fills in what the instance alone tells; the caller adds samples, loss and the unnamed share. */
+void hf_quality_add_instance(hf_quality *quality, const hf_instance *instance, int64_t now_ms);

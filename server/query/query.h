@@ -1,0 +1,23 @@
+/* One request's look at the store: a consistent snapshot, and a fixed idea of now. For one thread at a time.
+ * Everything obtained through a query, text included, lasts until it is freed. Free it before sending the answer, since
+ * an open snapshot keeps the store from reusing space.
+ *
+ * Any function that takes a query can fail with HF_ERR_IO (the store is damaged) or HF_ERR_FULL (the query has run past
+ * its deadline). */
+#pragma once
+
+#include <glib.h>
+#include <stdint.h>
+
+#include "store/store.h"
+
+enum { HF_QUERY_DEADLINE_S = 30 };
+
+typedef struct hf_query hf_query;
+
+/* `now_ms` is 0 for the clock's time, read after the snapshot is taken so that no data lies in the future. */
+hf_status hf_query_new(hf_query **out, hf_store *store, int64_t now_ms, hf_error *error);
+void hf_query_free(hf_query *query); /* Takes NULL. */
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(hf_query, hf_query_free)
+
+int64_t hf_query_now_ms(const hf_query *query);
