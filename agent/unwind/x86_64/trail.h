@@ -1,0 +1,109 @@
+/* A trail is the record of a thread's last walk. One allocation's stack mostly differs from the next one's in a few
+ * inner frames, so a walk that reaches a frame of the trail checks the rest of it instead of unwinding it. That is a
+ * proof and not a guess: it compares every word of the stack on which the rest of the walk would depend. Those loads do
+ * not wait for one another as the steps of a walk do, and the hash of the outer frames is already there. */
+#pragma once
+
+#include "unwind/hash.h"
+#include "unwind/x86_64/readable.h"
+#include "unwind/x86_64/rules.h"
+
+typedef struct {
+    uintptr_t sp, pc, fp;
+    uint64_t hash;           /* Of this frame and those outside it. */
+    uint32_t saved_fp_count; /* How many of the trail's `saved_fps` the walk from this frame outwards depends on. */
+    bool needs_fp;           /* Whether it depends on `fp`; mostly the register holds just another variable. */
+} hf_trail_frame;
+
+/* A frame that the walk in progress has unwound. */
+typedef struct {
+    uintptr_t sp, fp;
+    hf_rule rule;
+} hf_trail_step;
+
+typedef struct {
+    _Alignas(64) atomic_bool taken;
+    bool cut;
+    uint32_t depth;
+    uint64_t generation;
+    /* frames[1] is the outermost and frames[depth] the innermost. frames[0] is above every stack, to end a search. */
+    hf_trail_frame frames[HF_MAX_STACK_DEPTH + 1];
+    hf_trail_step steps[HF_MAX_STACK_DEPTH];
+    struct {
+        uintptr_t address, value;
+    } saved_fps[HF_MAX_STACK_DEPTH];
+} hf_trail;
+
+extern _Thread_local hf_trail *hf_last_trail __attribute__((tls_model("initial-exec")));
+extern _Atomic uint64_t hf_trail_generation __attribute__((visibility("hidden")));
+
+hf_trail *hf_trail_take_another(void);
+
+static inline bool hf_trail_try_take(hf_trail *trail) {
+    if (atomic_exchange_explicit(&trail->taken, true, memory_order_acquire)) return false;
+    const uint64_t generation = atomic_load_explicit(&hf_trail_generation, memory_order_acquire);
+    if (trail->generation != generation) {
+        trail->generation = generation;
+        trail->depth = 0;
+        trail->frames[0].sp = UINTPTR_MAX;
+    }
+    return true;
+}
+
+/* Trails come from a fixed pool, as thread-local storage would come out of the host's stacks. A thread gets the one
+ * that it had last unless that is in use; one with another thread's frames merely never matches. Null if all are in
+ * use. */
+static inline hf_trail *hf_trail_take(void) {
+    hf_trail *trail = hf_last_trail;
+    return trail && hf_trail_try_take(trail) ? trail : hf_trail_take_another();
+}
+
+static inline void hf_trail_release(hf_trail *trail) {
+    atomic_store_explicit(&trail->taken, false, memory_order_release);
+}
+
+static inline void hf_trails_forget(void) { atomic_fetch_add_explicit(&hf_trail_generation, 1, memory_order_release); }
+
+/* Checks that the stack outside `joint` is still as the trail has it, copying the return addresses from `joint`
+ * outwards to `pcs`. Gives null if so, and otherwise the innermost frame that may yet match. The stack must be readable
+ * from joint->sp to frames[1].sp. */
+static inline hf_trail_frame *hf_trail_follow(uintptr_t *pcs, hf_trail *trail, hf_trail_frame *joint) {
+    *pcs++ = joint->pc;
+    for (hf_trail_frame *frame = joint - 1; frame != trail->frames; frame--) {
+        const uintptr_t pc = hf_load_word(frame->sp - HF_WORD_BYTES);
+        if (pc != frame->pc) return frame - 1;
+        *pcs++ = pc;
+    }
+    for (uint32_t i = 0; i < joint->saved_fp_count; i++)
+        if (hf_load_word(trail->saved_fps[i].address) != trail->saved_fps[i].value) return trail->frames;
+    return NULL;
+}
+
+/* Replaces the frames inside `joint` with the first `count` steps, whose return addresses are `pcs`. */
+static inline hf_unwind_result hf_trail_extend(hf_trail *trail, hf_trail_frame *joint, const uintptr_t *pcs,
+                                               uint32_t count) {
+    const uint32_t depth = (uint32_t)(joint - trail->frames) + count;
+    uint64_t hash = joint->hash;
+    uint32_t saved_fp_count = joint->saved_fp_count;
+    bool needs_fp = joint->needs_fp;
+    for (hf_trail_frame *caller = joint; count-- > 0; caller++) {
+        const hf_trail_step step = trail->steps[count];
+        if (needs_fp && hf_rule_saved_fp_words(step.rule) != 0) {
+            trail->saved_fps[saved_fp_count].address = caller->sp - hf_rule_saved_fp_words(step.rule) * HF_WORD_BYTES;
+            trail->saved_fps[saved_fp_count++].value = caller->fp;
+            needs_fp = false;
+        }
+        needs_fp |= hf_rule_kind_of(step.rule) == HF_RULE_FROM_FP;
+        hash = hf_stack_hash_add(hash, pcs[count]);
+        caller[1] = (hf_trail_frame){step.sp, pcs[count], step.fp, hash, saved_fp_count, needs_fp};
+    }
+    trail->depth = depth;
+    return (hf_unwind_result){.hash = hash, .depth = depth, .cut = trail->cut};
+}
+
+/* Replaces the whole trail with the first `count` steps. */
+static inline hf_unwind_result hf_trail_replace(hf_trail *trail, const uintptr_t *pcs, uint32_t count, bool cut) {
+    trail->cut = cut;
+    trail->frames[0].hash = hf_stack_hash_seed(cut);
+    return hf_trail_extend(trail, trail->frames, pcs, count);
+}
