@@ -47,6 +47,7 @@ typedef struct {
     bool has_peak;
     hf_log_position head;              /* Its latest push. */
     int64_t rolled_ms[HF_LEVEL_COUNT]; /* Pushes that ended by then are in the roll-ups of that level. */
+    int64_t due_ms;                    /* When its next roll-up is to be built, or zero. */
 } hf_progress;
 
 typedef struct {
@@ -69,6 +70,7 @@ typedef struct {
     size_t work_count;
     hf_loss loss;
     hf_gauges gauges; /* At the end. */
+    bool is_late;     /* A push that filled a gap: it has counters, but is no reading of live rows or gauges. */
 } hf_span;
 
 /* The parts of a block, each decoded only when asked for. The span always is. */
@@ -89,3 +91,5 @@ static inline uint64_t hf_stored_id(uint32_t service, uint32_t number) { return 
 void hf_span_add_work(hf_span *span, const char *unit, uint64_t count);
 /* Extends `sum`, which starts as all zeros, by the span that follows it. */
 void hf_span_append(hf_span *sum, const hf_span *next);
+/* Frees the profiles and sketches. */
+void hf_block_fini(hf_block *block);

@@ -1,0 +1,125 @@
+#include "ingest/apply.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "ingest/placement.h"
+
+static hf_status find_instance(hf_instance *out, hf_view *view, const hf_identity *identity, hf_error *error) {
+    const hf_status status = hf_view_find_instance(out, view, identity->instance_id, error);
+    if (status == HF_ERR_NOT_FOUND) {
+        *out = (hf_instance){.identity = *identity};
+        return hf_view_find_service(&out->service, view, identity->service, error);
+    }
+    if (status) return status;
+    if (strcmp(out->identity.service, identity->service) != 0 || strcmp(out->identity.version, identity->version) != 0)
+        return hf_fail(error, HF_ERR_MISMATCH, "this instance id belongs to version \"%s\" of the service \"%s\"",
+                       out->identity.version, out->identity.service);
+    return HF_OK;
+}
+
+/* HF_ERR_NOT_FOUND: a row's stack is neither in the store nor in the push. */
+static hf_status check_stacks(hf_writer *writer, uint32_t service, const hf_push *push, hf_error *error) {
+    g_autoptr(GHashTable) defined = push->stack_count ? g_hash_table_new(g_int64_hash, g_int64_equal) : NULL;
+    for (size_t i = 0; i < push->stack_count; i++) g_hash_table_add(defined, (void *)&push->stacks[i].key);
+    const hf_profile *const tables[] = {&push->allocated, &push->live, &push->peak};
+    for (size_t table = 0; table < G_N_ELEMENTS(tables); table++) {
+        for (size_t i = 0; i < tables[table]->count; i++) {
+            const uint64_t key = tables[table]->rows[i].stack;
+            if (defined && g_hash_table_contains(defined, &key)) continue;
+            uint64_t id;
+            const hf_status status = hf_writer_find_stack(&id, writer, service, key, error);
+            if (status) return status;
+            if (!id)
+                return hf_fail(error, HF_ERR_NOT_FOUND,
+                               "the push is marked complete but does not define stack %016" PRIx64, key);
+        }
+    }
+    return HF_OK;
+}
+
+static hf_status number_rows(hf_profile *out, hf_writer *writer, uint32_t service, const hf_profile *rows,
+                             hf_error *error) {
+    hf_profile_reserve(out, rows->count);
+    for (size_t i = 0; i < rows->count; i++) {
+        uint64_t id;
+        const hf_status status = hf_writer_find_stack(&id, writer, service, rows->rows[i].stack, error);
+        if (status) return status;
+        *hf_profile_at(out, id, rows->rows[i].size_class) = rows->rows[i].tally;
+    }
+    return HF_OK;
+}
+
+static hf_status write_peak(hf_writer *writer, hf_instance *instance, const hf_push *push, hf_error *error) {
+    hf_profile rows = {0};
+    hf_status status = number_rows(&rows, writer, instance->service, &push->peak, error);
+    if (!status) status = hf_writer_put_peak(writer, instance, &rows, push->peak_age_ns, error);
+    instance->progress.has_peak = true;
+    instance->progress.peak_bytes = hf_profile_total(&rows).bytes;
+    hf_profile_fini(&rows);
+    return status;
+}
+
+static hf_status write_block(hf_writer *writer, hf_instance *instance, const hf_push *push, bool is_latest,
+                             int64_t now_ms, hf_error *error) {
+    hf_block block = {.sizes = push->sizes, .large_sizes = push->large_sizes};
+    hf_span *span = &block.span;
+    hf_status status = number_rows(&block.allocated, writer, instance->service, &push->allocated, error);
+    span->allocated = hf_profile_total(&block.allocated);
+    span->loss = push->loss;
+    span->is_late = !is_latest;
+    for (size_t i = 0; i < push->work_count; i++) hf_span_add_work(span, push->work[i].unit, push->work[i].count);
+    if (!status && is_latest) {
+        status = number_rows(&block.live, writer, instance->service, &push->live, error);
+        span->live_is_whole = push->complete || push->first_sequence == 1;
+        if (span->live_is_whole) span->live = hf_profile_total(&block.live);
+        span->gauges = push->gauges;
+    }
+    hf_place_record(span, &instance->progress, push, now_ms);
+    if (!status) status = hf_writer_append(writer, instance, &block, error);
+    hf_profile_fini(&block.allocated);
+    hf_profile_fini(&block.live);
+    return status;
+}
+
+/* A push that fills a gap brings only its counters: a later one has replaced its levels. */
+static hf_status write_push(hf_writer *writer, hf_instance *instance, const hf_push *push, bool is_latest,
+                            int64_t now_ms, hf_error *error) {
+    hf_status status = HF_OK;
+    if (!instance->number || (is_latest && strcmp(instance->identity.warning, push->identity.warning) != 0)) {
+        instance->identity.warning = push->identity.warning;
+        status = hf_writer_put_identity(writer, instance, error);
+    }
+    if (!status) status = hf_writer_add_stacks(writer, instance->service, push->stacks, push->stack_count, error);
+    if (!status && is_latest && push->has_peak) status = write_peak(writer, instance, push, error);
+    return status ? status : write_block(writer, instance, push, is_latest, now_ms, error);
+}
+
+static hf_status judge(hf_ack_result *out, hf_writer *writer, const hf_instance *instance, hf_place place,
+                       const hf_push *push, hf_error *error) {
+    if (place == HF_PLACE_OVERLAP)
+        return hf_fail(error, HF_ERR_MISMATCH,
+                       "readings %" PRIu64 " to %" PRIu64 " include some that were applied in another push",
+                       push->first_sequence, push->last_sequence);
+    if (place == HF_PLACE_AFTER_END)
+        return hf_fail(error, HF_ERR_MISMATCH, "the instance has already sent its final state");
+    *out = place == HF_PLACE_APPLIED ? HF_ACK_DUPLICATE : HF_ACK_NEED_STATE;
+    if (place == HF_PLACE_APPLIED || (place == HF_PLACE_AFTER_GAP && !push->complete)) return HF_OK;
+    const hf_status status = check_stacks(writer, instance->service, push, error);
+    if (status == HF_ERR_NOT_FOUND) return push->complete ? HF_ERR_MALFORMED : HF_OK;
+    *out = HF_ACK_APPLIED;
+    return status;
+}
+
+hf_status hf_ingest_apply(hf_ack *out, hf_writer *writer, const hf_push *push, int64_t now_ms, hf_error *error) {
+    hf_instance instance;
+    hf_status status = find_instance(&instance, hf_writer_view(writer), &push->identity, error);
+    if (status) return status;
+    const hf_place place = hf_place_of(&instance.progress, push);
+    hf_ack_result result;
+    status = judge(&result, writer, &instance, place, push, error);
+    if (!status && result == HF_ACK_APPLIED)
+        status = write_push(writer, &instance, push, place != HF_PLACE_IN_GAP, now_ms, error);
+    if (!status) *out = (hf_ack){result, instance.progress.last_sequence};
+    return status;
+}

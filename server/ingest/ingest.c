@@ -1,0 +1,126 @@
+#include "ingest/ingest.h"
+
+#include <stdatomic.h>
+#include <stdio.h>
+
+#include "base/clock.h"
+#include "ingest/apply.h"
+#include "wire/codec.h"
+
+/* Counted as encoded; a decoded push takes about four times as much. */
+enum { MAX_QUEUED_BYTES = 2 * HF_MAX_PUSH_BYTES, MIN_JOB_BYTES = 4096, MAX_GROUP_BYTES = 8 << 20 };
+static const int64_t ROLL_UP_EVERY_NS = HF_NS_PER_S, ROLL_UP_RETRY_NS = 30 * HF_NS_PER_S;
+
+typedef struct {
+    hf_push *push;
+    size_t size_bytes;
+    int64_t arrived_ms;
+    hf_ingest_done done;
+    void *context;
+    hf_status status;
+    hf_ack ack;
+    hf_error error;
+} job;
+
+struct hf_ingest {
+    hf_store *store;
+    GThread *thread;
+    GAsyncQueue *queue; /* Of jobs; the hf_ingest itself stands for "stop". */
+    atomic_size_t queued_bytes;
+};
+
+static bool is_refusal(hf_status status) { return status == HF_ERR_MISMATCH || status == HF_ERR_MALFORMED; }
+
+static hf_status apply_group(hf_writer *writer, const GPtrArray *group, hf_error *error) {
+    const hf_status status = hf_writer_begin(writer, error);
+    if (status) return status;
+    for (guint i = 0; i < group->len; i++) {
+        job *j = group->pdata[i];
+        j->status = hf_ingest_apply(&j->ack, writer, j->push, j->arrived_ms, &j->error);
+        if (!j->status || is_refusal(j->status)) continue;
+        hf_writer_abort(writer);
+        *error = j->error;
+        return j->status;
+    }
+    return hf_writer_commit(writer, error);
+}
+
+/* Even a duplicate is answered only after the commit, since its original may be in the same group. */
+static void commit_group(hf_ingest *ingest, hf_writer *writer, GPtrArray *group) {
+    hf_error error;
+    const hf_status status = apply_group(writer, group, &error);
+    for (guint i = 0; i < group->len; i++) {
+        job *j = group->pdata[i];
+        atomic_fetch_sub(&ingest->queued_bytes, j->size_bytes);
+        j->done(j->context, status ? status : j->status, &j->ack, status ? &error : &j->error);
+        hf_push_free(j->push);
+    }
+    g_ptr_array_set_size(group, 0);
+}
+
+/* Takes what arrived during the last commit, or waits for one push. Returns false when told to stop. */
+static bool take_group(GPtrArray *group, hf_ingest *ingest, int64_t wait_ns) {
+    size_t group_bytes = 0;
+    void *next = g_async_queue_timeout_pop(ingest->queue, (guint64)MAX(wait_ns, 0) / 1000);
+    while (next && next != ingest) {
+        g_ptr_array_add(group, next);
+        group_bytes += ((job *)next)->size_bytes;
+        next = group_bytes < MAX_GROUP_BYTES ? g_async_queue_try_pop(ingest->queue) : NULL;
+    }
+    return !next;
+}
+
+/* Returns how long to leave it until the next time. */
+static int64_t roll_up(hf_writer *writer) {
+    bool more = false;
+    hf_error error;
+    if (!hf_writer_roll_up(&more, writer, hf_clock_unix_ms(), &error)) return more ? 0 : ROLL_UP_EVERY_NS;
+    fprintf(stderr, "heapfleet: cannot build roll-ups, so queries will be slower: %s\n", error.message);
+    return ROLL_UP_RETRY_NS;
+}
+
+static gpointer run(gpointer context) {
+    hf_ingest *ingest = context;
+    hf_writer *writer = hf_writer_new(ingest->store);
+    g_autoptr(GPtrArray) group = g_ptr_array_new_with_free_func(g_free);
+    int64_t roll_up_at_ns = hf_clock_mono_ns() + ROLL_UP_EVERY_NS;
+    for (bool going = true; going;) {
+        going = take_group(group, ingest, roll_up_at_ns - hf_clock_mono_ns());
+        if (group->len) commit_group(ingest, writer, group);
+        if (going && hf_clock_mono_ns() >= roll_up_at_ns) {
+            const int64_t pause_ns = roll_up(writer);
+            roll_up_at_ns = hf_clock_mono_ns() + pause_ns;
+        }
+    }
+    hf_writer_free(writer);
+    return NULL;
+}
+
+hf_ingest *hf_ingest_start(hf_store *store) {
+    hf_ingest *ingest = g_new0(hf_ingest, 1);
+    ingest->store = store;
+    ingest->queue = g_async_queue_new();
+    ingest->thread = g_thread_new("writer", run, ingest);
+    return ingest;
+}
+
+hf_status hf_ingest_submit(hf_ingest *ingest, hf_push *push, size_t size_bytes, hf_ingest_done done, void *context) {
+    size_bytes = MAX(size_bytes, MIN_JOB_BYTES);
+    if (atomic_fetch_add(&ingest->queued_bytes, size_bytes) + size_bytes > MAX_QUEUED_BYTES) {
+        atomic_fetch_sub(&ingest->queued_bytes, size_bytes);
+        hf_push_free(push);
+        return HF_ERR_FULL;
+    }
+    job *j = g_new(job, 1);
+    *j = (job){
+        .push = push, .size_bytes = size_bytes, .arrived_ms = hf_clock_unix_ms(), .done = done, .context = context};
+    g_async_queue_push(ingest->queue, j);
+    return HF_OK;
+}
+
+void hf_ingest_stop(hf_ingest *ingest) {
+    g_async_queue_push(ingest->queue, ingest);
+    g_thread_join(ingest->thread);
+    g_async_queue_unref(ingest->queue);
+    g_free(ingest);
+}

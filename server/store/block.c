@@ -1,0 +1,158 @@
+#include "store/block.h"
+
+#include "store/columns.h"
+
+enum { COMPRESSION_LEVEL = 1, MIN_COMPRESSED_BYTES = 256, MAX_SECTION_BYTES = 1 << 30 };
+
+void hf_block_codec_fini(hf_block_codec *codec) {
+    ZSTD_freeCCtx(codec->compressor);
+    ZSTD_freeDCtx(codec->decompressor);
+    g_clear_pointer(&codec->section, g_byte_array_unref);
+    g_clear_pointer(&codec->packed, g_byte_array_unref);
+}
+
+static GByteArray *scratch(GByteArray **array, size_t size_bytes) {
+    if (!*array) *array = g_byte_array_new();
+    return g_byte_array_set_size(*array, (guint)size_bytes);
+}
+
+static void put_tally(GByteArray *out, const hf_tally *tally) {
+    const double fields[] = {tally->bytes,   tally->objects,      tally->bytes_variance, tally->objects_variance,
+                             tally->samples, tally->usable_bytes, tally->birth_byte_s};
+    for (size_t i = 0; i < G_N_ELEMENTS(fields); i++) hf_put_real(out, fields[i]);
+}
+
+static void take_tally(hf_tally *tally, hf_bytes *in) {
+    double *const fields[] = {&tally->bytes,   &tally->objects,      &tally->bytes_variance, &tally->objects_variance,
+                              &tally->samples, &tally->usable_bytes, &tally->birth_byte_s};
+    for (size_t i = 0; i < G_N_ELEMENTS(fields); i++) *fields[i] = hf_take_real(in);
+}
+
+/* The span's plain counts, in stored order. */
+#define SPAN_COUNTS(span)                                                                                              \
+    {                                                                                                                  \
+        &(span)->start_age_ns, &(span)->end_age_ns, &(span)->duration_ns, &(span)->loss.dropped_samples,               \
+            &(span)->loss.untracked_samples, &(span)->loss.dropped_frees, &(span)->loss.truncated_stacks,              \
+            &(span)->loss.overflow_samples, &(span)->loss.dropped_work, &(span)->gauges.rss_bytes,                     \
+            &(span)->gauges.memory_limit_bytes, &(span)->gauges.memory_used_bytes                                      \
+    }
+
+static void put_span(GByteArray *out, const hf_span *span) {
+    const uint64_t *const counts[] = SPAN_COUNTS(span);
+    hf_put_signed(out, span->end_ms - span->start_ms);
+    for (size_t i = 0; i < G_N_ELEMENTS(counts); i++) hf_put_varint(out, *counts[i]);
+    hf_put_varint(out, span->live_is_whole);
+    hf_put_varint(out, span->is_late);
+    put_tally(out, &span->allocated);
+    put_tally(out, &span->live);
+    put_tally(out, &span->gauges.inherited);
+    hf_put_varint(out, span->work_count);
+    for (size_t i = 0; i < span->work_count; i++) {
+        hf_put_text(out, span->work[i].unit);
+        hf_put_varint(out, span->work[i].count);
+    }
+}
+
+static void take_span(hf_span *span, hf_bytes *in, hf_block_heading heading) {
+    uint64_t *const counts[] = SPAN_COUNTS(span);
+    span->first_end_ms = heading.first_end_ms;
+    span->end_ms = heading.end_ms;
+    span->start_ms = span->end_ms - hf_take_signed(in);
+    for (size_t i = 0; i < G_N_ELEMENTS(counts); i++) *counts[i] = hf_take_varint(in);
+    span->live_is_whole = hf_take_varint(in);
+    span->is_late = hf_take_varint(in);
+    take_tally(&span->allocated, in);
+    take_tally(&span->live, in);
+    take_tally(&span->gauges.inherited, in);
+    span->work_count = hf_take_count(in, HF_MAX_WORK_UNITS);
+    for (size_t i = 0; i < span->work_count; i++) {
+        span->work[i].unit = hf_take_text(in);
+        span->work[i].count = hf_take_varint(in);
+    }
+}
+
+/* A section is its part's number, its unpacked size or zero if it is not compressed, and its bytes. */
+static void put_section(GByteArray *out, hf_block_codec *codec, unsigned part) {
+    const GByteArray *plain = codec->section;
+    size_t packed_bytes = SIZE_MAX;
+    if (plain->len >= MIN_COMPRESSED_BYTES) {
+        if (!codec->compressor) codec->compressor = ZSTD_createCCtx();
+        GByteArray *packed = scratch(&codec->packed, ZSTD_compressBound(plain->len));
+        packed_bytes =
+            ZSTD_compressCCtx(codec->compressor, packed->data, packed->len, plain->data, plain->len, COMPRESSION_LEVEL);
+    }
+    const bool shrank = packed_bytes < plain->len; /* zstd's error codes are huge sizes. */
+    hf_put_varint(out, part);
+    hf_put_varint(out, shrank ? plain->len : 0);
+    hf_put_blob(out, shrank ? codec->packed->data : plain->data, shrank ? packed_bytes : plain->len);
+}
+
+static void put_profile_section(GByteArray *out, hf_block_codec *codec, unsigned part, hf_profile *profile) {
+    if (!profile->count) return;
+    hf_columns_put_profile(scratch(&codec->section, 0), profile);
+    put_section(out, codec, part);
+}
+
+void hf_block_put(GByteArray *out, hf_block_codec *codec, hf_block *block, hf_log_position link) {
+    hf_put_varint(out, link.segment);
+    hf_put_varint(out, link.offset);
+    hf_put_signed(out, block->span.end_ms);
+    hf_put_signed(out, block->span.end_ms - block->span.first_end_ms);
+    put_span(scratch(&codec->section, 0), &block->span);
+    hf_put_blob(out, codec->section->data, codec->section->len);
+
+    put_profile_section(out, codec, HF_PART_ALLOCATED, &block->allocated);
+    put_profile_section(out, codec, HF_PART_LIVE, &block->live);
+    put_profile_section(out, codec, HF_PART_HELD, &block->held);
+    hf_columns_put_sketch(scratch(&codec->section, 0), &block->sizes);
+    hf_columns_put_sketch(codec->section, &block->large_sizes);
+    put_section(out, codec, HF_PART_SKETCHES);
+}
+
+hf_block_heading hf_block_take_heading(hf_bytes *in) {
+    hf_block_heading heading;
+    heading.link.segment = hf_take_varint(in);
+    heading.link.offset = (uint32_t)hf_take_varint(in);
+    heading.end_ms = hf_take_signed(in);
+    heading.first_end_ms = heading.end_ms - hf_take_signed(in);
+    return heading;
+}
+
+static hf_bytes unpack(hf_block_codec *codec, hf_bytes stored, size_t plain_bytes) {
+    if (!plain_bytes) return stored;
+    if (plain_bytes > MAX_SECTION_BYTES) return (hf_bytes){.damaged = true};
+    if (!codec->decompressor) codec->decompressor = ZSTD_createDCtx();
+    GByteArray *plain = scratch(&codec->section, plain_bytes);
+    const size_t got =
+        ZSTD_decompressDCtx(codec->decompressor, plain->data, plain_bytes, stored.next, stored.left_bytes);
+    return got == plain_bytes ? (hf_bytes){.next = plain->data, .left_bytes = plain_bytes}
+                              : (hf_bytes){.damaged = true};
+}
+
+static void take_section(hf_block *out, hf_bytes *section, uint32_t service, uint64_t part) {
+    if (part == HF_PART_ALLOCATED) hf_columns_take_profile(&out->allocated, section, service);
+    if (part == HF_PART_LIVE) hf_columns_take_profile(&out->live, section, service);
+    if (part == HF_PART_HELD) hf_columns_take_profile(&out->held, section, service);
+    if (part == HF_PART_SKETCHES) {
+        hf_columns_take_sketch(&out->sizes, section);
+        hf_columns_take_sketch(&out->large_sizes, section);
+    }
+}
+
+void hf_block_take(hf_block *out, hf_block_codec *codec, hf_bytes *in, uint32_t service, unsigned parts) {
+    const hf_block_heading heading = hf_block_take_heading(in);
+    hf_bytes span = hf_take_blob(in);
+    take_span(&out->span, &span, heading);
+    in->damaged |= span.damaged;
+    if (parts & HF_PART_ALLOCATED) hf_profile_clear(&out->allocated);
+    if (parts & HF_PART_LIVE) hf_profile_clear(&out->live);
+    if (parts & HF_PART_HELD) hf_profile_clear(&out->held);
+    while (parts && in->left_bytes && !in->damaged) {
+        const uint64_t part = hf_take_varint(in), plain_bytes = hf_take_varint(in);
+        const hf_bytes stored = hf_take_blob(in);
+        if (!(part & parts)) continue;
+        hf_bytes section = unpack(codec, stored, plain_bytes);
+        take_section(out, &section, service, part);
+        in->damaged |= section.damaged;
+    }
+}

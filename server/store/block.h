@@ -1,0 +1,30 @@
+/* Private to the store: a block's record. It is a heading, the span, and then sections, each compressed on its own so
+ * that a query unpacks only what it needs. A reader skips sections that it does not know. */
+#pragma once
+
+#include <zstd.h>
+
+#include "store/bytes.h"
+#include "store/records.h"
+
+/* The first fields of a record: enough to find one's way through an instance's blocks. */
+typedef struct {
+    hf_log_position link; /* A push's predecessor, or the last push of a minute's roll-up. */
+    int64_t first_end_ms, end_ms;
+} hf_block_heading;
+
+/* Scratch space. All zeros is ready for use. */
+typedef struct {
+    ZSTD_CCtx *compressor;
+    ZSTD_DCtx *decompressor;
+    GByteArray *section, *packed;
+} hf_block_codec;
+
+void hf_block_codec_fini(hf_block_codec *codec);
+
+/* Sorts the block's profiles. */
+void hf_block_put(GByteArray *out, hf_block_codec *codec, hf_block *block, hf_log_position link);
+
+hf_block_heading hf_block_take_heading(hf_bytes *in);
+/* Overwrites the span and the `parts` (HF_PART_*) of `out`. */
+void hf_block_take(hf_block *out, hf_block_codec *codec, hf_bytes *in, uint32_t service, unsigned parts);

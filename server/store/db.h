@@ -1,0 +1,98 @@
+/* Private to the store: its tables, their keys, and the few ways in which it uses LMDB. Numbers in keys are big-endian,
+ * so that keys sort by them. */
+#pragma once
+
+#include <lmdb.h>
+
+#include "store/block.h"
+#include "store/store.h"
+#include "store/view.h"
+#include "store/writer.h"
+
+/* The values are stored, so new tables go at the end. */
+typedef enum {
+    HF_TABLE_COUNTERS,        /* service, table: the last number given out */
+    HF_TABLE_SERVICES,        /* name: service */
+    HF_TABLE_RELEASES,        /* service, version: release */
+    HF_TABLE_INSTANCE_IDS,    /* instance id: service, instance */
+    HF_TABLE_IDENTITIES,      /* service, instance: release and hf_identity */
+    HF_TABLE_PROGRESS,        /* service, instance: hf_progress */
+    HF_TABLE_PEAKS,           /* service, instance: a block whose live rows are the peak's */
+    HF_TABLE_STACK_KEYS,      /* service, key: stack */
+    HF_TABLE_STACKS,          /* service, stack: flags and locations */
+    HF_TABLE_LOCATION_KEYS,   /* service, key: location */
+    HF_TABLE_LOCATIONS,       /* service, location: hf_location */
+    HF_TABLE_LOG,             /* segment: the blocks of pushes, in order of arrival */
+    HF_TABLE_ROLLUPS,         /* level, service, instance, window: a block */
+    HF_TABLE_RELEASE_ROLLUPS, /* level, release, window: the sum of what its instances' roll-ups allocated */
+    HF_TABLE_DUE,             /* time, service, instance: nothing; it has a roll-up to be built by then */
+    HF_TABLE_COUNT
+} hf_table;
+
+struct hf_store {
+    MDB_env *env;
+    MDB_dbi tables[HF_TABLE_COUNT];
+    int lock_fd;
+};
+
+struct hf_view {
+    hf_store *store;
+    MDB_txn *txn;
+    GStringChunk *copies; /* The writer's only, since each write may move what it has read. */
+    hf_block_codec codec;
+};
+
+/* What a stack's key was last found to mean. */
+typedef struct {
+    uint64_t key;
+    uint64_t id;
+} hf_stack_memo;
+
+enum { HF_STACK_MEMO_BITS = 18 };
+
+struct hf_writer {
+    hf_view view;
+    GByteArray *record;  /* Scratch. */
+    GByteArray *segment; /* Blocks that are not yet in the log. */
+    uint64_t segment_number;
+    hf_stack_memo *stack_memos;
+};
+
+typedef struct {
+    size_t size_bytes;
+    uint8_t data[HF_MAX_LABEL_VALUE_BYTES + sizeof(uint64_t)];
+} hf_key;
+
+void hf_key_add_number(hf_key *key, uint64_t number, size_t width_bytes);
+uint64_t hf_key_number_at(const MDB_val *key, size_t offset, size_t width_bytes);
+hf_key hf_key_of(const void *data, size_t size_bytes);
+/* For the many tables keyed by a service and a number within it. */
+hf_key hf_key_in_service(uint32_t service, uint64_t number);
+hf_key hf_key_of_rollup(hf_level level, const hf_instance *instance, int64_t window_ms);
+hf_key hf_key_of_release_rollup(hf_level level, uint32_t release, int64_t window_ms);
+
+/* Translates one of LMDB's results. MDB_NOTFOUND becomes HF_ERR_NOT_FOUND, with no message. */
+hf_status hf_db_check(int result, hf_error *error);
+/* HF_ERR_IO if the record was damaged, or if it is HF_ERR_NOT_FOUND although another record refers to it. */
+hf_status hf_db_require(hf_status status, const hf_bytes *record, const char *what, hf_error *error);
+
+hf_status hf_db_get(hf_bytes *out, hf_view *view, hf_table table, const hf_key *key, hf_error *error);
+/* The record with the greatest key that is at most `key` and shares its first `prefix_bytes`. */
+hf_status hf_db_get_floor(hf_bytes *out, hf_view *view, hf_table table, const hf_key *key, size_t prefix_bytes,
+                          hf_error *error);
+/* Zero, with HF_OK, if there is no such record. */
+hf_status hf_db_get_number(uint64_t *out, hf_view *view, hf_table table, const hf_key *key, hf_error *error);
+
+/* Stops the walk by failing. It must not write to the store. */
+typedef hf_status (*hf_record_fn)(void *context, const MDB_val *key, hf_bytes record);
+/* Visits the records with keys from `first` to `last`, both included. */
+hf_status hf_db_each(hf_view *view, hf_table table, const hf_key *first, const hf_key *last, hf_record_fn visit,
+                     void *context, hf_error *error);
+
+/* The writer's scratch record, emptied. */
+GByteArray *hf_db_record(hf_writer *writer);
+hf_status hf_db_put(hf_writer *writer, hf_table table, const hf_key *key, const GByteArray *record, hf_error *error);
+hf_status hf_db_put_number(hf_writer *writer, hf_table table, const hf_key *key, uint64_t number, hf_error *error);
+hf_status hf_db_delete(hf_writer *writer, hf_table table, const hf_key *key, hf_error *error);
+/* Counts from 1 and never repeats, for each table and service (or 0). */
+hf_status hf_db_next_number(uint64_t *out, hf_writer *writer, hf_table table, uint32_t service, hf_error *error);

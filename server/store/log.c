@@ -1,0 +1,54 @@
+/* The log holds each push's block in order of arrival. The blocks of one commit share a record, a segment, because LMDB
+ * rounds every value over 2 KB up to whole pages. Each block links to its instance's previous one, so there is no index
+ * to write. */
+#include "store/internal.h"
+
+enum { FULL_SEGMENT_BYTES = 128 << 10 };
+
+static hf_key segment_key(uint64_t segment) {
+    hf_key key;
+    key.size_bytes = 0;
+    hf_key_add_number(&key, segment, 8);
+    return key;
+}
+
+hf_status hf_log_get(hf_bytes *out, hf_view *view, hf_log_position position, hf_error *error) {
+    const hf_key key = segment_key(position.segment);
+    hf_bytes segment;
+    const hf_status status = hf_db_get(&segment, view, HF_TABLE_LOG, &key, error);
+    hf_take_raw(&segment, position.offset);
+    *out = hf_take_blob(&segment);
+    return hf_db_require(status, &segment, "a push", error);
+}
+
+hf_status hf_log_flush(hf_writer *writer, hf_error *error) {
+    if (!writer->segment->len) return HF_OK;
+    const hf_key key = segment_key(writer->segment_number);
+    const hf_status status = hf_db_put(writer, HF_TABLE_LOG, &key, writer->segment, error);
+    g_byte_array_set_size(writer->segment, 0);
+    return status;
+}
+
+hf_status hf_writer_append(hf_writer *writer, hf_instance *instance, hf_block *block, hf_error *error) {
+    hf_status status =
+        writer->segment->len ? HF_OK : hf_db_next_number(&writer->segment_number, writer, HF_TABLE_LOG, 0, error);
+    if (status) return status;
+    GByteArray *record = hf_db_record(writer);
+    hf_block_put(record, &writer->view.codec, block, instance->progress.head);
+    instance->progress.head = (hf_log_position){writer->segment_number, writer->segment->len};
+    hf_put_blob(writer->segment, record->data, record->len);
+
+    if (writer->segment->len >= FULL_SEGMENT_BYTES) status = hf_log_flush(writer, error);
+    if (!status) status = hf_rollup_schedule(writer, instance, error);
+    return status ? status : hf_instance_save_progress(writer, instance, error);
+}
+
+hf_status hf_writer_put_peak(hf_writer *writer, const hf_instance *instance, hf_profile *rows, uint64_t age_ns,
+                             hf_error *error) {
+    hf_block block = {.span = {.end_age_ns = age_ns, .live = hf_profile_total(rows), .live_is_whole = true},
+                      .live = *rows};
+    const hf_key key = hf_key_in_service(instance->service, instance->number);
+    GByteArray *record = hf_db_record(writer);
+    hf_block_put(record, &writer->view.codec, &block, (hf_log_position){0});
+    return hf_db_put(writer, HF_TABLE_PEAKS, &key, record, error);
+}

@@ -1,0 +1,250 @@
+/* Building roll-ups. An instance's window is rolled once the instance itself has moved past it or ended, so no push can
+ * be late for it and its roll-up is written once. The same transaction adds that roll-up to its release's and moves the
+ * instance's `rolled_ms`, so a crash leaves nothing half done. */
+#include "store/internal.h"
+
+#include "base/clock.h"
+#include "store/live_state.h"
+
+/* By then the whole fleet has pushed past the window, so its releases' roll-ups are written in few batches. */
+enum { DUE_DELAY_MS = 15000 };
+enum { SLICE_NS = 40000000, SLICE_INSTANCES = 1024 };
+enum { INSTANCE_SKETCH_ITEMS = HF_SKETCH_COUNTERS, RELEASE_SKETCH_ITEMS = HF_MAX_SKETCH_ITEMS };
+
+/* The end of the last window at `level` that the instance can no longer add to. */
+static int64_t closed_ms(const hf_progress *progress, hf_level level) {
+    /* A push that fills a gap is placed at the instance's end, even after its last. */
+    const bool finished = progress->exited && !progress->gap_count;
+    return hf_level_window_ms(level, progress->end_ms) - (finished ? 0 : hf_level_width_ms(level));
+}
+
+/* The end of the first window at `level` that is yet to be rolled. */
+static int64_t unrolled_ms(const hf_progress *progress, hf_level level) {
+    return hf_level_window_ms(level, MAX(progress->first_end_ms, progress->rolled_ms[level] + 1));
+}
+
+static hf_key due_key(int64_t due_ms, uint32_t service, uint64_t number) {
+    hf_key key;
+    key.size_bytes = 0;
+    hf_key_add_number(&key, (uint64_t)due_ms, 8);
+    hf_key_add_number(&key, service, 4);
+    hf_key_add_number(&key, number, 8);
+    return key;
+}
+
+hf_status hf_rollup_schedule(hf_writer *writer, hf_instance *instance, hf_error *error) {
+    hf_progress *progress = &instance->progress;
+    int64_t due_ms = 0;
+    for (hf_level level = HF_LEVEL_MINUTE; level < HF_LEVEL_COUNT; level++) {
+        const int64_t window_ms = unrolled_ms(progress, level);
+        if (window_ms <= closed_ms(progress, level) && (!due_ms || window_ms + DUE_DELAY_MS < due_ms))
+            due_ms = window_ms + DUE_DELAY_MS;
+    }
+    if (due_ms == progress->due_ms) return HF_OK;
+    const hf_key old_key = due_key(progress->due_ms, instance->service, instance->number);
+    const hf_key new_key = due_key(due_ms, instance->service, instance->number);
+    const hf_status status = progress->due_ms ? hf_db_delete(writer, HF_TABLE_DUE, &old_key, error) : HF_OK;
+    progress->due_ms = due_ms;
+    return status || !due_ms ? status : hf_db_put_number(writer, HF_TABLE_DUE, &new_key, 0, error);
+}
+
+/* The allocations of some blocks, added up. */
+typedef struct {
+    hf_block block;
+    hf_sketch_sum sizes, large_sizes;
+} block_sum;
+
+static void sum_add(block_sum *sum, const hf_block *block) {
+    hf_profile_add(&sum->block.allocated, &block->allocated, 1);
+    hf_sketch_sum_add(&sum->sizes, &block->sizes);
+    hf_sketch_sum_add(&sum->large_sizes, &block->large_sizes);
+}
+
+static void sum_cut_sketches(block_sum *sum, size_t limit) {
+    sum->block.sizes = hf_sketch_sum_cut(&sum->sizes, limit);
+    sum->block.large_sizes = hf_sketch_sum_cut(&sum->large_sizes, limit);
+}
+
+static void sum_fini(block_sum *sum) {
+    hf_block_fini(&sum->block);
+    hf_sketch_sum_fini(&sum->sizes);
+    hf_sketch_sum_fini(&sum->large_sizes);
+}
+
+/* What one transaction adds to one window of one release. */
+typedef struct {
+    hf_instance member; /* Only its service and release. */
+    hf_level level;
+    int64_t window_ms;
+    block_sum sum;
+} release_sum;
+
+static guint hash_release(gconstpointer key) {
+    const release_sum *sum = key;
+    return g_int64_hash(&sum->window_ms) * 31 + sum->member.release * HF_LEVEL_COUNT + sum->level;
+}
+
+static gboolean same_release(gconstpointer left, gconstpointer right) {
+    const release_sum *a = left, *b = right;
+    return a->member.release == b->member.release && a->level == b->level && a->window_ms == b->window_ms;
+}
+
+static void free_release(gpointer release) {
+    sum_fini(&((release_sum *)release)->sum);
+    g_free(release);
+}
+
+static hf_status add_to_release(void *context, const hf_block *block) {
+    block_sum *sum = &((release_sum *)context)->sum;
+    sum_add(sum, block);
+    hf_tally_add(&sum->block.span.allocated, &block->span.allocated);
+    hf_loss_add(&sum->block.span.loss, &block->span.loss);
+    return HF_OK;
+}
+
+static hf_status write_release(hf_writer *writer, release_sum *release, hf_error *error) {
+    const hf_scan earlier = {.to_ms = release->window_ms,
+                             .coarsest = release->level,
+                             .parts = HF_PART_ALLOCATED | HF_PART_SKETCHES,
+                             .visit = add_to_release,
+                             .context = release};
+    const hf_status status = hf_view_scan_release(&writer->view, &release->member, &earlier, error);
+    if (status) return status;
+    sum_cut_sketches(&release->sum, RELEASE_SKETCH_ITEMS);
+    const hf_key key = hf_key_of_release_rollup(release->level, release->member.release, release->window_ms);
+    hf_block_put(hf_db_record(writer), &writer->view.codec, &release->sum.block, (hf_log_position){0});
+    return hf_db_put(writer, HF_TABLE_RELEASE_ROLLUPS, &key, writer->record, error);
+}
+
+/* Rolls consecutive windows of one instance at one level. */
+typedef struct {
+    hf_writer *writer;
+    GHashTable *releases;
+    const hf_instance *instance;
+    hf_level level;
+    hf_live_state live;
+    block_sum sum;
+    hf_log_position visiting, last_push;
+    GPtrArray *records; /* Finished roll-ups, as GByteArray. They wait, since a write would move what a scan reads. */
+} roller;
+
+static release_sum *find_release(const roller *r, int64_t window_ms) {
+    const release_sum wanted = {.member = {.service = r->instance->service, .release = r->instance->release},
+                                .level = r->level,
+                                .window_ms = window_ms};
+    release_sum *release = g_hash_table_lookup(r->releases, &wanted);
+    if (!release) g_hash_table_add(r->releases, release = g_memdup2(&wanted, sizeof wanted));
+    return release;
+}
+
+static void finish_window(roller *r) {
+    hf_block *block = &r->sum.block;
+    if (!block->span.end_ms) return;
+    hf_profile_drop_empty(&r->live.rows);
+    hf_profile_add(&block->live, &r->live.rows, 1);
+    hf_live_state_take_held(&block->held, &r->live);
+    block->span.live = hf_profile_total(&block->live);
+    block->span.live_is_whole = true;
+    sum_cut_sketches(&r->sum, INSTANCE_SKETCH_ITEMS);
+    add_to_release(find_release(r, hf_level_window_ms(r->level, block->span.end_ms)), block);
+
+    GByteArray *record = g_byte_array_new();
+    hf_block_put(record, &r->writer->view.codec, block, r->last_push);
+    g_ptr_array_add(r->records, record);
+    sum_fini(&r->sum);
+}
+
+static hf_status roll_block(void *context, const hf_block *block) {
+    roller *r = context;
+    if (block->span.end_ms > hf_level_window_ms(r->level, r->sum.block.span.end_ms)) finish_window(r);
+    sum_add(&r->sum, block);
+    hf_span_append(&r->sum.block.span, &block->span);
+    hf_live_state_apply(&r->live, block);
+    r->last_push = r->visiting;
+    return HF_OK;
+}
+
+static hf_status write_rollups(const roller *r, hf_error *error) {
+    hf_status status = HF_OK;
+    for (guint i = 0; !status && i < r->records->len; i++) {
+        const GByteArray *record = r->records->pdata[i];
+        const int64_t end_ms =
+            hf_block_take_heading(&(hf_bytes){.next = record->data, .left_bytes = record->len}).end_ms;
+        const hf_key key = hf_key_of_rollup(r->level, r->instance, hf_level_window_ms(r->level, end_ms));
+        status = hf_db_put(r->writer, HF_TABLE_ROLLUPS, &key, record, error);
+    }
+    return status;
+}
+
+static hf_status roll_level(hf_writer *writer, GHashTable *releases, hf_instance *instance, hf_level level,
+                            int64_t until_ms, hf_error *error) {
+    g_autoptr(GPtrArray) records = g_ptr_array_new_with_free_func((GDestroyNotify)g_byte_array_unref);
+    roller r = {.writer = writer, .releases = releases, .instance = instance, .level = level, .records = records};
+    const hf_scan scan = {instance->progress.rolled_ms[level], until_ms, level - 1, HF_PART_ALL, roll_block, &r};
+    hf_status status = hf_view_scan_live(&writer->view, instance, scan.from_ms, hf_live_state_visit, &r.live, error);
+    r.live.integrating = true;
+    if (!status) status = hf_scan_tracking(&r.visiting, &writer->view, instance, &scan, error);
+    if (!status) finish_window(&r);
+    if (!status) status = write_rollups(&r, error);
+    instance->progress.rolled_ms[level] = until_ms;
+    hf_live_state_fini(&r.live);
+    sum_fini(&r.sum);
+    return status;
+}
+
+static hf_status roll_instance(hf_writer *writer, GHashTable *releases, uint32_t service, uint64_t number,
+                               int64_t now_ms, hf_error *error) {
+    hf_instance instance;
+    hf_status status = hf_instance_load(&instance, &writer->view, service, number, error);
+    for (hf_level level = HF_LEVEL_MINUTE; !status && level < HF_LEVEL_COUNT; level++) {
+        const int64_t width_ms = hf_level_width_ms(level), first_ms = unrolled_ms(&instance.progress, level);
+        const int64_t ripe_ms =
+            MIN(closed_ms(&instance.progress, level), (now_ms - DUE_DELAY_MS) / width_ms * width_ms);
+        if (ripe_ms >= first_ms) status = roll_level(writer, releases, &instance, level, ripe_ms, error);
+    }
+    if (!status) status = hf_rollup_schedule(writer, &instance, error);
+    return status ? status : hf_instance_save_progress(writer, &instance, error);
+}
+
+typedef struct {
+    uint32_t service;
+    uint64_t number;
+} due_instance;
+
+static hf_status list_due(void *context, const MDB_val *key, hf_bytes record) {
+    GArray *due = context;
+    const due_instance instance = {(uint32_t)hf_key_number_at(key, 8, 4), hf_key_number_at(key, 12, 8)};
+    (void)record;
+    g_array_append_val(due, instance);
+    return due->len < SLICE_INSTANCES ? HF_OK : HF_ERR_LIMIT;
+}
+
+static hf_status roll_slice(bool *out_more, hf_writer *writer, int64_t now_ms, hf_error *error) {
+    g_autoptr(GArray) due = g_array_new(false, false, sizeof(due_instance));
+    g_autoptr(GHashTable) releases = g_hash_table_new_full(hash_release, same_release, free_release, NULL);
+    const hf_key first = due_key(0, 0, 0), last = due_key(now_ms, UINT32_MAX, UINT64_MAX);
+    hf_status status = hf_db_each(&writer->view, HF_TABLE_DUE, &first, &last, list_due, due, error);
+    if (status == HF_ERR_LIMIT) status = HF_OK;
+
+    const int64_t deadline_ns = hf_clock_mono_ns() + SLICE_NS;
+    guint done = 0;
+    for (; !status && done < due->len && (!done || hf_clock_mono_ns() < deadline_ns); done++) {
+        const due_instance instance = g_array_index(due, due_instance, done);
+        status = roll_instance(writer, releases, instance.service, instance.number, now_ms, error);
+    }
+    *out_more = done < due->len || done == SLICE_INSTANCES;
+
+    GHashTableIter each;
+    gpointer release;
+    g_hash_table_iter_init(&each, releases);
+    while (!status && g_hash_table_iter_next(&each, &release, NULL)) status = write_release(writer, release, error);
+    return status;
+}
+
+hf_status hf_writer_roll_up(bool *out_more, hf_writer *writer, int64_t now_ms, hf_error *error) {
+    hf_status status = hf_writer_begin(writer, error);
+    if (!status) status = roll_slice(out_more, writer, now_ms, error);
+    if (!status) return hf_writer_commit(writer, error); /* LMDB writes nothing if nothing changed. */
+    hf_writer_abort(writer);
+    return status;
+}

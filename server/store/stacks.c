@@ -1,0 +1,120 @@
+/* Stacks and their locations, kept once per service and numbered densely, which makes blocks small. */
+#include "store/db.h"
+
+#include "wire/codec.h"
+
+static hf_status get_by_id(hf_bytes *out, hf_view *view, hf_table table, uint64_t id, hf_error *error) {
+    const hf_key key = hf_key_in_service((uint32_t)(id >> 32), (uint32_t)id);
+    return hf_db_get(out, view, table, &key, error);
+}
+
+hf_status hf_view_stack(hf_stored_stack *out, hf_view *view, uint64_t id, hf_error *error) {
+    hf_bytes record;
+    const hf_status status = get_by_id(&record, view, HF_TABLE_STACKS, id, error);
+    out->flags = (uint32_t)hf_take_varint(&record);
+    out->depth = hf_take_count(&record, HF_MAX_STACK_DEPTH);
+    for (size_t i = 0; i < out->depth; i++)
+        out->locations[i] = hf_stored_id((uint32_t)(id >> 32), (uint32_t)hf_take_varint(&record));
+    return hf_db_require(status, &record, "a stack", error);
+}
+
+hf_status hf_view_location(hf_stored_location *out, hf_view *view, uint64_t id, hf_error *error) {
+    hf_bytes record;
+    const hf_status status = get_by_id(&record, view, HF_TABLE_LOCATIONS, id, error);
+    hf_location *location = &out->location;
+    location->module_path = hf_take_text(&record);
+    const hf_bytes build_id = hf_take_blob(&record);
+    location->build_id = build_id.next;
+    location->build_id_bytes = build_id.left_bytes;
+    location->offset = hf_take_varint(&record);
+    location->frames = out->frames;
+    location->frame_count = hf_take_count(&record, HF_MAX_INLINE_DEPTH);
+    for (size_t i = 0; i < location->frame_count; i++) {
+        out->frames[i].function = hf_take_text(&record);
+        out->frames[i].file = hf_take_text(&record);
+        out->frames[i].line = (uint32_t)hf_take_varint(&record);
+    }
+    return hf_db_require(status, &record, "a location", error);
+}
+
+static void put_location(GByteArray *out, const hf_location *location) {
+    hf_put_text(out, location->module_path);
+    hf_put_blob(out, location->build_id, location->build_id_bytes);
+    hf_put_varint(out, location->offset);
+    hf_put_varint(out, location->frame_count);
+    for (size_t i = 0; i < location->frame_count; i++) {
+        hf_put_text(out, location->frames[i].function);
+        hf_put_text(out, location->frames[i].file);
+        hf_put_varint(out, location->frames[i].line);
+    }
+}
+
+/* Stores the writer's scratch record under a new number, and that number in `index` under `hash`. */
+static hf_status add_record(uint64_t *out_number, hf_writer *writer, hf_table table, hf_table index, uint32_t service,
+                            uint64_t hash, hf_error *error) {
+    hf_status status = hf_db_next_number(out_number, writer, table, service, error);
+    if (status) return status;
+    if (*out_number > UINT32_MAX) return hf_fail(error, HF_ERR_FULL, "the service has used up its 2^32 stacks");
+    const hf_key key = hf_key_in_service(service, *out_number), index_key = hf_key_in_service(service, hash);
+    status = hf_db_put(writer, table, &key, writer->record, error);
+    return status ? status : hf_db_put_number(writer, index, &index_key, *out_number, error);
+}
+
+/* `numbers` remembers the push's locations by address, since its stacks share most of them. */
+static hf_status intern_location(uint64_t *out_number, hf_writer *writer, GHashTable *numbers, uint32_t service,
+                                 const hf_location *location, hf_error *error) {
+    *out_number = GPOINTER_TO_SIZE(g_hash_table_lookup(numbers, location));
+    if (*out_number) return HF_OK;
+    const uint64_t hash = hf_location_key(location);
+    const hf_key key = hf_key_in_service(service, hash);
+    hf_status status = hf_db_get_number(out_number, &writer->view, HF_TABLE_LOCATION_KEYS, &key, error);
+    if (!status && !*out_number) {
+        put_location(hf_db_record(writer), location);
+        status = add_record(out_number, writer, HF_TABLE_LOCATIONS, HF_TABLE_LOCATION_KEYS, service, hash, error);
+    }
+    g_hash_table_insert(numbers, (void *)location, GSIZE_TO_POINTER(*out_number));
+    return status;
+}
+
+static hf_status add_stack(hf_writer *writer, GHashTable *location_numbers, uint32_t service, const hf_stack *stack,
+                           hf_error *error) {
+    uint64_t locations[HF_MAX_STACK_DEPTH], number;
+    for (size_t i = 0; i < stack->depth; i++) {
+        const hf_status status =
+            intern_location(&locations[i], writer, location_numbers, service, stack->locations[i], error);
+        if (status) return status;
+    }
+    GByteArray *record = hf_db_record(writer);
+    hf_put_varint(record, stack->flags);
+    hf_put_varint(record, stack->depth);
+    for (size_t i = 0; i < stack->depth; i++) hf_put_varint(record, locations[i]);
+    return add_record(&number, writer, HF_TABLE_STACKS, HF_TABLE_STACK_KEYS, service, stack->key, error);
+}
+
+hf_status hf_writer_find_stack(uint64_t *out_id, hf_writer *writer, uint32_t service, uint64_t key, hf_error *error) {
+    hf_stack_memo *memo =
+        &writer->stack_memos[(key + service) * UINT64_C(0x9e3779b97f4a7c15) >> (64 - HF_STACK_MEMO_BITS)];
+    if (memo->key == key && memo->id >> 32 == service) {
+        *out_id = memo->id;
+        return HF_OK;
+    }
+    const hf_key index_key = hf_key_in_service(service, key);
+    uint64_t number;
+    const hf_status status = hf_db_get_number(&number, &writer->view, HF_TABLE_STACK_KEYS, &index_key, error);
+    *out_id = number ? hf_stored_id(service, (uint32_t)number) : 0;
+    if (number) *memo = (hf_stack_memo){key, *out_id};
+    return status;
+}
+
+hf_status hf_writer_add_stacks(hf_writer *writer, uint32_t service, const hf_stack *stacks, size_t count,
+                               hf_error *error) {
+    if (!count) return HF_OK;
+    g_autoptr(GHashTable) location_numbers = g_hash_table_new(NULL, NULL);
+    hf_status status = HF_OK;
+    for (size_t i = 0; !status && i < count; i++) {
+        uint64_t id;
+        status = hf_writer_find_stack(&id, writer, service, stacks[i].key, error);
+        if (!status && !id) status = add_stack(writer, location_numbers, service, &stacks[i], error);
+    }
+    return status;
+}

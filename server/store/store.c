@@ -1,0 +1,127 @@
+#include "store/db.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+/* Resizing the map under a reader crashes it, so it is mapped once, far larger than the file will get. */
+static const size_t MAP_BYTES = (size_t)1 << 42;
+enum { MAX_READERS = 512 };
+
+static const char FORMAT_PREFIX[] = "heapfleet store ";
+
+static const char *const TABLE_NAMES[HF_TABLE_COUNT] = {
+    [HF_TABLE_COUNTERS] = "counters",
+    [HF_TABLE_SERVICES] = "services",
+    [HF_TABLE_RELEASES] = "releases",
+    [HF_TABLE_INSTANCE_IDS] = "instance_ids",
+    [HF_TABLE_IDENTITIES] = "identities",
+    [HF_TABLE_PROGRESS] = "progress",
+    [HF_TABLE_PEAKS] = "peaks",
+    [HF_TABLE_STACK_KEYS] = "stack_keys",
+    [HF_TABLE_STACKS] = "stacks",
+    [HF_TABLE_LOCATION_KEYS] = "location_keys",
+    [HF_TABLE_LOCATIONS] = "locations",
+    [HF_TABLE_LOG] = "log",
+    [HF_TABLE_ROLLUPS] = "rollups",
+    [HF_TABLE_RELEASE_ROLLUPS] = "release_rollups",
+    [HF_TABLE_DUE] = "due",
+};
+
+/* LMDB itself lets any number of processes write to one directory. */
+static hf_status lock_directory(hf_store *store, const char *directory, hf_error *error) {
+    g_autofree char *path = g_build_filename(directory, "server.lock", NULL);
+    if (g_mkdir_with_parents(directory, 0700) == 0) store->lock_fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    if (store->lock_fd >= 0 && flock(store->lock_fd, LOCK_EX | LOCK_NB) == 0) return HF_OK;
+    if (errno == EWOULDBLOCK)
+        return hf_fail(error, HF_ERR_MISMATCH, "another heapfleet server is using the data directory %s", directory);
+    return hf_fail(error, HF_ERR_IO, "cannot use %s as the data directory: %s", directory, g_strerror(errno));
+}
+
+static hf_status write_format(const char *directory, const char *path, hf_error *error) {
+    g_autofree char *data_path = g_build_filename(directory, "data.mdb", NULL);
+    if (g_file_test(data_path, G_FILE_TEST_EXISTS))
+        return hf_fail(error, HF_ERR_MISMATCH, "%s has a database but no file named format, so it is not heapfleet's",
+                       directory);
+    g_autofree char *text = g_strdup_printf("%s%d\n", FORMAT_PREFIX, HF_STORE_FORMAT_VERSION);
+    g_autoptr(GError) failure = NULL;
+    if (g_file_set_contents_full(path, text, -1, G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_DURABLE, 0644,
+                                 &failure))
+        return HF_OK;
+    return hf_fail(error, HF_ERR_IO, "%s", failure->message);
+}
+
+static hf_status check_format(const char *directory, hf_error *error) {
+    g_autofree char *path = g_build_filename(directory, "format", NULL);
+    g_autofree char *text = NULL;
+    g_autoptr(GError) failure = NULL;
+    if (!g_file_get_contents(path, &text, NULL, &failure)) {
+        if (g_error_matches(failure, G_FILE_ERROR, G_FILE_ERROR_NOENT)) return write_format(directory, path, error);
+        return hf_fail(error, HF_ERR_IO, "%s", failure->message);
+    }
+    guint64 version;
+    if (!g_str_has_prefix(g_strstrip(text), FORMAT_PREFIX) ||
+        !g_ascii_string_to_unsigned(text + strlen(FORMAT_PREFIX), 10, 1, INT_MAX, &version, NULL))
+        return hf_fail(error, HF_ERR_MISMATCH, "%s does not name a heapfleet store format", path);
+    if (version > HF_STORE_FORMAT_VERSION)
+        return hf_fail(error, HF_ERR_MISMATCH,
+                       "%s has format version %d, and this heapfleet reads up to %d; use a newer heapfleet", directory,
+                       (int)version, HF_STORE_FORMAT_VERSION);
+    return HF_OK;
+}
+
+static int open_tables(hf_store *store) {
+    MDB_txn *txn;
+    int result = mdb_txn_begin(store->env, NULL, 0, &txn);
+    if (result) return result;
+    for (int i = 0; !result && i < HF_TABLE_COUNT; i++)
+        result = mdb_dbi_open(txn, TABLE_NAMES[i], MDB_CREATE, &store->tables[i]);
+    if (!result) return mdb_txn_commit(txn);
+    mdb_txn_abort(txn);
+    return result;
+}
+
+/* A new file survives a power cut only once its directory has been synced. */
+static int sync_directory(const char *directory) {
+    const int fd = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (fd < 0) return errno;
+    const int result = fsync(fd) == 0 ? 0 : errno;
+    close(fd);
+    return result;
+}
+
+static hf_status open_environment(hf_store *store, const char *directory, hf_error *error) {
+    int fd, result = mdb_env_create(&store->env);
+    if (!result) result = mdb_env_set_mapsize(store->env, MAP_BYTES);
+    if (!result) result = mdb_env_set_maxdbs(store->env, HF_TABLE_COUNT);
+    if (!result) result = mdb_env_set_maxreaders(store->env, MAX_READERS);
+    if (!result) result = mdb_env_open(store->env, directory, MDB_NOTLS, 0600);
+    if (!result) result = mdb_env_get_fd(store->env, &fd);
+    if (!result && fcntl(fd, F_SETFD, FD_CLOEXEC) != 0) result = errno;
+    if (!result) result = open_tables(store);
+    if (!result) result = sync_directory(directory);
+    return result ? hf_fail(error, HF_ERR_IO, "cannot open the store in %s: %s", directory, mdb_strerror(result))
+                  : HF_OK;
+}
+
+hf_status hf_store_open(hf_store **out, const char *directory, hf_error *error) {
+    hf_store *store = g_new0(hf_store, 1);
+    store->lock_fd = -1;
+    hf_status status = lock_directory(store, directory, error);
+    if (!status) status = check_format(directory, error);
+    if (!status) status = open_environment(store, directory, error);
+    if (status)
+        hf_store_close(store);
+    else
+        *out = store;
+    return status;
+}
+
+void hf_store_close(hf_store *store) {
+    if (!store) return;
+    if (store->env) mdb_env_close(store->env);
+    if (store->lock_fd >= 0) close(store->lock_fd);
+    g_free(store);
+}

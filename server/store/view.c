@@ -1,0 +1,16 @@
+#include "store/db.h"
+
+hf_status hf_view_new(hf_view **out, hf_store *store, hf_error *error) {
+    MDB_txn *txn;
+    const hf_status status = hf_db_check(mdb_txn_begin(store->env, NULL, MDB_RDONLY, &txn), error);
+    if (status) return status;
+    *out = g_new(hf_view, 1);
+    **out = (hf_view){.store = store, .txn = txn};
+    return HF_OK;
+}
+
+void hf_view_free(hf_view *view) {
+    mdb_txn_abort(view->txn);
+    hf_block_codec_fini(&view->codec);
+    g_free(view);
+}

@@ -1,0 +1,42 @@
+#include "store/internal.h"
+
+enum { COPIES_CHUNK_BYTES = 4096 };
+
+hf_writer *hf_writer_new(hf_store *store) {
+    hf_writer *writer = g_new(hf_writer, 1);
+    *writer = (hf_writer){.view = {.store = store, .copies = g_string_chunk_new(COPIES_CHUNK_BYTES)},
+                          .record = g_byte_array_new(),
+                          .segment = g_byte_array_new(),
+                          .stack_memos = g_new0(hf_stack_memo, 1 << HF_STACK_MEMO_BITS)};
+    return writer;
+}
+
+void hf_writer_free(hf_writer *writer) {
+    hf_block_codec_fini(&writer->view.codec);
+    g_string_chunk_free(writer->view.copies);
+    g_byte_array_unref(writer->record);
+    g_byte_array_unref(writer->segment);
+    g_free(writer->stack_memos);
+    g_free(writer);
+}
+
+hf_view *hf_writer_view(hf_writer *writer) { return &writer->view; }
+
+hf_status hf_writer_begin(hf_writer *writer, hf_error *error) {
+    g_string_chunk_clear(writer->view.copies);
+    return hf_db_check(mdb_txn_begin(writer->view.store->env, NULL, 0, &writer->view.txn), error);
+}
+
+hf_status hf_writer_commit(hf_writer *writer, hf_error *error) {
+    hf_status status = hf_log_flush(writer, error);
+    if (!status) status = hf_db_check(mdb_txn_commit(g_steal_pointer(&writer->view.txn)), error);
+    if (status) hf_writer_abort(writer);
+    return status;
+}
+
+void hf_writer_abort(hf_writer *writer) {
+    g_clear_pointer(&writer->view.txn, mdb_txn_abort);
+    g_byte_array_set_size(writer->segment, 0);
+    /* Some memos may name stacks that were never committed. */
+    memset(writer->stack_memos, 0, sizeof *writer->stack_memos << HF_STACK_MEMO_BITS);
+}

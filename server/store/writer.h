@@ -1,0 +1,38 @@
+/* Writing. A store has at most one writer, used by one thread, between hf_writer_begin and a commit or an abort. After
+ * any failure (HF_ERR_FULL, HF_ERR_IO) the only thing left to do with the transaction is to abort it. */
+#pragma once
+
+#include "store/view.h"
+
+typedef struct hf_writer hf_writer;
+
+hf_writer *hf_writer_new(hf_store *store);
+void hf_writer_free(hf_writer *writer);
+
+hf_status hf_writer_begin(hf_writer *writer, hf_error *error);
+/* Durable on success; aborted on failure. */
+hf_status hf_writer_commit(hf_writer *writer, hf_error *error);
+void hf_writer_abort(hf_writer *writer);
+/* Sees the transaction's writes, except for the blocks appended in it. Its text lasts until the transaction ends. */
+hf_view *hf_writer_view(hf_writer *writer);
+
+/* Gives a new instance, with its identity set, its numbers; or rewrites a known one's identity. */
+hf_status hf_writer_put_identity(hf_writer *writer, hf_instance *instance, hf_error *error);
+
+/* The store id of the stack with this key, or zero. */
+hf_status hf_writer_find_stack(uint64_t *out_id, hf_writer *writer, uint32_t service, uint64_t key, hf_error *error);
+/* Skips those that it has. */
+hf_status hf_writer_add_stacks(hf_writer *writer, uint32_t service, const hf_stack *stacks, size_t count,
+                               hf_error *error);
+
+/* Sorts `rows`. */
+hf_status hf_writer_put_peak(hf_writer *writer, const hf_instance *instance, hf_profile *rows, uint64_t age_ns,
+                             hf_error *error);
+
+/* Appends a push's block, which ends no earlier than the instance's last, and saves the instance's progress, in which
+ * the caller has set all but `head`, `rolled_ms` and `due_ms`. Sorts the block's profiles. */
+hf_status hf_writer_append(hf_writer *writer, hf_instance *instance, hf_block *block, hf_error *error);
+
+/* Builds roll-ups that were due by `now_ms`, in a transaction of its own that is kept short so that pushes wait little.
+ * `out_more` says whether some are left. */
+hf_status hf_writer_roll_up(bool *out_more, hf_writer *writer, int64_t now_ms, hf_error *error);
