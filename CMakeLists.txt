@@ -16,10 +16,12 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
 include(cmake/Dependencies.cmake)
 include(cmake/Targets.cmake)
+include(cmake/Embed.cmake)
 
 add_subdirectory(proto/base)
 add_subdirectory(proto/summary)
 add_subdirectory(proto/wire)
+add_subdirectory(proto/present)
 add_subdirectory(symbols)
 add_subdirectory(agent/ledger)
 add_subdirectory(agent/unwind)

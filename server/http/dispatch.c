@@ -1,0 +1,67 @@
+/* From a request that has been read, through its route, to a response. */
+#include "http/exchange.h"
+
+#include <string.h>
+
+#include "http/page.h"
+
+static unsigned code_of(hf_status status) {
+    switch (status) {
+    case HF_ERR_MALFORMED:
+    case HF_ERR_MISMATCH:
+    case HF_ERR_LIMIT:
+        return MHD_HTTP_BAD_REQUEST;
+    case HF_ERR_NOT_FOUND:
+        return MHD_HTTP_NOT_FOUND;
+    case HF_ERR_FULL:
+        return MHD_HTTP_SERVICE_UNAVAILABLE;
+    default:
+        return MHD_HTTP_INTERNAL_SERVER_ERROR;
+    }
+}
+
+static hf_status run_route(hf_reply *out, hf_request *request, const hf_exchange *exchange, hf_error *error) {
+    const hf_route *route = exchange->route;
+    const char *query = strchr(exchange->target, '?');
+    if (query) hf_request_parse(request, query + 1, strlen(query + 1), route->parameters);
+    hf_request_parse(request, exchange->body->str, exchange->body->len, route->parameters);
+    hf_status status = hf_params_status(request, error);
+    if (!status && !route->without_store) status = hf_query_new(&request->query, exchange->server->store, 0, error);
+    if (!status) status = route->answer(out, request, error);
+    hf_query_free(g_steal_pointer(&request->query));
+    if (request->status) return hf_params_status(request, error);
+    if (!status && !out->json && !out->body) return hf_fail(error, HF_ERR_IO, "the answer could not be built");
+    return status;
+}
+
+static hf_response failure(const hf_exchange *exchange, const hf_request *request, hf_status status, const char *why) {
+    if (!exchange->route->is_page || !exchange->wants_html) return hf_response_problem(code_of(status), "%s", why);
+    return (hf_response){code_of(status), HF_HTML, .body = g_string_free_to_bytes(hf_page_of_failure(request, why))};
+}
+
+hf_response hf_dispatch(const hf_exchange *exchange) {
+    hf_request request;
+    hf_request_init(&request, (const char *const *)exchange->server->wrappers);
+    hf_reply reply = {0};
+    hf_error error = {""};
+    const hf_status status = run_route(&reply, &request, exchange, &error);
+    hf_response response;
+    if (status)
+        response = failure(exchange, &request, status, error.message);
+    else if (reply.body)
+        response = (hf_response){MHD_HTTP_OK, reply.content_type,
+                                 .body = g_string_free_to_bytes(g_steal_pointer(&reply.body))};
+    else
+        response = hf_response_json(g_steal_pointer(&reply.json));
+    json_decref(reply.json);
+    if (reply.body) g_string_free(reply.body, TRUE);
+    hf_request_fini(&request);
+    return response;
+}
+
+void hf_query_job(void *exchange, void *context) {
+    hf_server *server = context;
+    hf_exchange_finish(exchange, server->stopping
+                                     ? hf_response_problem(MHD_HTTP_SERVICE_UNAVAILABLE, "the server is stopping")
+                                     : hf_dispatch(exchange));
+}

@@ -1,0 +1,154 @@
+#include "http/exchange.h"
+
+#include <string.h>
+#include <sys/eventfd.h>
+
+#include "base/clock.h"
+#include "base/units.h"
+
+enum {
+    MAX_FORM_BYTES = 1 << 20,
+    MAX_BUFFERED_BYTES = 256 << 20,
+    MAX_DISCARDED_BYTES = 4 * HF_MAX_PUSH_BYTES, /* Of a refused body, before the connection is dropped instead. */
+    MAX_WAITING_QUERIES = 1024,
+    BODY_DEADLINE_S = 120,
+    INLINE_DECODE_BYTES = 64 << 10, /* A larger push would hold up the network thread for over a millisecond. */
+};
+
+void *hf_exchange_begin(void *server, const char *target, struct MHD_Connection *connection) {
+    hf_exchange *exchange = g_new(hf_exchange, 1);
+    *exchange = (hf_exchange){server, connection, g_strdup(target), .body = g_string_new(NULL)};
+    return exchange;
+}
+
+void hf_exchange_end(void *context, struct MHD_Connection *connection, void **slot,
+                     enum MHD_RequestTerminationCode why) {
+    hf_server *server = context;
+    hf_exchange *exchange = g_steal_pointer(slot);
+    if (!exchange) return;
+    if (exchange->phase == HF_EXCHANGE_REFUSED_EARLY && why == MHD_REQUEST_TERMINATED_COMPLETED_OK)
+        hf_linger_add(&server->linger,
+                      MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd);
+    if (exchange->phase == HF_EXCHANGE_READ) server->unsent_count--;
+    server->buffered_bytes -= exchange->body->len;
+    g_string_free(exchange->body, TRUE);
+    g_bytes_unref(exchange->response.body);
+    g_free(exchange->target);
+    g_free(exchange);
+}
+
+void hf_exchange_finish(hf_exchange *exchange, hf_response response) {
+    hf_server *server = exchange->server;
+    exchange->response = response;
+    g_async_queue_lock(server->finished);
+    const bool was_empty = g_async_queue_length_unlocked(server->finished) == 0;
+    g_async_queue_push_unlocked(server->finished, exchange);
+    g_async_queue_unlock(server->finished);
+    if (was_empty) eventfd_write(server->wake_fd, 1);
+}
+
+static const char *header(const hf_exchange *exchange, const char *name) {
+    const char *value = MHD_lookup_connection_value(exchange->connection, MHD_HEADER_KIND, name);
+    return value ? value : "";
+}
+
+static hf_response too_large(const hf_exchange *exchange) {
+    if (!exchange->max_body_bytes) return hf_response_problem(MHD_HTTP_BAD_REQUEST, "this request takes no body");
+    return hf_response_problem(MHD_HTTP_CONTENT_TOO_LARGE, "the body is too large: the limit is %zu bytes (%s)",
+                               exchange->max_body_bytes, hf_format_bytes((double)exchange->max_body_bytes).text);
+}
+
+/* Finds the route. Gives the refusal that the headers alone call for, or no answer. */
+static hf_response check_headers(hf_exchange *exchange, const char *path, const char *method) {
+    const bool is_push = strcmp(path, HF_PUSH_PATH) == 0;
+    const hf_route *route = exchange->route = is_push ? NULL : hf_route_find(path);
+    if (!is_push && !route)
+        return hf_response_problem(MHD_HTTP_NOT_FOUND, "there is no route %.200s; /openapi.json lists them", path);
+    const bool posts = strcmp(method, "POST") == 0, gets = g_strv_contains(HF_NAMES("GET", "HEAD"), method);
+    if (posts ? route && !route->takes_form : is_push || !gets) {
+        const char *allow = is_push ? "POST" : route->takes_form ? "GET, HEAD, POST" : "GET, HEAD";
+        hf_response refusal =
+            hf_response_problem(MHD_HTTP_METHOD_NOT_ALLOWED, "%s takes %s, not %.20s", path, allow, method);
+        refusal.allow = allow;
+        return refusal;
+    }
+    if (is_push && strchr(exchange->target, '?'))
+        return hf_response_problem(MHD_HTTP_BAD_REQUEST, "unknown parameter \"%.80s\"; a push takes none",
+                                   strchr(exchange->target, '?') + 1);
+    const char *encoding = header(exchange, "Content-Encoding");
+    if (*encoding && g_ascii_strcasecmp(encoding, "identity") != 0)
+        return hf_response_problem(MHD_HTTP_UNSUPPORTED_MEDIA_TYPE,
+                                   "Content-Encoding %.80s is not supported; send the body as it is", encoding);
+    exchange->wants_html = strstr(header(exchange, "Accept"), "text/html");
+    exchange->max_body_bytes = is_push ? HF_MAX_PUSH_BYTES : posts ? MAX_FORM_BYTES : 0;
+    if (g_ascii_strtoull(header(exchange, "Content-Length"), NULL, 10) > exchange->max_body_bytes)
+        return too_large(exchange);
+    return (hf_response){0};
+}
+
+static enum MHD_Result take_headers(hf_exchange *exchange, const char *path, const char *method) {
+    exchange->response = check_headers(exchange, path, method);
+    exchange->deadline_ns = hf_clock_mono_ns() + BODY_DEADLINE_S * HF_NS_PER_S;
+    /* An answer at this point closes the connection, which is worth it only to spare a body. */
+    const bool early =
+        exchange->response.code && (*header(exchange, "Content-Length") || *header(exchange, "Transfer-Encoding"));
+    exchange->phase = early ? HF_EXCHANGE_REFUSED_EARLY : HF_EXCHANGE_READING;
+    return early ? hf_response_queue(&exchange->response, exchange->connection) : MHD_YES;
+}
+
+/* libmicrohttpd cannot answer in the middle of a body, so after a refusal the rest is discarded. */
+static enum MHD_Result take_upload(hf_exchange *exchange, const char *upload, size_t size_bytes) {
+    hf_server *server = exchange->server;
+    exchange->received_bytes += size_bytes;
+    if (exchange->received_bytes > MAX_DISCARDED_BYTES || hf_clock_mono_ns() > exchange->deadline_ns) return MHD_NO;
+    if (exchange->response.code) return MHD_YES;
+    if (exchange->received_bytes > exchange->max_body_bytes) {
+        exchange->response = too_large(exchange);
+    } else if (server->buffered_bytes + size_bytes > MAX_BUFFERED_BYTES) {
+        exchange->response = hf_response_problem(MHD_HTTP_SERVICE_UNAVAILABLE, "too many uploads are under way");
+    } else {
+        g_string_append_len(exchange->body, upload, (gssize)size_bytes);
+        server->buffered_bytes += size_bytes;
+    }
+    return MHD_YES;
+}
+
+/* Gives the answer if it is at hand, and none if another thread has to work for it. */
+static hf_response answer_at_once(const hf_exchange *exchange) {
+    hf_server *server = exchange->server;
+    if (server->stopping) return hf_response_problem(MHD_HTTP_SERVICE_UNAVAILABLE, "the server is stopping");
+    if (exchange->route && exchange->route->without_store) return hf_dispatch(exchange);
+    if (exchange->route && g_thread_pool_unprocessed(server->query_workers) >= MAX_WAITING_QUERIES)
+        return hf_response_problem(MHD_HTTP_SERVICE_UNAVAILABLE, "%d queries are already waiting", MAX_WAITING_QUERIES);
+    return (hf_response){0};
+}
+
+static enum MHD_Result start_work(hf_exchange *exchange) {
+    hf_server *server = exchange->server;
+    exchange->phase = HF_EXCHANGE_READ;
+    server->unsent_count++;
+    if (!exchange->response.code) exchange->response = answer_at_once(exchange);
+    if (exchange->response.code) return hf_response_queue(&exchange->response, exchange->connection);
+    MHD_suspend_connection(exchange->connection);
+    server->suspended_count++;
+    if (exchange->route)
+        g_thread_pool_push(server->query_workers, exchange, NULL);
+    else if (exchange->body->len > INLINE_DECODE_BYTES)
+        g_thread_pool_push(server->push_decoders, exchange, NULL);
+    else
+        hf_push_job(exchange, server);
+    return MHD_YES;
+}
+
+enum MHD_Result hf_exchange_handle(void *server, struct MHD_Connection *connection, const char *path,
+                                   const char *method, const char *version, const char *upload, size_t *upload_bytes,
+                                   void **slot) {
+    (void)server;
+    (void)version;
+    hf_exchange *exchange = *slot;
+    const size_t size_bytes = *upload_bytes;
+    *upload_bytes = 0;
+    if (exchange->phase == HF_EXCHANGE_NEW) return take_headers(exchange, path, method);
+    if (exchange->phase != HF_EXCHANGE_READING) return hf_response_queue(&exchange->response, connection);
+    return size_bytes ? take_upload(exchange, upload, size_bytes) : start_work(exchange);
+}

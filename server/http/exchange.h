@@ -1,0 +1,66 @@
+/* Private to the http module: one request on its way to its answer.
+ *
+ * Only the network thread calls libmicrohttpd. It reads the request, suspends the connection and hands the exchange to
+ * a worker or to the store's writer. That thread owns it until it calls hf_exchange_finish. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "http/linger.h"
+#include "http/listener.h"
+#include "http/response.h"
+#include "http/route.h"
+#include "http/server.h"
+#include "ingest/ingest.h"
+
+#define HF_PUSH_PATH "/api/v1/push"
+
+struct hf_server {
+    hf_store *store;
+    hf_ingest *ingest;
+    GStrv wrappers;
+    hf_listener listener;
+    GThreadPool *query_workers, *push_decoders;
+    GAsyncQueue *finished; /* Exchanges that wait to be resumed. */
+    int wake_fd;
+    atomic_bool stopping;
+    GThread *network_thread;
+
+    /* The network thread's own. */
+    struct MHD_Daemon *daemon;
+    hf_linger linger;
+    size_t suspended_count;
+    size_t unsent_count;   /* Exchanges that were read in full, and whose answer has not left yet. */
+    size_t buffered_bytes; /* Of all request bodies. */
+};
+
+typedef struct {
+    hf_server *server;
+    struct MHD_Connection *connection;
+    char *target; /* The path and the query, still encoded. */
+    enum { HF_EXCHANGE_NEW, HF_EXCHANGE_REFUSED_EARLY, HF_EXCHANGE_READING, HF_EXCHANGE_READ } phase;
+    const hf_route *route; /* NULL for a push. */
+    bool wants_html;
+    GString *body;
+    size_t max_body_bytes, received_bytes;
+    int64_t deadline_ns; /* For the body to arrive. */
+    hf_response response;
+} hf_exchange;
+
+/* libmicrohttpd's callbacks, each with the server as its context. */
+void *hf_exchange_begin(void *server, const char *target, struct MHD_Connection *connection);
+enum MHD_Result hf_exchange_handle(void *server, struct MHD_Connection *connection, const char *path,
+                                   const char *method, const char *version, const char *upload, size_t *upload_bytes,
+                                   void **exchange);
+void hf_exchange_end(void *server, struct MHD_Connection *connection, void **exchange,
+                     enum MHD_RequestTerminationCode why);
+
+/* From any thread: gives a suspended exchange back to the network thread, with its answer. */
+void hf_exchange_finish(hf_exchange *exchange, hf_response response);
+
+/* Runs the exchange's route. */
+hf_response hf_dispatch(const hf_exchange *exchange);
+
+/* The jobs of the two thread pools. Each finishes its exchange, at once or later. */
+void hf_query_job(void *exchange, void *server);
+void hf_push_job(void *exchange, void *server);

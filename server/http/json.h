@@ -1,0 +1,17 @@
+/* How values are written in every answer. Each function gives a new reference, never NULL: json_pack's "o" takes it. */
+#pragma once
+
+#include <jansson.h>
+
+#include "query/quality.h"
+
+/* A whole number is written without ".0"; NAN and the infinities are null. */
+json_t *hf_json_number(double value);
+/* Unix seconds; HF_TIME_DEFAULT is null. */
+json_t *hf_json_time(int64_t time_ms);
+/* NULL is null, and bytes that are not UTF-8 become U+FFFD. */
+json_t *hf_json_text(const char *text);
+/* {instances, lost_instances, warned_instances, sample_bytes, samples, missing_pushes, unnamed_share, loss: {...}} */
+json_t *hf_json_quality(const hf_quality *quality);
+/* {select, from, to}: the start of an answer about one selection. */
+json_t *hf_json_selection(const hf_selection *selection);

@@ -1,0 +1,32 @@
+/* POST /api/v1/push: decode, wait for the writer, acknowledge. */
+#include "http/exchange.h"
+
+#include "wire/codec.h"
+
+static hf_response refusal(hf_status status, const hf_error *error) {
+    const unsigned code = status == HF_ERR_MALFORMED  ? MHD_HTTP_BAD_REQUEST
+                          : status == HF_ERR_MISMATCH ? MHD_HTTP_CONFLICT
+                          : status == HF_ERR_LIMIT    ? MHD_HTTP_CONTENT_TOO_LARGE
+                                                      : MHD_HTTP_SERVICE_UNAVAILABLE;
+    return hf_response_problem(code, "%s", error->message);
+}
+
+static hf_response acknowledgement(const hf_ack *ack) {
+    return (hf_response){MHD_HTTP_OK, "application/x-protobuf", .body = g_byte_array_free_to_bytes(hf_ack_encode(ack))};
+}
+
+static void on_ingested(void *exchange, hf_status status, const hf_ack *ack, const hf_error *error) {
+    hf_exchange_finish(exchange, status ? refusal(status, error) : acknowledgement(ack));
+}
+
+void hf_push_job(void *job, void *context) {
+    hf_exchange *exchange = job;
+    const hf_server *server = context;
+    const size_t size_bytes = exchange->body->len;
+    hf_push *push;
+    hf_error error;
+    hf_status status = hf_push_decode(&push, (const uint8_t *)exchange->body->str, size_bytes, &error);
+    if (!status && hf_ingest_submit(server->ingest, push, size_bytes, on_ingested, exchange))
+        status = hf_fail(&error, HF_ERR_FULL, "too many pushes are waiting to be written");
+    if (status) hf_exchange_finish(exchange, refusal(status, &error));
+}

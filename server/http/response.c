@@ -1,0 +1,54 @@
+#include "http/response.h"
+
+#include "http/json.h"
+#include "http/page.h"
+
+/* Enough for a time in milliseconds, and few enough that 0.1 reads 0.1. */
+enum { REAL_DIGITS = 15 };
+static const char RETRY_AFTER_S[] = "1";
+
+static int append(const char *text, size_t size_bytes, void *out) {
+    g_string_append_len(out, text, (gssize)size_bytes);
+    return 0;
+}
+
+static hf_response dump(unsigned code, const char *content_type, json_t *json) {
+    GString *text = g_string_new(NULL);
+    json_dump_callback(json, append, text, JSON_COMPACT | JSON_REAL_PRECISION(REAL_DIGITS));
+    json_decref(json);
+    g_string_append_c(text, '\n');
+    return (hf_response){code, content_type, .body = g_string_free_to_bytes(text)};
+}
+
+hf_response hf_response_json(json_t *json) { return dump(MHD_HTTP_OK, "application/json", json); }
+
+hf_response hf_response_problem(unsigned code, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *detail = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    return dump(code, "application/problem+json",
+                json_pack("{ss ss si so}", "type", "about:blank", "title", MHD_get_reason_phrase_for(code), "status",
+                          (int)code, "detail", hf_json_text(detail)));
+}
+
+static void release_body(void *body) { g_bytes_unref(body); }
+
+enum MHD_Result hf_response_queue(const hf_response *response, struct MHD_Connection *connection) {
+    size_t size_bytes;
+    void *data = (void *)g_bytes_get_data(response->body, &size_bytes);
+    struct MHD_Response *reply =
+        MHD_create_response_from_buffer_with_free_callback_cls(size_bytes, data, release_body, response->body);
+    if (!reply) return MHD_NO;
+    g_bytes_ref(response->body);
+    MHD_add_response_header(reply, "Content-Type", response->content_type);
+    MHD_add_response_header(reply, "X-Content-Type-Options", "nosniff");
+    MHD_add_response_header(reply, "Cache-Control", "no-store");
+    if (g_str_has_prefix(response->content_type, "text/html"))
+        MHD_add_response_header(reply, "Content-Security-Policy", hf_page_policy());
+    if (response->allow) MHD_add_response_header(reply, "Allow", response->allow);
+    if (response->code == MHD_HTTP_SERVICE_UNAVAILABLE) MHD_add_response_header(reply, "Retry-After", RETRY_AFTER_S);
+    const enum MHD_Result result = MHD_queue_response(connection, response->code, reply);
+    MHD_destroy_response(reply);
+    return result;
+}

@@ -1,0 +1,23 @@
+/* An answer that is ready to send. Any thread may make one. */
+#pragma once
+
+#include <glib.h>
+#include <jansson.h>
+#include <microhttpd.h>
+
+#include "base/status.h"
+
+typedef struct {
+    unsigned code; /* Zero while there is no answer. */
+    const char *content_type;
+    GBytes *body;
+    const char *allow; /* For 405. */
+} hf_response;
+
+/* Takes over `json`. */
+hf_response hf_response_json(json_t *json);
+/* RFC 9457 problem details. The format makes its `detail`, which need not come out as valid UTF-8. */
+hf_response hf_response_problem(unsigned code, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* On the network thread. `response` stays the caller's. */
+enum MHD_Result hf_response_queue(const hf_response *response, struct MHD_Connection *connection);

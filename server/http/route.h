@@ -1,0 +1,40 @@
+/* A route is one file in routes/ and one line in routes.c:
+ *
+ *     static hf_status answer(hf_reply *out, hf_request *request, hf_error *error) {
+ *         const char *selector = hf_param_text(request, "select", "");
+ *         const hf_range range = hf_param_range(request, "from", "to");
+ *         hf_status status = hf_params_status(request, error);
+ *         if (!status) status = hf_select(&selection, request->query, selector, range, error);
+ *         if (!status) out->json = json_pack(...);
+ *         return status;
+ *     }
+ *     const hf_route hf_route_things = {"/api/v1/things", HF_NAMES("select", "from", "to"), .answer = answer};
+ *
+ * It answers GET and HEAD, on a worker thread. Describe it in openapi.json, against which the tests check it. */
+#pragma once
+
+#include "http/json.h"
+#include "http/params.h"
+
+/* Set `json`, or `body` and `content_type`. The framework takes them over, on failure too. Neither may point into the
+ * query, which ends before they are sent. */
+typedef struct {
+    json_t *json;
+    GString *body;
+    const char *content_type; /* A constant. */
+} hf_reply;
+
+typedef struct {
+    const char *path;
+    const char *const *parameters; /* All that it takes, or NULL. Any other is refused before `answer` runs. */
+    /* A failure becomes problem details with the error's sentence. HF_ERR_MALFORMED, HF_ERR_MISMATCH and HF_ERR_LIMIT
+     * give 400, HF_ERR_NOT_FOUND 404, HF_ERR_FULL 503, and the rest 500. */
+    hf_status (*answer)(hf_reply *out, hf_request *request, hf_error *error);
+    bool takes_form;    /* The parameters may be too long for a URL, so they can also be POSTed as a form. */
+    bool is_page;       /* A failure is shown as a page to a client that asks for HTML. */
+    bool without_store; /* It gets no query and runs on the network thread, so it answers however busy the workers are.
+                         */
+} hf_route;
+
+/* NULL if no route has that path. */
+const hf_route *hf_route_find(const char *path);

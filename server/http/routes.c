@@ -1,0 +1,22 @@
+#include "http/route.h"
+
+#include <string.h>
+
+// clang-format off
+#define EACH_ROUTE(X) \
+    X(hf_route_healthz) \
+    X(hf_route_index_page) \
+    /* Each is defined in routes/. */
+// clang-format on
+
+#define DECLARE(name) extern const hf_route name;
+#define LIST(name) &(name),
+
+EACH_ROUTE(DECLARE)
+static const hf_route *const ROUTES[] = {EACH_ROUTE(LIST)};
+
+const hf_route *hf_route_find(const char *path) {
+    for (size_t i = 0; i < G_N_ELEMENTS(ROUTES); i++)
+        if (strcmp(ROUTES[i]->path, path) == 0) return ROUTES[i];
+    return NULL;
+}

@@ -1,0 +1,134 @@
+#include "http/exchange.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/eventfd.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+
+enum {
+    MAX_CONNECTIONS = 100000,
+    RESERVED_DESCRIPTORS = 256, /* For the store and lingering sockets. */
+    IDLE_TIMEOUT_S = 60,
+    MIN_QUERY_WORKERS = 4, /* More than a small machine's cores, so that quick queries get past slow ones. */
+    MAX_QUERY_WORKERS = 32,
+    PUSH_DECODERS = 2,
+    MAX_POLL_MS = 1000,
+    FLUSH_MS = 2000, /* How long a stop waits for clients to take their last answers. */
+};
+
+static void wait_for_events(hf_server *server) {
+    enum { OWN_COUNT = 2 };
+    struct pollfd watched[OWN_COUNT + HF_MAX_LINGERING] = {
+        {.fd = server->wake_fd, .events = POLLIN},
+        {.fd = MHD_get_daemon_info(server->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd, .events = POLLIN}};
+    memcpy(watched + OWN_COUNT, server->linger.sockets, server->linger.count * sizeof *watched);
+    MHD_UNSIGNED_LONG_LONG timeout_ms = MAX_POLL_MS;
+    MHD_get_timeout(server->daemon, &timeout_ms);
+    poll(watched, OWN_COUNT + server->linger.count, (int)MIN(timeout_ms, MAX_POLL_MS));
+    eventfd_t wakes;
+    if (watched[0].revents) eventfd_read(server->wake_fd, &wakes);
+}
+
+/* libmicrohttpd's own epoll thread stalls when a multiple of 128 connections are ready at once, so we drive it. */
+static void run_once(hf_server *server) {
+    wait_for_events(server);
+    for (hf_exchange *exchange; (exchange = g_async_queue_try_pop(server->finished)); server->suspended_count--)
+        MHD_resume_connection(exchange->connection);
+    MHD_run(server->daemon);
+    hf_linger_drain(&server->linger);
+}
+
+static void *run_network(void *context) {
+    hf_server *server = context;
+    while (!server->stopping) run_once(server);
+    MHD_quiesce_daemon(server->daemon);
+    shutdown(server->listener.fd, SHUT_RDWR);
+    /* Stopping the daemon with a suspended connection would abort the process. */
+    while (server->suspended_count) run_once(server);
+    const int64_t deadline_ns = hf_clock_mono_ns() + FLUSH_MS * HF_NS_PER_MS;
+    while (server->unsent_count && hf_clock_mono_ns() < deadline_ns) run_once(server);
+    MHD_stop_daemon(server->daemon);
+    hf_linger_fini(&server->linger);
+    return NULL;
+}
+
+static unsigned connection_limit(void) {
+    struct rlimit descriptors;
+    getrlimit(RLIMIT_NOFILE, &descriptors);
+    const rlim_t reserved = MIN(RESERVED_DESCRIPTORS, descriptors.rlim_cur / 2);
+    return (unsigned)MIN(descriptors.rlim_cur - reserved, MAX_CONNECTIONS);
+}
+
+static hf_status start_daemon(hf_server *server, hf_error *error) {
+    server->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    // clang-format off
+    if (server->wake_fd >= 0)
+        server->daemon = MHD_start_daemon(MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL,
+                                          hf_exchange_handle, server,
+                                          MHD_OPTION_URI_LOG_CALLBACK, hf_exchange_begin, server,
+                                          MHD_OPTION_NOTIFY_COMPLETED, hf_exchange_end, server,
+                                          MHD_OPTION_LISTEN_SOCKET, server->listener.fd,
+                                          MHD_OPTION_CONNECTION_LIMIT, connection_limit(),
+                                          MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_TIMEOUT_S,
+                                          MHD_OPTION_SIGPIPE_HANDLED_BY_APP, 1,
+                                          MHD_OPTION_END);
+    // clang-format on
+    return server->daemon ? HF_OK : hf_fail(error, HF_ERR_IO, "cannot start the HTTP server: %s", g_strerror(errno));
+}
+
+static void start_threads(hf_server *server) {
+    sigset_t all, callers;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &callers);
+    const int workers = CLAMP((int)g_get_num_processors(), MIN_QUERY_WORKERS, MAX_QUERY_WORKERS);
+    server->ingest = hf_ingest_start(server->store);
+    server->query_workers = g_thread_pool_new(hf_query_job, server, workers, TRUE, NULL);
+    server->push_decoders = g_thread_pool_new(hf_push_job, server, PUSH_DECODERS, TRUE, NULL);
+    server->network_thread = g_thread_new("network", run_network, server);
+    pthread_sigmask(SIG_SETMASK, &callers, NULL);
+}
+
+static void stop_threads(hf_server *server) {
+    server->stopping = true;
+    eventfd_write(server->wake_fd, 1);
+    g_thread_join(server->network_thread);
+    g_thread_pool_free(server->query_workers, FALSE, TRUE);
+    g_thread_pool_free(server->push_decoders, FALSE, TRUE);
+    hf_ingest_stop(server->ingest);
+}
+
+hf_status hf_server_start(hf_server **out, const hf_server_options *options, hf_error *error) {
+    json_object_seed(0);
+    hf_server *server = g_new0(hf_server, 1);
+    server->listener.fd = server->wake_fd = -1;
+    server->wrappers = g_strdupv((char **)options->wrappers);
+    server->finished = g_async_queue_new();
+    hf_status status = hf_listener_open(&server->listener, options->listen, options->allow_remote, error);
+    if (!status) status = hf_store_open(&server->store, options->data_directory, error);
+    if (!status) status = start_daemon(server, error);
+    if (status) {
+        hf_server_stop(server);
+        return status;
+    }
+    start_threads(server);
+    *out = server;
+    return HF_OK;
+}
+
+const char *hf_server_url(const hf_server *server) { return server->listener.url; }
+
+void hf_server_stop(hf_server *server) {
+    if (!server) return;
+    if (server->network_thread) stop_threads(server);
+    hf_store_close(server->store);
+    if (server->wake_fd >= 0) close(server->wake_fd);
+    if (server->listener.fd >= 0) close(server->listener.fd);
+    g_async_queue_unref(server->finished);
+    g_strfreev(server->wrappers);
+    g_free(server->listener.url);
+    g_free(server);
+}
