@@ -1,0 +1,8 @@
+# Every file here is part of the command; a subcommand also needs its line in main.c.
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
+list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/main.c)
+hf_module(cli
+  SOURCES ${sources}
+  PUBLIC hf_present
+  PRIVATE hf_http PkgConfig::CURL)
+hf_program(heapfleet SOURCES main.c LIBS hf_cli)

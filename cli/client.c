@@ -1,0 +1,216 @@
+#include "cli/client.h"
+
+#include <curl/curl.h>
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "http/server.h"
+#include "present/fields.h"
+
+enum {
+    CONNECT_TIMEOUT_S = 10,
+    ANSWER_TIMEOUT_S = 120, /* The server gives a query 30 s, once its turn has come. */
+    MAX_ANSWER_MIB = 512,
+    MAX_QUERY_BYTES = 7000, /* Proxies commonly take a request line of 8 KiB. */
+    JSON_REAL_DIGITS = 15,
+};
+
+const hf_option hf_client_options[] = {{"server", "URL", .help = "The server (default: $HEAPFLEET_SERVER)"},
+                                       {"data", "DIR", .help = "Use this data directory, with no standing server"},
+                                       {0}};
+const hf_option hf_json_options[] = {{"json", .help = "Print the API's answer as JSON"}, {0}};
+const hf_option hf_wrapper_options[] = {
+    {"wrappers", "on|off", "Charge wrappers such as xmalloc to their callers (default: on)", .is_parameter = true},
+    {"more-wrappers", "NAMES", "More wrappers, such as 'pool_alloc,arena_*'", .is_parameter = true, .is_list = true},
+    {0}};
+const hf_option hf_range_options[] = {
+    {"from", "TIME", "now-1h, RFC 3339 or Unix seconds (default: the first data)", .is_parameter = true},
+    {"to", "TIME", "The range's end (default: now)", .is_parameter = true},
+    {0}};
+
+struct hf_client {
+    char *url;
+    char *shown_url; /* Without a password. */
+    CURL *curl;
+    char curl_message[CURL_ERROR_SIZE];
+    hf_server *private_server;
+};
+
+static size_t take_body(const char *data, size_t one, size_t size_bytes, GString *body) {
+    (void)one;
+    if (body->len + size_bytes > (size_t)MAX_ANSWER_MIB << 20) return 0;
+    g_string_append_len(body, data, (gssize)size_bytes);
+    return size_bytes;
+}
+
+static hf_status client_new(hf_client **out, const char *url, hf_error *error) {
+    g_autofree char *whole = g_strconcat(strstr(url, "://") ? "" : "http://", url, NULL);
+    for (size_t end = strlen(whole); whole[end - 1] == '/';) whole[--end] = '\0';
+    g_autoptr(GUri) uri = g_uri_parse(whole, G_URI_FLAGS_HAS_PASSWORD | G_URI_FLAGS_ENCODED, NULL);
+    if (!uri || !g_regex_match_simple("^https?://[^/?#\\s][^?#\\s]*$", whole, G_REGEX_CASELESS | G_REGEX_RAW, 0))
+        return hf_fail(error, HF_ERR_MALFORMED, "the server \"%.200s\" is not a URL such as http://127.0.0.1:7470",
+                       url);
+    hf_client *client = g_new0(hf_client, 1);
+    client->url = g_steal_pointer(&whole);
+    client->shown_url = g_uri_to_string_partial(uri, G_URI_HIDE_PASSWORD);
+    client->curl = curl_easy_init();
+    curl_easy_setopt(client->curl, CURLOPT_USERAGENT, "heapfleet/" HF_VERSION);
+    curl_easy_setopt(client->curl, CURLOPT_NOSIGNAL, 1L);
+    curl_easy_setopt(client->curl, CURLOPT_CONNECTTIMEOUT, (long)CONNECT_TIMEOUT_S);
+    curl_easy_setopt(client->curl, CURLOPT_TIMEOUT, (long)ANSWER_TIMEOUT_S);
+    curl_easy_setopt(client->curl, CURLOPT_ERRORBUFFER, client->curl_message);
+    curl_easy_setopt(client->curl, CURLOPT_WRITEFUNCTION, take_body);
+    /* libcurl would send even these through http_proxy, for which they mean another machine. */
+    if (g_strv_contains((const char *[]){"127.0.0.1", "::1", "localhost", NULL}, g_uri_get_host(uri)))
+        curl_easy_setopt(client->curl, CURLOPT_NOPROXY, "*");
+    *out = client;
+    return HF_OK;
+}
+
+static const char *variable(const char *name) {
+    const char *value = g_getenv(name);
+    return value && *value ? value : NULL;
+}
+
+/* Gives NULL if no token is set. */
+static hf_status read_token(char **out, hf_error *error) {
+    const char *path = variable("HEAPFLEET_TOKEN_FILE");
+    g_autofree char *text = g_strdup(variable("HEAPFLEET_TOKEN"));
+    const char *source = text ? "HEAPFLEET_TOKEN" : "HEAPFLEET_TOKEN_FILE";
+    g_autoptr(GError) failure = NULL;
+    if (!text && path && !g_file_get_contents(path, &text, NULL, &failure))
+        return hf_fail(error, HF_ERR_IO, "%s: %s", source, failure->message);
+    const char *token = text ? g_strstrip(text + (g_str_has_prefix(text, "\xef\xbb\xbf") ? 3 : 0)) : NULL;
+    if (token && !g_regex_match_simple("^[!-~]+$", token, G_REGEX_RAW, 0))
+        return hf_fail(error, HF_ERR_MALFORMED, "%s must hold one word of visible ASCII characters", source);
+    *out = g_strdup(token);
+    return HF_OK;
+}
+
+static hf_status open_remote(hf_client **out, const char *url, hf_error *error) {
+    g_autofree char *token = NULL;
+    hf_status status = read_token(&token, error);
+    if (!status) status = client_new(out, url, error);
+    if (status || !token) return status;
+    curl_easy_setopt((*out)->curl, CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
+    curl_easy_setopt((*out)->curl, CURLOPT_XOAUTH2_BEARER, token);
+    return HF_OK;
+}
+
+hf_status hf_client_open_private(hf_client **out, const char *directory, hf_error *error) {
+    hf_server *server = NULL;
+    hf_status status = hf_server_start(&server, &(hf_server_options){directory, .listen = "127.0.0.1:0"}, error);
+    if (!status) status = client_new(out, hf_server_url(server), error);
+    if (status)
+        hf_server_stop(server);
+    else
+        (*out)->private_server = server;
+    return status;
+}
+
+/* A mistyped directory must not turn into a new, empty store. */
+static hf_status open_existing(hf_client **out, const char *directory, hf_error *error) {
+    g_autofree char *format = g_build_filename(directory, "format", NULL);
+    if (access(format, F_OK) == 0) return hf_client_open_private(out, directory, error);
+    return hf_fail(error, HF_ERR_IO, "%s is not a heapfleet data directory (%s: %s)", directory, format,
+                   g_strerror(errno));
+}
+
+hf_status hf_client_open(hf_client **out, const hf_arguments *arguments, hf_error *error) {
+    const char *url = hf_argument(arguments, "server"), *directory = hf_argument(arguments, "data");
+    if (url && directory) return hf_fail(error, HF_ERR_MALFORMED, "give either --server or --data, not both");
+    if (directory) return open_existing(out, directory, error);
+    if (!url) url = variable("HEAPFLEET_SERVER");
+    if (url) return open_remote(out, url, error);
+    return hf_fail(error, HF_ERR_NOT_FOUND,
+                   "no server is set: give --server URL or --data DIR, or set HEAPFLEET_SERVER");
+}
+
+void hf_client_free(hf_client *client) {
+    if (!client) return;
+    curl_easy_cleanup(client->curl);
+    hf_server_stop(client->private_server);
+    g_free(client->shown_url);
+    g_free(client->url);
+    g_free(client);
+}
+
+const char *hf_client_url(const hf_client *client) { return client->url; }
+
+void hf_parameters_add(GString *parameters, const char *name, const char *value) {
+    if (!value) return;
+    g_string_append_printf(parameters, "%s%s=", parameters->len ? "&" : "", name);
+    g_string_append_uri_escaped(parameters, value, NULL, FALSE);
+}
+
+GString *hf_client_parameters(const hf_arguments *arguments) {
+    GString *parameters = g_string_new(NULL);
+    for (const hf_option *const *list = arguments->command->options; *list; list++) {
+        for (const hf_option *option = *list; option->name; option++) {
+            g_autofree char *name = g_strdelimit(g_strdup(option->name), "-", '_');
+            if (option->is_parameter) hf_parameters_add(parameters, name, hf_argument(arguments, option->name));
+        }
+    }
+    return parameters;
+}
+
+static hf_status transfer(GString *body, hf_client *client, const char *path, const char *parameters, hf_error *error) {
+    const bool as_form = strlen(parameters) > MAX_QUERY_BYTES;
+    g_autofree char *url = g_strconcat(client->url, path, *parameters && !as_form ? "?" : NULL, parameters, NULL);
+    curl_easy_setopt(client->curl, CURLOPT_URL, url);
+    if (as_form)
+        curl_easy_setopt(client->curl, CURLOPT_POSTFIELDS, parameters);
+    else
+        curl_easy_setopt(client->curl, CURLOPT_HTTPGET, 1L);
+    curl_easy_setopt(client->curl, CURLOPT_WRITEDATA, body);
+    const CURLcode result = curl_easy_perform(client->curl);
+    if (result == CURLE_OK) return HF_OK;
+    if (result == CURLE_WRITE_ERROR)
+        return hf_fail(error, HF_ERR_LIMIT, "the answer of %s is larger than %d MiB", client->shown_url,
+                       MAX_ANSWER_MIB);
+    if (result == CURLE_COULDNT_CONNECT)
+        return hf_fail(error, HF_ERR_IO, "cannot connect to %s; is `heapfleet serve` running there?",
+                       client->shown_url);
+    return hf_fail(error, HF_ERR_IO, "no answer from %s: %s", client->shown_url,
+                   *client->curl_message ? client->curl_message : curl_easy_strerror(result));
+}
+
+static hf_status explain(const hf_client *client, long code, const json_t *problem, hf_error *error) {
+    const bool is_busy = code == 429 || (code >= 502 && code <= 504);
+    const hf_status status = is_busy       ? HF_ERR_FULL
+                             : code >= 500 ? HF_ERR_IO
+                             : code == 404 ? HF_ERR_NOT_FOUND
+                                           : HF_ERR_MALFORMED;
+    const char *detail = hf_field_text(problem, "detail");
+    if (code == 401 || code == 403)
+        return hf_fail(error, status,
+                       "%s refused access (HTTP %ld)%s%.200s; check HEAPFLEET_TOKEN or HEAPFLEET_TOKEN_FILE",
+                       client->shown_url, code, *detail ? ": " : "", detail);
+    if (*detail) return hf_fail(error, status, "%s", detail);
+    if (is_busy || code >= 500) return hf_fail(error, status, "%s answered HTTP %ld", client->shown_url, code);
+    const char *moved = NULL;
+    curl_easy_getinfo(client->curl, CURLINFO_REDIRECT_URL, &moved);
+    if (moved)
+        return hf_fail(error, HF_ERR_MISMATCH, "%s redirects to %.*s; give the server's own URL", client->shown_url,
+                       (int)strcspn(moved, "?"), moved);
+    return hf_fail(error, HF_ERR_MISMATCH, "%s does not answer as a heapfleet server does (HTTP %ld)",
+                   client->shown_url, code);
+}
+
+hf_status hf_client_get(json_t **out, hf_client *client, const char *path, const GString *parameters, hf_error *error) {
+    g_autoptr(GString) body = g_string_new(NULL);
+    const hf_status status = transfer(body, client, path, parameters ? parameters->str : "", error);
+    if (status) return status;
+    long code = 0;
+    curl_easy_getinfo(client->curl, CURLINFO_RESPONSE_CODE, &code);
+    json_auto_t *answer = json_loadb(body->str, body->len, 0, NULL);
+    if (code != 200 || !json_is_object(answer)) return explain(client, code, answer, error);
+    *out = json_incref(answer);
+    return HF_OK;
+}
+
+void hf_print_json(const json_t *answer) {
+    json_dumpf(answer, stdout, JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(JSON_REAL_DIGITS));
+    putchar('\n');
+}

@@ -1,0 +1,46 @@
+/* The one way in which commands reach a server: its HTTP API. */
+#pragma once
+
+#include <jansson.h>
+
+#include "base/status.h"
+#include "cli/command.h"
+
+/* --server and --data, which hf_client_open reads. */
+extern const hf_option hf_client_options[];
+/* --json, for a command that prints a result. */
+extern const hf_option hf_json_options[];
+/* --wrappers and --more-wrappers, for a route that names allocation sites. They are parameters. */
+extern const hf_option hf_wrapper_options[];
+/* --from and --to. They are parameters. */
+extern const hf_option hf_range_options[];
+
+typedef struct hf_client hf_client;
+
+/* The server is that of --server, or a private one on the directory of --data, which must hold a store, or that of
+ * HEAPFLEET_SERVER. The token comes from HEAPFLEET_TOKEN or HEAPFLEET_TOKEN_FILE.
+ * HF_ERR_NOT_FOUND: none is set. Other failures: a bad URL, token or directory. */
+hf_status hf_client_open(hf_client **out, const hf_arguments *arguments, hf_error *error);
+/* A client of a private server on a loopback port, which lasts as long as it does. The directory is made if missing. */
+hf_status hf_client_open_private(hf_client **out, const char *directory, hf_error *error);
+/* Takes NULL. */
+void hf_client_free(hf_client *client);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(hf_client, hf_client_free)
+
+/* With no slash at its end. */
+const char *hf_client_url(const hf_client *client);
+
+/* The encoded parameters "a=1&b=2" of the options that were given and are marked `is_parameter`. */
+GString *hf_client_parameters(const hf_arguments *arguments);
+/* Encodes and appends one more, unless `value` is NULL. */
+void hf_parameters_add(GString *parameters, const char *name, const char *value);
+
+/* Asks for `path`, such as "/api/v1/top", and gives the JSON object of a 200 answer. `parameters` may be NULL. Those
+ * too long for a URL are POSTed as a form, which a route with `takes_form` accepts. The error is the server's own
+ * sentence where it gave one.
+ * HF_ERR_NOT_FOUND: 404. HF_ERR_MALFORMED: another 4xx. HF_ERR_FULL: 429 or 502 to 504, so try again later.
+ * HF_ERR_IO: the server cannot be reached, or failed. HF_ERR_MISMATCH: what answered is not heapfleet's API. */
+hf_status hf_client_get(json_t **out, hf_client *client, const char *path, const GString *parameters, hf_error *error);
+
+/* Writes an answer to stdout, as --json shows it. */
+void hf_print_json(const json_t *answer);

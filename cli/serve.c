@@ -1,0 +1,73 @@
+#include <signal.h>
+#include <stdio.h>
+#include <sys/resource.h>
+
+#include "cli/command.h"
+#include "http/server.h"
+
+#define DEFAULT_LISTEN "127.0.0.1:7470"
+
+/* Each agent keeps a connection open, and the usual soft limit is 1,024. */
+static void raise_descriptor_limit(void) {
+    struct rlimit descriptors;
+    getrlimit(RLIMIT_NOFILE, &descriptors);
+    descriptors.rlim_cur = descriptors.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &descriptors);
+}
+
+/* Blocked from the start, so that one that comes while the store opens also ends in a clean stop. */
+static sigset_t block_stop_signals(void) {
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGTERM);
+    sigaddset(&signals, SIGINT);
+    pthread_sigmask(SIG_BLOCK, &signals, NULL);
+    return signals;
+}
+
+static GStrv split_patterns(const char *list) {
+    GStrv patterns = g_strsplit(list ? list : "", ",", 0);
+    for (char **pattern = patterns; *pattern; pattern++) g_strstrip(*pattern);
+    return patterns;
+}
+
+static int run(const hf_arguments *arguments) {
+    const char *listen = hf_argument(arguments, "listen");
+    g_auto(GStrv) wrappers = split_patterns(hf_argument(arguments, "wrappers"));
+    const hf_server_options options = {.data_directory = hf_argument(arguments, "data"),
+                                       .listen = listen ? listen : DEFAULT_LISTEN,
+                                       .allow_remote = hf_argument(arguments, "allow-remote") != NULL,
+                                       .wrappers = (const char *const *)wrappers};
+    if (!options.data_directory) return hf_refuse("serve needs --data DIR, the directory that keeps the profiles");
+    const sigset_t stop_signals = block_stop_signals();
+    signal(SIGPIPE, SIG_IGN); /* The reader of the log may go away. */
+    raise_descriptor_limit();
+    hf_server *server;
+    hf_error error;
+    if (hf_server_start(&server, &options, &error)) return hf_refuse("%s", error.message);
+    hf_say("serving %s on %s", options.data_directory, hf_server_url(server));
+    int received;
+    sigwait(&stop_signals, &received);
+    hf_server_stop(server);
+    hf_say("stopped");
+    return 0;
+}
+
+static const hf_option OPTIONS[] = {
+    {"data", "DIR", .help = "Keep the profiles in DIR, which is made if missing (required)"},
+    {"listen", "HOST:PORT", .help = "Default: " DEFAULT_LISTEN ". Port 0 takes a free one"},
+    {"allow-remote", .help = "Allow an address that other machines can reach"},
+    {"wrappers", "NAMES", "More allocation wrappers for every query: 'pool_alloc,arena_*'", .is_list = true},
+    {0}};
+
+const hf_command hf_command_serve = {
+    "serve",
+    "",
+    "Take pushes from agents, and answer queries",
+    "It prints its URL on stderr once it listens. SIGTERM or Ctrl-C stops it, after\n"
+    "it has answered the work in hand.\n\n"
+    "Example:\n"
+    "  heapfleet serve --data /var/lib/heapfleet",
+    .options = HF_OPTIONS(OPTIONS),
+    .run = run,
+};
