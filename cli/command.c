@@ -78,7 +78,7 @@ static int refuse_option(const hf_command *command, const GPtrArray *options, co
 }
 
 static int parse(hf_arguments *arguments, const GPtrArray *options, int argc, char **argv) {
-    g_autofree struct option *table = getopt_table(options);
+    struct option *table = getopt_table(options);
     const char *letters = arguments->command->options_come_first ? "+:h" : "-:h";
     int failure = 0;
     for (int at = optind, code; !failure && (code = getopt_long(argc, argv, letters, table, NULL)) != -1; at = optind) {
@@ -91,6 +91,7 @@ static int parse(hf_arguments *arguments, const GPtrArray *options, int argc, ch
         else
             failure = refuse_option(arguments->command, options, argv[at]);
     }
+    g_free(table);
     while (optind < argc) arguments->operands[arguments->operand_count++] = argv[optind++];
     return failure;
 }
@@ -108,13 +109,14 @@ static int check_operands(const hf_arguments *arguments) {
 
 int hf_command_main(const hf_command *command, int argc, char **argv) {
     g_autoptr(GPtrArray) options = all_options(command);
-    g_autoptr(GHashTable) values = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
-    g_autofree char **operands = g_new0(char *, argc);
-    hf_arguments arguments = {command, operands, .values = values};
-    if (parse(&arguments, options, argc, argv)) return HF_EXIT_ERROR;
-    if (hf_argument(&arguments, HELP.name)) {
+    hf_arguments arguments = {command, g_new0(char *, argc),
+                              .values = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free)};
+    int status = parse(&arguments, options, argc, argv);
+    if (!status && hf_argument(&arguments, HELP.name))
         print_help(command, options);
-        return 0;
-    }
-    return check_operands(&arguments) ? HF_EXIT_ERROR : command->run(&arguments);
+    else if (!status)
+        status = check_operands(&arguments) ? HF_EXIT_ERROR : command->run(&arguments);
+    g_hash_table_unref(arguments.values);
+    g_free(arguments.operands);
+    return status;
 }

@@ -106,8 +106,9 @@ static void print_row(const hf_text_table *table, char *const *cells, const int 
 void hf_text_table_print(const hf_text_table *table) {
     struct winsize window;
     const int line_width = ioctl(STDOUT_FILENO, TIOCGWINSZ, &window) == 0 && window.ws_col ? window.ws_col : G_MAXINT;
-    g_autofree int *widths = g_new(int, table->column_count);
+    int *widths = g_new(int, table->column_count);
     for (guint i = 0; i < table->column_count; i++) widths[i] = column_width(table, i);
     for (guint i = 0; i + table->column_count <= table->cells->len; i += table->column_count)
         print_row(table, (char *const *)table->cells->pdata + i, widths, line_width);
+    g_free(widths);
 }

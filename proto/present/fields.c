@@ -43,7 +43,7 @@ hf_short_text hf_format_change(double fraction) { return format_percent(fraction
 hf_short_text hf_format_share(double fraction) { return format_percent("", fraction); }
 
 hf_short_text hf_format_time(double unix_s) {
-    if (isnan(unix_s)) return ABSENT;
+    if (!(fabs(unix_s) < 0x1p62)) return ABSENT;
     const time_t seconds = (time_t)unix_s;
     struct tm parts;
     hf_short_text out;

@@ -1,6 +1,8 @@
 #include "present/text.h"
 
 #include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
 
 static bool is_printable(gunichar character) {
     if (character < 0x80) return g_ascii_isprint(character);
@@ -18,9 +20,24 @@ char *hf_text_printable(const char *text) {
         if (is_printable(character))
             g_string_append_unichar(out, character);
         else
-            g_string_append_printf(out, character < 0x100 ? "\\x%02x" : "\\u%04x", character);
+            g_string_append_printf(out,
+                                   character < 0x100     ? "\\x%02x"
+                                   : character < 0x10000 ? "\\u%04x"
+                                                         : "\\U%08x",
+                                   character);
     }
     return g_string_free(out, FALSE);
+}
+
+/* GLib escapes a control character as a reference, "&#x1b;", which XML does not allow. This makes it \x1b. */
+static void append_without_references(GString *out, const char *text) {
+    for (const char *reference; (reference = strstr(text, "&#x"));) {
+        g_string_append_len(out, text, reference - text);
+        char *end;
+        g_string_append_printf(out, "\\x%02lx", strtoul(reference + strlen("&#x"), &end, 16));
+        text = end + (*end == ';');
+    }
+    g_string_append(out, text);
 }
 
 void hf_markup(GString *out, const char *format, ...) {
@@ -29,5 +46,5 @@ void hf_markup(GString *out, const char *format, ...) {
     g_autofree char *escaped = g_markup_vprintf_escaped(format, arguments);
     va_end(arguments);
     g_autofree char *printable = hf_text_printable(escaped);
-    g_string_append(out, printable);
+    append_without_references(out, printable);
 }

@@ -7,6 +7,6 @@
  * \x1b or \u202e. Release the result with g_free. */
 char *hf_text_printable(const char *text);
 
-/* Appends HTML or XML. The format is markup; what its arguments give is escaped, and stays text even in an attribute.
- */
+/* Appends HTML or XML. The format is markup on one line, with no `&#x` references. What its arguments give is escaped
+ * and made printable, and stays text even in an attribute. */
 void hf_markup(GString *out, const char *format, ...) __attribute__((format(printf, 2, 3)));

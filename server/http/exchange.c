@@ -9,6 +9,9 @@
 enum {
     MAX_FORM_BYTES = 1 << 20,
     MAX_BUFFERED_BYTES = 256 << 20,
+    /* Small bodies may use this much more, so that a few stalled uploads cannot shut out a fleet's ordinary pushes. */
+    RESERVE_BYTES = 64 << 20,
+    SMALL_BODY_BYTES = 256 << 10,
     MAX_DISCARDED_BYTES = 4 * HF_MAX_PUSH_BYTES, /* Of a refused body, before the connection is dropped instead. */
     MAX_WAITING_QUERIES = 1024,
     BODY_DEADLINE_S = 120,
@@ -21,6 +24,12 @@ void *hf_exchange_begin(void *server, const char *target, struct MHD_Connection 
     return exchange;
 }
 
+static void drop_body(hf_exchange *exchange) {
+    if (!exchange->body) return;
+    exchange->server->buffered_bytes -= exchange->body->len;
+    g_string_free(g_steal_pointer(&exchange->body), TRUE);
+}
+
 void hf_exchange_end(void *context, struct MHD_Connection *connection, void **slot,
                      enum MHD_RequestTerminationCode why) {
     hf_server *server = context;
@@ -30,8 +39,7 @@ void hf_exchange_end(void *context, struct MHD_Connection *connection, void **sl
         hf_linger_add(&server->linger,
                       MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd);
     if (exchange->phase == HF_EXCHANGE_READ) server->unsent_count--;
-    server->buffered_bytes -= exchange->body->len;
-    g_string_free(exchange->body, TRUE);
+    drop_body(exchange);
     g_bytes_unref(exchange->response.body);
     g_free(exchange->target);
     g_free(exchange);
@@ -102,14 +110,16 @@ static enum MHD_Result take_upload(hf_exchange *exchange, const char *upload, si
     exchange->received_bytes += size_bytes;
     if (exchange->received_bytes > MAX_DISCARDED_BYTES || hf_clock_mono_ns() > exchange->deadline_ns) return MHD_NO;
     if (exchange->response.code) return MHD_YES;
+    const size_t room_bytes = MAX_BUFFERED_BYTES + (exchange->received_bytes <= SMALL_BODY_BYTES ? RESERVE_BYTES : 0);
     if (exchange->received_bytes > exchange->max_body_bytes) {
         exchange->response = too_large(exchange);
-    } else if (server->buffered_bytes + size_bytes > MAX_BUFFERED_BYTES) {
+    } else if (server->buffered_bytes + size_bytes > room_bytes) {
         exchange->response = hf_response_problem(MHD_HTTP_SERVICE_UNAVAILABLE, "too many uploads are under way");
     } else {
         g_string_append_len(exchange->body, upload, (gssize)size_bytes);
         server->buffered_bytes += size_bytes;
     }
+    if (exchange->response.code) drop_body(exchange);
     return MHD_YES;
 }
 

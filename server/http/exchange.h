@@ -41,7 +41,7 @@ typedef struct {
     enum { HF_EXCHANGE_NEW, HF_EXCHANGE_REFUSED_EARLY, HF_EXCHANGE_READING, HF_EXCHANGE_READ } phase;
     const hf_route *route; /* NULL for a push. */
     bool wants_html;
-    GString *body;
+    GString *body; /* NULL once it has been refused. */
     size_t max_body_bytes, received_bytes;
     int64_t deadline_ns; /* For the body to arrive. */
     hf_response response;

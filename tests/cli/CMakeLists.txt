@@ -1,0 +1,1 @@
+hf_test(test_present LIBS hf_present)
