@@ -1,0 +1,17 @@
+# The programs that bench/run measures. Without -fno-builtin the compiler would remove their allocations.
+foreach(program pairs stopwatch trickle)
+  add_executable(bench_${program} programs/${program}.c)
+  target_compile_options(bench_${program} PRIVATE -O2 -fno-builtin)
+  set_target_properties(bench_${program} PROPERTIES OUTPUT_NAME ${program})
+endforeach()
+target_link_libraries(bench_pairs PRIVATE Threads::Threads)
+
+add_library(pass_through MODULE programs/pass_through.c)
+target_compile_options(pass_through PRIVATE -O2 -fno-plt)
+set_target_properties(pass_through PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+
+if(HF_CACHED_UNWINDER)
+  add_executable(walks programs/walks.c)
+  target_link_libraries(walks PRIVATE hf_unwind_guest unwind_reference)
+  target_link_options(walks PRIVATE -static-libgcc)
+endif()

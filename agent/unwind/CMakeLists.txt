@@ -3,6 +3,8 @@ option(HEAPFLEET_PORTABLE_UNWINDER "Unwind with libgcc on x86-64 too, as on othe
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64" AND CMAKE_SIZEOF_VOID_P EQUAL 8 AND NOT HEAPFLEET_PORTABLE_UNWINDER)
   hf_guest_module(unwind SOURCES x86_64/cfi.c x86_64/eh_frame.c x86_64/expression.c x86_64/general.c x86_64/readable.c
                                  x86_64/rules.c x86_64/trail.c x86_64/walk.c)
+  # Pairing neighbouring stores in vector registers takes more instructions than it saves.
+  target_compile_options(hf_unwind_guest PRIVATE -fno-tree-slp-vectorize)
   set(HF_CACHED_UNWINDER ON PARENT_SCOPE)
 else()
   hf_guest_module(unwind SOURCES libgcc.c)

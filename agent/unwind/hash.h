@@ -11,7 +11,7 @@ static inline uint64_t hf_stack_hash_seed(bool cut) { return cut ? ~HF_HASH_MULT
 
 static inline uint64_t hf_stack_hash_add(uint64_t outer_hash, uintptr_t pc) {
     const uint64_t product = (outer_hash ^ pc) * HF_HASH_MULTIPLIER;
-    return product ^ (product >> 32);
+    return product << 32 | product >> 32; /* The high half is the better mixed, and the next product spreads it. */
 }
 
 static inline hf_unwind_result hf_stack_result(const uintptr_t *pcs, uint32_t depth, bool cut) {

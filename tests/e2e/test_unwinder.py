@@ -5,7 +5,7 @@ from collections import Counter
 
 import pytest
 
-from support import BUILD, environment, hosts
+from support import BUILD, callgrind, environment, hosts
 
 ORACLE = BUILD / "tests/agent/unwind/libunwind_oracle.so"
 
@@ -40,3 +40,8 @@ def test_walks_match_libgcc_in_redis(tmp_path):
         assert redis.call("eval", "return cjson.encode({string.rep('x', 3)})", 0) == '["xxx"]'
         redis.save_in_background()
     assert_walks_agree(redis.stderr.read_text(), 0.99)
+
+
+@pytest.mark.parametrize("stacks", ["shared", "distinct"])
+def test_a_warm_walk_costs_under_60_instructions_a_frame(stacks):
+    assert 5 < callgrind.instructions_per_frame("cached", stacks) < 60

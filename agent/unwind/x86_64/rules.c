@@ -7,8 +7,6 @@ _Atomic hf_rule hf_rule_cache[HF_RULE_WAYS][HF_RULE_SETS];
 /* Spares hf_rules_forget the pages of ways that were never written. */
 static atomic_bool way_used[HF_RULE_WAYS];
 
-static hf_rule rule_of_kind(hf_rule_kind kind) { return (hf_rule)kind << HF_RULE_KIND_SHIFT; }
-
 /* An offset as a number of words from 1 to `max_words`, or 0 if it is not one. */
 static hf_rule whole_words(int64_t offset_bytes, hf_rule max_words) {
     const hf_rule words = (hf_rule)offset_bytes / HF_WORD_BYTES;
@@ -17,7 +15,7 @@ static hf_rule whole_words(int64_t offset_bytes, hf_rule max_words) {
 
 static hf_rule condense(const hf_cfi_row *row) {
     const hf_place cfa = row->cfa, pc = row->registers[HF_REGISTER_PC], fp = row->registers[HF_REGISTER_FP];
-    if (pc.kind == HF_PLACE_UNDEFINED) return rule_of_kind(HF_RULE_OUTERMOST);
+    if (pc.kind == HF_PLACE_UNDEFINED) return HF_RULE_OUTERMOST;
 
     const hf_rule frame_words = whole_words(cfa.operand, UINT16_MAX);
     const hf_rule saved_fp_words = fp.kind == HF_PLACE_AT_CFA ? whole_words(-(int64_t)fp.operand, UINT8_MAX) : 0;
@@ -26,9 +24,9 @@ static hf_rule condense(const hf_cfi_row *row) {
                            row->registers[HF_REGISTER_SP].kind == HF_PLACE_UNCHANGED;
     const bool plain_pc = pc.kind == HF_PLACE_AT_CFA && pc.operand == -HF_WORD_BYTES;
     const bool plain_fp = fp.kind == HF_PLACE_UNCHANGED || (saved_fp_words != 0 && saved_fp_words <= frame_words);
-    if (!plain_cfa || !plain_pc || !plain_fp) return rule_of_kind(HF_RULE_GENERAL);
-    return rule_of_kind(cfa.base == HF_REGISTER_SP ? HF_RULE_FROM_SP : HF_RULE_FROM_FP) |
-           saved_fp_words << HF_RULE_SAVED_FP_SHIFT | frame_words;
+    if (!plain_cfa || !plain_pc || !plain_fp) return HF_RULE_GENERAL;
+    return (cfa.base == HF_REGISTER_SP ? HF_RULE_FROM_SP : HF_RULE_FROM_FP) | saved_fp_words << HF_RULE_SAVED_FP_SHIFT |
+           frame_words;
 }
 
 /* Puts the rule in the first way and moves the others along. A race can lose or repeat a rule, never mix two. */
@@ -45,12 +43,12 @@ static void insert(uintptr_t pc, hf_rule rule) {
 static __attribute__((noinline)) hf_rule decode(uintptr_t pc) {
     hf_fde fde;
     hf_cfi_row row;
-    hf_rule rule = rule_of_kind(HF_RULE_DEAD_END);
+    hf_rule rule = HF_RULE_DEAD_END;
     const hf_fde_search search = hf_fde_find(&fde, pc - 1);
     /* Generated code goes away with no dlclose, and a module may take its place. */
     if (search == HF_FDE_NO_MODULE) return rule;
     if (search == HF_FDE_FOUND && hf_cfi_run(&row, &fde, pc - 1))
-        rule = fde.signal_frame ? rule_of_kind(HF_RULE_GENERAL) : condense(&row);
+        rule = fde.signal_frame ? HF_RULE_GENERAL : condense(&row);
     insert(pc, rule);
     return rule;
 }

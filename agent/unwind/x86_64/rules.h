@@ -3,23 +3,24 @@
 #pragma once
 
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <stdint.h>
-
-typedef enum {
-    HF_RULE_DEAD_END,  /* Nothing says where the caller is. */
-    HF_RULE_OUTERMOST, /* There is no caller. */
-    HF_RULE_GENERAL,   /* Ask hf_general_step. */
-    HF_RULE_FROM_SP,   /* The caller's stack pointer is `frame_words` above the stack pointer, */
-    HF_RULE_FROM_FP,   /* or above the frame pointer. The return address is just below it. */
-} hf_rule_kind;
 
 /* From the lowest bit: frame_words, saved_fp_words, the kind, and the part of the address that its set does not give.
  */
 typedef uint64_t hf_rule;
 
+/* A bit each, so that one instruction tests for a kind. */
+enum {
+    HF_RULE_DEAD_END = 0,        /* Nothing says where the caller is. */
+    HF_RULE_OUTERMOST = 1 << 24, /* There is no caller. */
+    HF_RULE_GENERAL = 1 << 25,   /* Ask hf_general_step. */
+    HF_RULE_FROM_SP = 1 << 26,   /* The caller's stack pointer is `frame_words` above the stack pointer, */
+    HF_RULE_FROM_FP = 1 << 27,   /* or above the frame pointer. The return address is just below it. */
+};
+
 enum {
     HF_RULE_SAVED_FP_SHIFT = 16,
-    HF_RULE_KIND_SHIFT = 24,
     HF_RULE_TAG_SHIFT = 28,
     HF_RULE_SETS = 4096,
     HF_RULE_WAYS = 4,
@@ -30,14 +31,14 @@ static inline uintptr_t hf_rule_frame_words(hf_rule rule) { return (uint16_t)rul
 /* How far below the caller's stack pointer its frame pointer is saved, at most `frame_words`; 0 if it is unchanged. */
 static inline uintptr_t hf_rule_saved_fp_words(hf_rule rule) { return (uint8_t)(rule >> HF_RULE_SAVED_FP_SHIFT); }
 
-static inline hf_rule_kind hf_rule_kind_of(hf_rule rule) {
-    return (hf_rule_kind)(rule % (1U << HF_RULE_TAG_SHIFT) >> HF_RULE_KIND_SHIFT);
+static inline bool hf_rule_has_caller(hf_rule rule) {
+    return rule & (HF_RULE_GENERAL | HF_RULE_FROM_SP | HF_RULE_FROM_FP);
 }
 
 /* By way and then by set, so that a small program touches only the pages of the first way. */
 extern _Atomic hf_rule hf_rule_cache[HF_RULE_WAYS][HF_RULE_SETS] __attribute__((visibility("hidden")));
 
-hf_rule hf_rule_find_slow(uintptr_t pc);
+__attribute__((cold)) hf_rule hf_rule_find_slow(uintptr_t pc);
 
 static inline hf_rule hf_rule_find(uintptr_t pc) {
     const hf_rule rule = atomic_load_explicit(&hf_rule_cache[0][pc % HF_RULE_SETS], memory_order_relaxed);

@@ -8,11 +8,17 @@
 #include "unwind/x86_64/readable.h"
 #include "unwind/x86_64/rules.h"
 
+/* How the walk from a frame outwards depends on frame pointers. Mostly the register holds just another variable. */
 typedef struct {
-    uintptr_t sp, pc, fp;
-    uint64_t hash;           /* Of this frame and those outside it. */
-    uint32_t saved_fp_count; /* How many of the trail's `saved_fps` the walk from this frame outwards depends on. */
-    bool needs_fp;           /* Whether it depends on `fp`; mostly the register holds just another variable. */
+    uint32_t saved_count; /* How many of the trail's `saved_fps` it reads. */
+    uint32_t needs_fp;    /* Whether it reads the frame's own. */
+} hf_fp_use;
+
+typedef struct {
+    uintptr_t sp, pc;
+    uintptr_t fp;  /* Set only if it is needed. */
+    uint64_t hash; /* Of this frame and those outside it. */
+    hf_fp_use fp_use;
 } hf_trail_frame;
 
 /* A frame that the walk in progress has unwound. */
@@ -64,6 +70,12 @@ static inline void hf_trail_release(hf_trail *trail) {
 
 static inline void hf_trails_forget(void) { atomic_fetch_add_explicit(&hf_trail_generation, 1, memory_order_release); }
 
+/* Whether `frame`, which has the return address of `joint`, is that frame, and the trail from there fits in `room`. */
+static inline bool hf_trail_may_join(const hf_trail *trail, const hf_trail_frame *joint, hf_unwind_start frame,
+                                     ptrdiff_t room) {
+    return joint->sp == frame.sp && (!joint->fp_use.needs_fp || joint->fp == frame.fp) && joint - trail->frames <= room;
+}
+
 /* Checks that the stack outside `joint` is still as the trail has it, copying the return addresses from `joint`
  * outwards to `pcs`. Gives null if so, and otherwise the innermost frame that may yet match. The stack must be readable
  * from joint->sp to frames[1].sp. */
@@ -74,35 +86,43 @@ static inline hf_trail_frame *hf_trail_follow(uintptr_t *pcs, hf_trail *trail, h
         if (pc != frame->pc) return frame - 1;
         *pcs++ = pc;
     }
-    for (uint32_t i = 0; i < joint->saved_fp_count; i++)
+    for (uint32_t i = 0; i < joint->fp_use.saved_count; i++)
         if (hf_load_word(trail->saved_fps[i].address) != trail->saved_fps[i].value) return trail->frames;
     return NULL;
 }
 
+/* Notes what the frame inside `caller`, which is `step`, does with the frame pointer. */
+static inline void hf_trail_track_fp(hf_trail *trail, hf_trail_frame *caller, const hf_trail_step *step) {
+    const hf_rule rule = step->rule;
+    hf_fp_use *use = &caller[1].fp_use;
+    if (use->needs_fp && hf_rule_saved_fp_words(rule) != 0) {
+        trail->saved_fps[use->saved_count].address = caller->sp - hf_rule_saved_fp_words(rule) * HF_WORD_BYTES;
+        trail->saved_fps[use->saved_count++].value = caller->fp;
+        use->needs_fp = false;
+    }
+    use->needs_fp |= (rule & HF_RULE_FROM_FP) != 0;
+    caller[1].fp = step->fp;
+}
+
 /* Replaces the frames inside `joint` with the first `count` steps, whose return addresses are `pcs`. */
 static inline hf_unwind_result hf_trail_extend(hf_trail *trail, hf_trail_frame *joint, const uintptr_t *pcs,
-                                               uint32_t count) {
-    const uint32_t depth = (uint32_t)(joint - trail->frames) + count;
+                                               size_t count) {
+    const uint32_t depth = (uint32_t)(joint - trail->frames + count);
     uint64_t hash = joint->hash;
-    uint32_t saved_fp_count = joint->saved_fp_count;
-    bool needs_fp = joint->needs_fp;
     for (hf_trail_frame *caller = joint; count-- > 0; caller++) {
-        const hf_trail_step step = trail->steps[count];
-        if (needs_fp && hf_rule_saved_fp_words(step.rule) != 0) {
-            trail->saved_fps[saved_fp_count].address = caller->sp - hf_rule_saved_fp_words(step.rule) * HF_WORD_BYTES;
-            trail->saved_fps[saved_fp_count++].value = caller->fp;
-            needs_fp = false;
-        }
-        needs_fp |= hf_rule_kind_of(step.rule) == HF_RULE_FROM_FP;
-        hash = hf_stack_hash_add(hash, pcs[count]);
-        caller[1] = (hf_trail_frame){step.sp, pcs[count], step.fp, hash, saved_fp_count, needs_fp};
+        const hf_trail_step *step = &trail->steps[count];
+        caller[1].fp_use = caller->fp_use;
+        if (caller->fp_use.needs_fp || step->rule & HF_RULE_FROM_FP) hf_trail_track_fp(trail, caller, step);
+        caller[1].sp = step->sp;
+        caller[1].pc = pcs[count];
+        caller[1].hash = hash = hf_stack_hash_add(hash, caller[1].pc);
     }
     trail->depth = depth;
     return (hf_unwind_result){.hash = hash, .depth = depth, .cut = trail->cut};
 }
 
 /* Replaces the whole trail with the first `count` steps. */
-static inline hf_unwind_result hf_trail_replace(hf_trail *trail, const uintptr_t *pcs, uint32_t count, bool cut) {
+static inline hf_unwind_result hf_trail_replace(hf_trail *trail, const uintptr_t *pcs, size_t count, bool cut) {
     trail->cut = cut;
     trail->frames[0].hash = hf_stack_hash_seed(cut);
     return hf_trail_extend(trail, trail->frames, pcs, count);

@@ -8,7 +8,7 @@
 #include "unwind/x86_64/trail.h"
 
 static bool step_by_rule(hf_unwind_start *frame, hf_window *window, hf_rule rule) {
-    const uintptr_t base = hf_rule_kind_of(rule) == HF_RULE_FROM_FP ? frame->fp : frame->sp;
+    const uintptr_t base = rule & HF_RULE_FROM_FP ? frame->fp : frame->sp;
     const uintptr_t sp = base + hf_rule_frame_words(rule) * HF_WORD_BYTES;
     const uintptr_t saved_fp_bytes = hf_rule_saved_fp_words(rule) * HF_WORD_BYTES;
     if (sp <= frame->sp && hf_window_holds(*window, sp)) return false;
@@ -22,53 +22,54 @@ static __attribute__((noinline)) hf_unwind_result walk_carefully(uintptr_t *pcs,
                                                                  hf_unwind_start frame, hf_window window) {
     for (;;) {
         const hf_rule rule = hf_rule_find(frame.pc);
-        const hf_rule_kind kind = hf_rule_kind_of(rule);
-        if (kind == HF_RULE_OUTERMOST || kind == HF_RULE_DEAD_END)
-            return hf_stack_result(pcs, depth, kind == HF_RULE_DEAD_END);
-        if (kind == HF_RULE_GENERAL) {
+        if (!hf_rule_has_caller(rule)) return hf_stack_result(pcs, depth, !(rule & HF_RULE_OUTERMOST));
+        if (rule & HF_RULE_GENERAL) {
             if (!hf_general_step(&frame, &window)) return (hf_unwind_result){0};
         } else if (!step_by_rule(&frame, &window, rule)) {
             return hf_stack_result(pcs, depth, true);
         }
-        /* A null return address is how some runtimes mark the outermost frame. */
         if (frame.pc == 0 || depth == limit) return hf_stack_result(pcs, depth, frame.pc != 0);
         pcs[depth++] = frame.pc;
     }
 }
 
-static inline hf_unwind_result walk_plainly(uintptr_t *pcs, uint32_t limit, hf_unwind_start frame, hf_trail *trail) {
+/* Moves to the caller by a rule of either simple kind, unless that needs more care. */
+static inline bool step_plainly(hf_unwind_start *frame, hf_rule rule, uintptr_t stack_high) {
+    uintptr_t sp = frame->sp;
+    if (__builtin_expect(!(rule & HF_RULE_FROM_SP), 0)) {
+        if (!(rule & HF_RULE_FROM_FP) || frame->fp < frame->sp || frame->fp > stack_high) return false;
+        sp = frame->fp;
+    }
+    sp += hf_rule_frame_words(rule) * HF_WORD_BYTES;
+    if (sp > stack_high) return false;
+    const uintptr_t saved_fp_words = hf_rule_saved_fp_words(rule);
+    if (saved_fp_words != 0) frame->fp = hf_load_word(sp - saved_fp_words * HF_WORD_BYTES);
+    frame->pc = hf_load_word(sp - HF_WORD_BYTES);
+    frame->sp = sp;
+    return true;
+}
+
+static inline hf_unwind_result walk_plainly(uintptr_t *pcs, size_t limit, hf_unwind_start frame, hf_trail *trail) {
     const hf_window window = hf_window_around(frame.sp - HF_WORD_BYTES);
     hf_trail_frame *joint = &trail->frames[trail->frames[1].sp <= window.high ? trail->depth : 0];
-    uint32_t depth = 0;
-    for (;;) {
+    hf_trail_step *step = trail->steps;
+    uintptr_t *next = pcs, *const end = pcs + limit;
+    hf_rule rule;
+    do {
         while (joint->sp < frame.sp) joint--;
-        if (joint->sp == frame.sp && joint->pc == frame.pc && (!joint->needs_fp || joint->fp == frame.fp) &&
-            joint - trail->frames <= limit - depth) {
-            hf_trail_frame *further = hf_trail_follow(pcs + depth, trail, joint);
-            if (!further) return hf_trail_extend(trail, joint, pcs, depth);
+        if (__builtin_expect(joint->pc == frame.pc, 0) && hf_trail_may_join(trail, joint, frame, end - next)) {
+            hf_trail_frame *further = hf_trail_follow(next, trail, joint);
+            if (!further) return hf_trail_extend(trail, joint, pcs, next - pcs);
             joint = further;
         }
-
-        const hf_rule rule = hf_rule_find(frame.pc);
-        trail->steps[depth] = (hf_trail_step){.sp = frame.sp, .fp = frame.fp, .rule = rule};
-        pcs[depth++] = frame.pc;
-
-        uintptr_t sp = frame.sp;
-        const hf_rule_kind kind = hf_rule_kind_of(rule);
-        if (kind != HF_RULE_FROM_SP) {
-            if (kind == HF_RULE_OUTERMOST || kind == HF_RULE_DEAD_END)
-                return hf_trail_replace(trail, pcs, depth, kind == HF_RULE_DEAD_END);
-            if (kind == HF_RULE_GENERAL || frame.fp < frame.sp || frame.fp > window.high) break;
-            sp = frame.fp;
-        }
-        sp += hf_rule_frame_words(rule) * HF_WORD_BYTES;
-        if (sp > window.high || depth == limit) break;
-        const uintptr_t pc = hf_load_word(sp - HF_WORD_BYTES), saved_fp_words = hf_rule_saved_fp_words(rule);
-        if (pc == 0) break;
-        if (saved_fp_words != 0) frame.fp = hf_load_word(sp - saved_fp_words * HF_WORD_BYTES);
-        frame.pc = pc;
-        frame.sp = sp;
-    }
+        rule = hf_rule_find(frame.pc);
+        *step++ = (hf_trail_step){.sp = frame.sp, .fp = frame.fp, .rule = rule};
+        *next++ = frame.pc;
+    } while (next != end && step_plainly(&frame, rule, window.high));
+    const uint32_t depth = (uint32_t)(next - pcs);
+    /* A null return address is how some runtimes mark the outermost frame. It has no rule, so it ends the loop. */
+    if (frame.pc == 0) return hf_stack_result(pcs, depth - 1, false);
+    if (!hf_rule_has_caller(rule)) return hf_trail_replace(trail, pcs, depth, !(rule & HF_RULE_OUTERMOST));
     return walk_carefully(pcs, depth, limit, frame, window);
 }
 

@@ -49,6 +49,8 @@ DESCRIBED(rbx_based_frame, "%rbx", "mov %rsp, %rbx; .cfi_def_cfa_register %rbx")
 /* DW_CFA_def_cfa_expression: rsp + 0, 2 << 3, plus. */
 DESCRIBED(expression_frame, "%rbx", ".cfi_escape 0x0f, 6, 0x77, 0, 0x32, 0x33, 0x24, 0x22");
 DESCRIBED(fp_clobbering_frame, "%rbp", "mov %rsi, %rbp");
+/* Has a null return address, in the slot of a register that calls need not preserve. */
+DESCRIBED(last_frame, "%rcx", "movq $0, (%rsp); .cfi_def_cfa_offset 8; .cfi_restore %rcx");
 
 FUNCTION(undescribed_frame, "push %rbx;" CALL_NEXT "pop %rbx");
 DESCRIBED(oversized_frame, "%rbx", ".cfi_def_cfa_offset 0x70000000");

@@ -10,7 +10,7 @@ void dynamic_frame(callback *next, void *argument, unsigned long size_bytes);
 
 #if defined(__x86_64__)
 /* Rightly described, in unusual ways. */
-frame_maker rbx_based_frame, expression_frame, fp_clobbering_frame;
+frame_maker rbx_based_frame, expression_frame, fp_clobbering_frame, last_frame;
 /* Described wrongly, or not at all. */
 frame_maker undescribed_frame, oversized_frame, null_expression_frame, motionless_frame;
 /* Claims to be found through the frame pointer, which it sets to `fp`. */

@@ -88,6 +88,19 @@ static void test_wrong_unwind_data_cuts_the_stack_on_any_stack(void **state) {
     pthread_join(thread, NULL);
 }
 
+static void test_a_null_return_address_ends_a_whole_stack(void **state) {
+    (void)state;
+    unsigned wrong = 0;
+    walk taken;
+    for (int cached = 0; cached < 2; cached++) {
+        last_frame(count_if_wrong, &wrong);
+        last_frame(take_walk, &taken);
+        assert_int_equal(taken.result.depth, 1);
+        assert_false(taken.result.cut);
+    }
+    assert_int_equal(wrong, 0);
+}
+
 static void test_a_walk_does_not_follow_a_frame_pointer_into_the_heap(void **state) {
     (void)state;
     uintptr_t *fake_frame = map_pages(PAGE_BYTES);
@@ -241,6 +254,7 @@ static void test_a_cold_walk_uses_under_two_kib_of_stack(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_wrong_unwind_data_cuts_the_stack_on_any_stack),
+        cmocka_unit_test(test_a_null_return_address_ends_a_whole_stack),
         cmocka_unit_test(test_a_walk_does_not_follow_a_frame_pointer_into_the_heap),
         cmocka_unit_test(test_damaged_unwind_tables_never_fault),
         cmocka_unit_test(test_generated_code_cuts_the_stack_even_when_registered),
