@@ -10,9 +10,17 @@ hf_status hf_history_allocated(hf_profile *out, hf_span *out_span, hf_query *que
                                hf_range range, hf_error *error);
 
 /* The last reading of live rows at or before `time_ms`, and in `out_span` that reading's `end_ms`, `end_age_ns`, `live`
- * and `gauges`. Both are empty if there is none. */
+ * and `gauges`. Both are empty if there is none. `out` may be NULL. */
 hf_status hf_history_live(hf_profile *out, hf_span *out_span, hf_query *query, const hf_instance *instance,
                           int64_t time_ms, hf_error *error);
+
+/* When the first push after `time_ms` ended, or the last of all if there is none after it. */
+hf_status hf_history_next_ms(int64_t *out_ms, hf_query *query, const hf_instance *instance, int64_t time_ms,
+                             hf_error *error);
+
+/* The live rows averaged over the pushes that ended in the range or, with none, those at the range's end. */
+hf_status hf_history_mean_live(hf_profile *out, hf_query *query, const hf_instance *instance, hf_range range,
+                               hf_error *error);
 
 /* The live rows at a process age, interpolated between the readings on either side of it, or the nearest reading if it
  * lies outside them all. */

@@ -21,3 +21,6 @@ void hf_query_free(hf_query *query); /* Takes NULL. */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(hf_query, hf_query_free)
 
 int64_t hf_query_now_ms(const hf_query *query);
+
+/* HF_ERR_FULL once the deadline has passed. For loops that may be long without reading the store. */
+hf_status hf_query_check(const hf_query *query, hf_error *error);

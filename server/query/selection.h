@@ -1,8 +1,7 @@
 /* The instances that a selector matches within a range of time. */
 #pragma once
 
-#include "query/query.h"
-#include "store/records.h"
+#include "query/instance.h"
 
 #define HF_TIME_DEFAULT INT64_MIN
 
@@ -20,7 +19,11 @@ typedef struct {
     hf_range range;                /* With the defaults filled in: the selection's first data, and now. */
     const hf_instance **instances; /* Those that match and were running at some time in the range, oldest first. */
     size_t count;
-    GHashTable *partial_releases; /* Private: releases of which some instance in the range was not selected. */
+
+    /* Private. */
+    hf_range given;
+    GArray *matchers;
+    GHashTable *partial_releases; /* Releases of which some instance in the given range was not selected. */
 } hf_selection;
 
 /* The query owns the result. An empty selector matches everything, and matching nothing is no failure.
@@ -29,17 +32,3 @@ hf_status hf_select(const hf_selection **out, hf_query *query, const char *selec
 
 /* For an empty selection: one sentence on which part of the selector or range is at fault, and what does exist. */
 const char *hf_selection_why_empty(const hf_selection *selection);
-
-typedef enum { HF_STATE_RUNNING, HF_STATE_EXITED, HF_STATE_LOST } hf_state;
-
-hf_state hf_instance_state(const hf_instance *instance, int64_t now_ms);
-const char *hf_state_name(hf_state state);
-bool hf_instance_is_running_at(const hf_instance *instance, int64_t time_ms, int64_t now_ms);
-
-typedef struct {
-    char text[2 * HF_INSTANCE_ID_BYTES + 1];
-} hf_id_text;
-
-hf_id_text hf_instance_id_text(const uint8_t id[HF_INSTANCE_ID_BYTES]);
-/* Knows `service`, `version` and `instance` too; gives "" for a label that is not set. */
-const char *hf_instance_label(hf_query *query, const hf_instance *instance, const char *name);

@@ -1,5 +1,5 @@
-/* Stored stacks as people read them: inlined calls spelled out, compiler suffixes gone, the allocator's entry points
- * left out, and allocation wrappers charged to their callers. */
+/* Stored stacks as people read them: inlined calls spelled out, the allocator's entry points left out, and
+ * allocation wrappers charged to their callers. */
 #pragma once
 
 #include <stdbool.h>

@@ -1,0 +1,32 @@
+/* What an instance's record alone tells: its state, labels and ancestors. */
+#pragma once
+
+#include "query/query.h"
+#include "store/records.h"
+
+typedef enum { HF_STATE_RUNNING, HF_STATE_EXITED, HF_STATE_LOST } hf_state;
+
+hf_state hf_instance_state(const hf_instance *instance, int64_t now_ms);
+const char *hf_state_name(hf_state state);
+/* The last moment at which it is known or believed to run: INT64_MAX while it is running. */
+int64_t hf_instance_until_ms(const hf_instance *instance, int64_t now_ms);
+/* From its first reading on. */
+bool hf_instance_is_running_at(const hf_instance *instance, int64_t time_ms, int64_t now_ms);
+
+typedef struct {
+    char text[2 * HF_INSTANCE_ID_BYTES + 1];
+} hf_id_text;
+
+hf_id_text hf_instance_id_text(const uint8_t id[HF_INSTANCE_ID_BYTES]);
+/* Knows `service`, `version` and `instance` too; gives "" for a label that is not set. */
+const char *hf_instance_label(hf_query *query, const hf_instance *instance, const char *name);
+
+bool hf_instance_is_forked(const hf_instance *instance);
+
+/* What a forked child's inherited heap depends on. The heap shows as its ancestors' while any of them runs. */
+typedef struct {
+    hf_id_text root;  /* The eldest known ancestor, which names the family; "" for an instance that was not forked. */
+    int64_t until_ms; /* When the last ancestor ended. */
+} hf_lineage;
+
+hf_status hf_instance_lineage(hf_lineage *out, hf_query *query, const hf_instance *instance, hf_error *error);

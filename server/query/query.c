@@ -1,0 +1,56 @@
+#include "query/internal.h"
+
+#include "base/clock.h"
+
+typedef struct {
+    void *item;
+    GDestroyNotify release;
+} possession;
+
+struct hf_query {
+    hf_view *view;
+    int64_t now_ms, deadline_mono_ns;
+    GArray *possessions;
+    GStringChunk *texts;
+};
+
+static void release_possession(void *owned) { ((possession *)owned)->release(((possession *)owned)->item); }
+
+hf_status hf_query_new(hf_query **out, hf_store *store, int64_t now_ms, hf_error *error) {
+    hf_view *view;
+    const hf_status status = hf_view_new(&view, store, error);
+    if (status) return status;
+    hf_query *query = g_new(hf_query, 1);
+    *query =
+        (hf_query){view, now_ms ? now_ms : hf_clock_unix_ms(), hf_clock_mono_ns() + HF_QUERY_DEADLINE_S * HF_NS_PER_S,
+                   g_array_new(false, false, sizeof(possession)), g_string_chunk_new(4096)};
+    g_array_set_clear_func(query->possessions, release_possession);
+    *out = query;
+    return HF_OK;
+}
+
+void hf_query_free(hf_query *query) {
+    if (!query) return;
+    g_array_unref(query->possessions);
+    g_string_chunk_free(query->texts);
+    hf_view_free(query->view);
+    g_free(query);
+}
+
+int64_t hf_query_now_ms(const hf_query *query) { return query->now_ms; }
+
+hf_status hf_query_check(const hf_query *query, hf_error *error) {
+    if (hf_clock_mono_ns() < query->deadline_mono_ns) return HF_OK;
+    return hf_fail(error, HF_ERR_FULL, "the query ran for over %d s; narrow its selector or its range",
+                   HF_QUERY_DEADLINE_S);
+}
+
+hf_view *hf_query_view(hf_query *query) { return query->view; }
+
+void *hf_query_own(hf_query *query, void *item, GDestroyNotify release) {
+    const possession owned = {item, release};
+    g_array_append_val(query->possessions, owned);
+    return item;
+}
+
+const char *hf_query_text(hf_query *query, const char *text) { return g_string_chunk_insert_const(query->texts, text); }
