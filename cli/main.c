@@ -8,6 +8,8 @@
 // clang-format off
 #define EACH_COMMAND(X) \
     X(hf_command_serve) \
+    X(hf_command_compare) \
+    X(hf_command_trend) \
     /* In the order of --help. */
 // clang-format on
 
