@@ -47,7 +47,7 @@ void hf_page_compare_form(GString *page, const hf_request *request) {
     hf_markup(page, "<details%s><summary>Ranges and options</summary><div class=\"options\">", any_set ? " open" : "");
     append_fields(page, request, OPTIONS);
     g_string_append(page, "</div></details>");
-    static const char *const CARRIED[] = {"budget", "limit", HF_SITE_PARAMETERS};
+    static const char *const CARRIED[] = {"budget", "limit", "look", HF_SITE_PARAMETERS};
     for (size_t i = 0; i < G_N_ELEMENTS(CARRIED); i++) {
         const char *value = hf_param_text(request, CARRIED[i], NULL);
         if (!value) continue;

@@ -6,6 +6,7 @@
 #define EACH_ROUTE(X) \
     X(hf_route_healthz) \
     X(hf_route_index_page) \
+    X(hf_route_openapi) \
     /* Each is defined in routes/. */
 // clang-format on
 

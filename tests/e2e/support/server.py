@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from urllib.parse import urlencode
 
 from support import HEAPFLEET, cli, environment, wait_until
+from support.openapi import check_answer
 
 
 @dataclass
@@ -89,13 +90,17 @@ class Server:
         return http.client.HTTPConnection("127.0.0.1", self.port, timeout=60)
 
     def request(self, method, path, body=None, headers=None, **parameters):
+        """Any answer must be as the OpenAPI document describes it."""
+        url = target(path, parameters)
         connection = self.connect()
         try:
-            connection.request(method, target(path, parameters), body, headers or {})
+            connection.request(method, url, body, headers or {})
             answer = connection.getresponse()
-            return Response(answer.status, answer.headers, answer.read())
+            response = Response(answer.status, answer.headers, answer.read())
         finally:
             connection.close()
+        check_answer(method, url.partition("?")[0], response)
+        return response
 
     def get(self, path, **parameters):
         """The JSON of a 200 answer: `server.get("top", select="checkout", from_=0)`."""
