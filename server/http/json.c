@@ -7,6 +7,11 @@ json_t *hf_json_number(double value) {
     return value == trunc(value) && fabs(value) < 0x1p63 ? json_integer((json_int_t)value) : json_real(value);
 }
 
+json_t *hf_json_amount(double value) {
+    const double scale = fabs(value) >= 1000 || fabs(value) < 1e-9 ? 1 : pow(10, 5 - floor(log10(fabs(value))));
+    return hf_json_number(round(value * scale) / scale);
+}
+
 json_t *hf_json_time(int64_t time_ms) {
     return time_ms == HF_TIME_DEFAULT ? json_null() : hf_json_number((double)time_ms / 1000);
 }
@@ -46,6 +51,7 @@ json_t *hf_json_quality(const hf_quality *quality) {
 }
 
 json_t *hf_json_selection(const hf_selection *selection) {
-    return json_pack("{so so so}", "select", hf_json_text(selection->selector), "from",
-                     hf_json_time(selection->range.from_ms), "to", hf_json_time(selection->range.to_ms));
+    return json_pack("{so so so so}", "select", hf_json_text(selection->selector), "from",
+                     hf_json_time(selection->range.from_ms), "to", hf_json_time(selection->range.to_ms), "note",
+                     hf_json_text(selection->count ? NULL : hf_selection_why_empty(selection)));
 }

@@ -7,11 +7,13 @@
 
 /* A whole number is written without ".0"; NAN and the infinities are null. */
 json_t *hf_json_number(double value);
+/* An estimate of bytes or objects, without digits that mean nothing: whole from 1,000 up, else to six figures. */
+json_t *hf_json_amount(double value);
 /* Unix seconds; HF_TIME_DEFAULT is null. */
 json_t *hf_json_time(int64_t time_ms);
 /* NULL is null, and bytes that are not UTF-8 become U+FFFD. */
 json_t *hf_json_text(const char *text);
 /* {instances, lost_instances, warned_instances, sample_bytes, samples, missing_pushes, unnamed_share, loss: {...}} */
 json_t *hf_json_quality(const hf_quality *quality);
-/* {select, from, to}: the start of an answer about one selection. */
+/* {select, from, to, note}: the start of an answer about one selection. The note says why it is empty, if it is. */
 json_t *hf_json_selection(const hf_selection *selection);

@@ -140,3 +140,9 @@ hf_site_options hf_param_site_options(hf_request *request) {
     if (!request->wrappers) request->wrappers = read_wrappers(request);
     return (hf_site_options){.keep_wrappers = keep_wrappers, .more_wrappers = (const char *const *)request->wrappers};
 }
+
+hf_status hf_param_selection(const hf_selection **out, hf_request *request, hf_error *error) {
+    const hf_range range = hf_param_range(request, "from", "to");
+    const hf_status status = hf_params_status(request, error);
+    return status ? status : hf_select(out, request->query, hf_param_text(request, "select", ""), range, error);
+}

@@ -12,7 +12,8 @@
 
 /* A list of strings that ends with NULL. */
 #define HF_NAMES(...) ((const char *const[]){__VA_ARGS__, NULL})
-/* What hf_param_site_options reads, for a route's list of parameters. */
+/* What hf_param_selection and hf_param_site_options read, for a route's list of parameters. */
+#define HF_SELECTION_PARAMETERS "select", "from", "to"
 #define HF_SITE_PARAMETERS "wrappers", "more_wrappers"
 
 enum { HF_MAX_WRAPPER_PATTERNS = 100 };
@@ -53,3 +54,5 @@ int64_t hf_param_time_ms(hf_request *request, const char *name);
 hf_range hf_param_range(hf_request *request, const char *from_name, const char *to_name);
 /* From `wrappers=on|off` and `more_wrappers=a,b*`, with the server's own patterns added. */
 hf_site_options hf_param_site_options(hf_request *request);
+/* Selects by `select`, `from` and `to`. Call it last: it fails as hf_params_status does, and then as hf_select. */
+hf_status hf_param_selection(const hf_selection **out, hf_request *request, hf_error *error);

@@ -1,14 +1,13 @@
 /* A route is one file in routes/ and one line in routes.c:
  *
  *     static hf_status answer(hf_reply *out, hf_request *request, hf_error *error) {
- *         const char *selector = hf_param_text(request, "select", "");
- *         const hf_range range = hf_param_range(request, "from", "to");
- *         hf_status status = hf_params_status(request, error);
- *         if (!status) status = hf_select(&selection, request->query, selector, range, error);
+ *         const char *function = hf_param_text(request, "function", NULL);
+ *         const hf_status status = hf_param_selection(&selection, request, error);
  *         if (!status) out->json = json_pack(...);
  *         return status;
  *     }
- *     const hf_route hf_route_things = {"/api/v1/things", HF_NAMES("select", "from", "to"), .answer = answer};
+ *     const hf_route hf_route_things = {"/api/v1/things", HF_NAMES(HF_SELECTION_PARAMETERS, "function"),
+ *                                       .answer = answer};
  *
  * It answers GET and HEAD, on a worker thread. Describe it in openapi.json, against which the tests check it. */
 #pragma once

@@ -6,6 +6,11 @@
 #define EACH_ROUTE(X) \
     X(hf_route_healthz) \
     X(hf_route_index_page) \
+    X(hf_route_instances) \
+    X(hf_route_series) \
+    X(hf_route_services) \
+    X(hf_route_sizes) \
+    X(hf_route_top) \
     X(hf_route_openapi) \
     /* Each is defined in routes/. */
 // clang-format on

@@ -16,7 +16,7 @@ hf_state hf_instance_state(const hf_instance *instance, int64_t now_ms) {
     return silent_ms > MAX(LOST_AFTER_MS, LOST_AFTER_INTERVALS * interval_ms) ? HF_STATE_LOST : HF_STATE_RUNNING;
 }
 
-const char *hf_state_name(hf_state state) { return (const char *const[]){"running", "exited", "lost"}[state]; }
+const char *hf_state_name(hf_state state) { return (const char *const[]){HF_STATE_NAMES}[state]; }
 
 int64_t hf_instance_until_ms(const hf_instance *instance, int64_t now_ms) {
     return hf_instance_state(instance, now_ms) == HF_STATE_RUNNING ? INT64_MAX : instance->progress.end_ms;

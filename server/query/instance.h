@@ -6,6 +6,8 @@
 
 typedef enum { HF_STATE_RUNNING, HF_STATE_EXITED, HF_STATE_LOST } hf_state;
 
+#define HF_STATE_NAMES "running", "exited", "lost"
+
 hf_state hf_instance_state(const hf_instance *instance, int64_t now_ms);
 const char *hf_state_name(hf_state state);
 /* The last moment at which it is known or believed to run: INT64_MAX while it is running. */

@@ -21,7 +21,7 @@ from support import ROOT
 
 APPLIED, DUPLICATE, NEED_STATE = 1, 2, 3
 NS_PER_S = 10**9
-LARGE_BYTES = 64 << 10
+LARGE_BYTES = 8192
 
 
 @functools.cache

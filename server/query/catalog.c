@@ -1,0 +1,34 @@
+#include "query/catalog.h"
+
+#include <string.h>
+
+static int by_service(const void *left, const void *right) {
+    return strcmp(((const hf_release *)left)->first->identity.service,
+                  ((const hf_release *)right)->first->identity.service);
+}
+
+GArray *hf_catalog_releases(const hf_selection *selection) {
+    GArray *releases = g_array_new(false, false, sizeof(hf_release));
+    g_autoptr(GHashTable) positions = g_hash_table_new(NULL, NULL); /* Plus one. */
+    for (size_t i = 0; i < selection->count; i++) {
+        const hf_instance *instance = selection->instances[i];
+        guint position = GPOINTER_TO_UINT(g_hash_table_lookup(positions, GUINT_TO_POINTER(instance->release)));
+        if (!position) {
+            position = g_array_append_vals(releases, &(hf_release){.first = instance}, 1)->len;
+            g_hash_table_insert(positions, GUINT_TO_POINTER(instance->release), GUINT_TO_POINTER(position));
+        }
+        hf_release *release = &g_array_index(releases, hf_release, position - 1);
+        release->instances++;
+        release->running += hf_instance_state(instance, hf_query_now_ms(selection->query)) == HF_STATE_RUNNING;
+        release->last_seen_ms = MAX(release->last_seen_ms, instance->progress.end_ms);
+    }
+    g_array_sort(releases, by_service); /* It is stable. */
+    return releases;
+}
+
+size_t hf_catalog_service_size(const GArray *releases, size_t start) {
+    const hf_release *all = (const hf_release *)releases->data;
+    size_t end = start;
+    while (end < releases->len && all[end].first->service == all[start].first->service) end++;
+    return end - start;
+}

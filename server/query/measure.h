@@ -1,0 +1,27 @@
+/* One metric over a selection, by stack and size class: a partial answer, which is ranked and cut only later. */
+#pragma once
+
+#include "query/quality.h"
+#include "summary/metric.h"
+
+/* Which readings of a level are added up. */
+typedef enum {
+    HF_AT_END,  /* Those of the instances that run at the range's end or, if none does, at the last moment when any did.
+                 */
+    HF_AT_LAST, /* Each instance's last one in the range. */
+    HF_AT_MEAN, /* The fleet's sum, averaged over the range. */
+} hf_at;
+
+#define HF_AT_NAMES "end", "last", "mean"
+
+typedef struct {
+    hf_profile rows;
+    hf_quality quality;          /* Of the instances that count, without the unnamed share. */
+    int64_t time_ms;             /* The moment that HF_AT_END read, else HF_TIME_DEFAULT. */
+    const hf_instance *instance; /* For a peak: the largest instance, or NULL if none has a peak. */
+    uint64_t peak_age_ns;
+} hf_measurement;
+
+/* `at` matters only for the live metrics. The query owns the result. */
+hf_status hf_measure(const hf_measurement **out, const hf_selection *selection, hf_metric metric, hf_at at,
+                     hf_error *error);

@@ -1,0 +1,39 @@
+/* A profile, ranked by function, source line or stack. */
+#pragma once
+
+#include "query/sites.h"
+#include "summary/metric.h"
+#include "summary/profile.h"
+
+typedef enum { HF_BY_FUNCTION, HF_BY_LINE, HF_BY_STACK } hf_by;
+
+#define HF_BY_NAMES "function", "line", "stack"
+
+typedef struct {
+    hf_tally self;  /* What it allocated itself. */
+    hf_tally total; /* With its callees, and once per stack however often it recurs there. */
+    /* Its heaviest stack, one in which it allocates itself if there is any, and its innermost frame in that. */
+    const hf_site *site;
+    const hf_site_frame *frame;
+
+    /* Private. */
+    double heaviest;
+    size_t last_stack;
+} hf_top_row;
+
+typedef struct {
+    hf_metric metric;
+    hf_by by;
+    bool by_total; /* Rank by `total`, not by `self`. */
+} hf_top_options;
+
+typedef struct {
+    const hf_top_row *const *rows; /* All of them, the largest first. */
+    size_t count;
+    hf_tally total;
+    double unnamed_share;
+} hf_top;
+
+/* The query owns the rows. */
+hf_status hf_top_rank(hf_top *out, hf_query *query, hf_sites *sites, const hf_profile *profile, hf_top_options options,
+                      hf_error *error);

@@ -1,0 +1,275 @@
+"""What /services, /instances, /top, /series and /sizes answer, for pushes whose figures are known by construction."""
+
+import time
+
+import pytest
+
+from support.wire import Instance, Row
+
+MIB = 1 << 20
+T0 = (int(time.time()) // 3600 - 3) * 3600
+
+
+def by_name(answer, field="self"):
+    return {row["name"]: row[field] for row in answer["rows"] if row[field]}
+
+
+def levels(answer):
+    (series,) = answer["series"]
+    return [value for _, value in series["points"]]
+
+
+def hold(server, start, seconds, size, final=True, **identity):
+    """An instance that holds one block for its whole life, and pushes every ten seconds."""
+    instance = Instance(server, start=start, **identity)
+    for age in range(10, seconds + 1, 10):
+        rows = [Row("main;fill", size)] if age == 10 else []
+        instance.push(10, allocated=rows, live=rows, final=final and age == seconds)
+    return instance
+
+
+def test_self_and_total_count_a_recursive_function_once(server):
+    rows = [
+        Row("main;walk@w.c:5;walk@w.c:5;walk@w.c:9", 100, 3),
+        Row("main;walk@w.c:7;leaf@l.c:1", 10, 50),
+        Row("main", 7),
+    ]
+    Instance(server).push(allocated=rows)
+    answer = server.get("top", metric="alloc_bytes")
+    assert (answer["total"], answer["low"], answer["high"]) == (807, 807, 807)
+    assert [(row["name"], row["self"], row["total"]) for row in answer["rows"]] == [
+        ("leaf", 500, 500),
+        ("walk", 300, 800),
+        ("main", 7, 807),
+    ]
+    assert (answer["rows"][1]["file"], answer["rows"][1]["line"]) == ("w.c", 9)
+    assert by_name(server.get("top", metric="alloc_objects", sort="total"), "total") == {
+        "main": 54,
+        "walk": 53,
+        "leaf": 50,
+    }
+    assert by_name(server.get("top", metric="alloc_bytes", by="line"), "total") == {
+        "leaf l.c:1": 500,
+        "walk w.c:7": 500,
+        "walk w.c:9": 300,
+        "walk w.c:5": 300,
+        "main": 807,
+    }
+    assert by_name(server.get("top", metric="alloc_bytes", by="stack")) == {
+        "main;walk;leaf": 500,
+        "main;walk;walk;walk": 300,
+        "main": 7,
+    }
+    cut = server.get("top", metric="alloc_bytes", limit=1)
+    assert (len(cut["rows"]), cut["omitted"], cut["total"]) == (1, 2, 807)
+
+
+def test_wrappers_are_charged_to_their_callers(server):
+    rows = [
+        Row("main;store;zmalloc;malloc", 1),
+        Row("main;parse|std::vector<int>::push_back|std::allocator<int>::allocate;operator new", 2),
+        Row("main;query;sqlite3Malloc;0x10", 4),
+        Row("main;std::sort;compare", 8),
+        Row("main;render;pool_get", 16),
+        Row("main;0x20", 32),
+    ]
+    Instance(server).push(allocated=rows)
+    folded = {"store": 1, "parse": 2, "query": 4, "compare": 8, "pool_get": 16, "app+0x20": 32}
+    answer = server.get("top", metric="alloc_bytes")
+    assert by_name(answer) == folded
+    assert answer["quality"]["unnamed_share"] == pytest.approx(32 / 63)
+    assert by_name(server.get("top", metric="alloc_bytes", more_wrappers="pool_*"))["render"] == 16
+    kept = by_name(server.get("top", metric="alloc_bytes", wrappers="off"))
+    assert (kept["zmalloc"], kept["std::allocator<int>::allocate"], kept["app+0x10"]) == (1, 2, 4)
+
+
+def test_live_bytes_are_never_added_over_restarts(server):
+    for run in range(10):
+        hold(server, T0 + 30 * run, 30, 256 * MIB)
+    assert server.get("top")["total"] == 256 * MIB
+    assert server.get("top", at="last")["total"] == 2560 * MIB
+    assert server.get("top", at="mean", to=T0 + 300)["total"] == 256 * MIB
+    assert server.get("top", at="mean", to=T0 + 600)["total"] == 128 * MIB
+    assert server.get("top", metric="alloc_bytes")["total"] == 2560 * MIB
+    for _ in range(3):
+        hold(server, int(time.time()) - 30, 20, 256 * MIB, final=False)
+    assert server.get("top")["total"] == 768 * MIB
+    assert server.get("top", from_="now-1s")["total"] == 768 * MIB
+    assert server.get("top", to=T0 + 100)["total"] == 256 * MIB
+
+
+def test_a_range_holds_the_pushes_that_end_in_it(server):
+    instance = Instance(server, start=T0)
+    for push in range(8):
+        instance.push(10, allocated=[Row("main", 1 << push)])
+    assert server.get("top", metric="alloc_bytes", from_=T0 + 20, to=T0 + 50)["total"] == 4 + 8 + 16
+    spelled = time.strftime("%Y-%m-%dT%H:%M:%S+01:00", time.gmtime(T0 + 3600 + 70))
+    answer = server.get("top", metric="alloc_bytes", from_=spelled)
+    assert (answer["total"], answer["from"]) == (128, T0 + 70)
+    assert server.get("top", metric="alloc_bytes")["from"] == T0
+
+
+def test_the_peak_is_that_of_the_largest_instance(server):
+    Instance(server, "other").push(allocated=[Row("main", 1)])
+    assert server.get("top", metric="peak_bytes")["total"] is None
+    small, large = Instance(server), Instance(server)
+    small.push(peak=[Row("main;a", 100)])
+    large.push(peak=[Row("main;b", 300), Row("main;c", 50)])
+    large.push(final=True)
+    answer = server.get("top", metric="peak_bytes")
+    assert (answer["total"], answer["instance"], by_name(answer)) == (350, large.id, {"b": 300, "c": 50})
+
+
+def test_a_heap_inherited_from_an_ended_parent_counts_once(server):
+    parent = hold(server, T0, 20, 1000)
+    for _ in range(3):
+        child = Instance(server, start=T0 + 5)
+        child.identity.parent_id = parent.identity.instance_id
+        for push in range(4):
+            child.push(10, live=[Row("main;work", 10)], gauges={"inherited_bytes": 1000}, final=push == 3)
+    assert by_name(server.get("top", to=T0 + 20)) == {"fill": 1000, "work": 30}
+    assert by_name(server.get("top")) == {"[inherited]": 1000, "work": 30}
+    assert levels(server.get("series", step="10s", from_=T0 + 10)) == [1030] * 4
+
+
+@pytest.mark.parametrize("step", ["1s", "7s", "10s", "1m", "5m", "1h", None])
+def test_a_series_reads_the_same_level_at_any_step(server, step):
+    for host in range(3):
+        instance = Instance(server, start=T0 + 13, host=f"h{host}")
+        for push in range(20):
+            instance.push(10, allocated=[Row("main", 100, 50)], live=[Row("main", 256 * MIB)], final=push == 19)
+    assert set(levels(server.get("series", metric="live_bytes", step=step))) == {768 * MIB}
+    assert set(levels(server.get("series", metric="alloc_bytes", step=step))) == {1500}
+    assert set(levels(server.get("series", metric="alloc_objects", step=step, from_=T0 + 37, to=T0 + 141))) == {15}
+
+
+def test_a_rate_stops_where_an_instance_has_yet_to_report(server):
+    for pushes in (5, 3):
+        instance = Instance(server, start=T0)
+        for _ in range(pushes):
+            instance.push(10, allocated=[Row("main", 100)])
+    assert server.get("series", metric="alloc_bytes", step="10s")["series"][0]["points"] == [
+        [T0 + 10, 20],
+        [T0 + 20, 20],
+        [T0 + 30, 20],
+    ]
+
+
+def test_series_group_by_labels_and_function(server):
+    for region, count in (("eu", 1), ("eu", 2), ("us", 4)):
+        rows = [Row("main;big", 1000, count), Row("main;small", 10, count), Row("main;tiny", 1, count)]
+        Instance(server, start=T0, region=region).push(10, live=rows, gauges={"rss_bytes": count * MIB}, final=True)
+
+    def grouped(**parameters):
+        answer = server.get("series", step="10s", **parameters)
+        return {tuple(series["labels"].values()): series["points"] for series in answer["series"]}
+
+    assert grouped(group_by="region") == {("eu",): [[T0 + 10, 3033]], ("us",): [[T0 + 10, 4044]]}
+    assert grouped(group_by="function", limit=1) == {("big",): [[T0 + 10, 7000]], ("[rest]",): [[T0 + 10, 77]]}
+    assert grouped(group_by="function, region")["us", "small"] == [[T0 + 10, 40]]
+    assert grouped(metric="rss_bytes") == {(): [[T0 + 10, 7 * MIB]]}
+
+
+def test_sizes_merge_across_hosts(server):
+    Instance(server).push(allocated=[Row("main;a", 4096, 10), Row("main;b", 4097, 5)])
+    Instance(server).push(allocated=[Row("main;a", 4097, 6), Row("main;b", 10000, 1)])
+    answer = server.get("sizes")
+    assert [(c["min"], c["max"], c["objects"], c["bytes"]) for c in answer["classes"]] == [
+        (3585, 4096, 10, 40960),
+        (4097, 5120, 11, 45067),
+        (8193, 10240, 1, 10000),
+    ]
+    assert [(s["size"], s["bytes"], s["error"], s["certain"]) for s in answer["top_sizes"]] == [
+        (4097, 45067, 0, True),
+        (4096, 40960, 0, True),
+        (10000, 10000, 0, True),
+    ]
+    assert [size["size"] for size in answer["large_sizes"]] == [10000]
+    assert server.get("sizes", limit=1)["unlisted_bytes"] == 40960
+    assert [c["objects"] for c in server.get("sizes", function="a")["classes"]] == [10, 6]
+    assert "nothing" in server.get("sizes", function="nothing")["note"]
+
+
+def test_services_and_instances_are_listed(server):
+    old = hold(server, T0, 10, 5, service="checkout", version="1.9", region="eu")
+    new = hold(server, T0 + 60, 10, 7, final=False, service="checkout", version="1.10")
+    hold(server, T0, 10, 1, service="auth")
+    services = server.get("services")["services"]
+    assert [(s["name"], s["versions"], s["instances"], s["running"]) for s in services] == [
+        ("auth", ["1"], 1, 0),
+        ("checkout", ["1.9", "1.10"], 2, 1),
+    ]
+    instances = server.get("instances", select="checkout", readings="on")["instances"]
+    assert [(i["id"], i["state"], i["reading"]["live_bytes"]) for i in instances] == [
+        (new.id, "running", 7),
+        (old.id, "exited", 5),
+    ]
+    assert instances[1]["labels"] == {
+        "service": "checkout",
+        "version": "1.9",
+        "host": "host-1",
+        "exe": "app",
+        "region": "eu",
+    }
+    assert len(server.get("instances", state="exited")["instances"]) == 2
+
+
+def test_selectors_match_as_in_prometheus(server):
+    instances = [
+        Instance(server, "checkout", "1.4", host="eu-1", tier="canary"),
+        Instance(server, "checkout", "1.40", host="eu-2"),
+        Instance(server, "checkout", "1x4", host="us-eu-1"),
+        Instance(server, 'my "odd" app', "1.4", host="é"),
+    ]
+    for number, instance in enumerate(instances):
+        instance.push(allocated=[Row("main", 1 << number)])
+    for selector, expected in {
+        "": 15,
+        " checkout ": 7,
+        "checkout{}": 7,
+        'checkout{version="1.4"}': 1,
+        '{version="1.4"}': 9,
+        'checkout{version=~"1.4"}': 5,
+        r'checkout{version=~"1\.4"}': 1,
+        r'checkout{version=~"1\\.4.?"}': 3,
+        "checkout { host =~ 'eu-.*' , tier != `canary` , }": 2,
+        '{host!~"eu-1|eu-2"}': 12,
+        '{host=~"."}': 8,
+        'checkout{tier=""}': 6,
+        r'{service="my \"odd\" app"}': 8,
+        f'{{instance="{instances[1].id}"}}': 2,
+    }.items():
+        assert server.get("top", select=selector, metric="alloc_bytes")["total"] == expected, selector
+
+
+def test_a_selection_of_nothing_says_why(server):
+    assert "no service has reported" in server.get("top")["note"]
+    hold(server, T0, 10, 5, service="checkout", version="1.4")
+    assert 'there is "checkout"' in server.get("top", select="chekout")["note"]
+    assert 'version="1.5"; there is "1.4"' in server.get("series", select='checkout{version="1.5"}')["note"]
+    assert "none has a label `verison`" in server.get("sizes", select='{verison="1.4"}')["note"]
+    assert "no data in the range" in server.get("top", from_="now-1m")["note"]
+
+
+def test_bad_queries_name_their_cause(server):
+    hold(server, T0, 20, 5, host="a" * 200)
+    for parameters, cause in [
+        ({"select": "app{version=1}"}, "a value in quotes"),
+        ({"select": 'app{version="1"'}, "`,` or `}`"),
+        ({"select": 'app{version="1}'}, "closing quote"),
+        ({"select": 'version="1"'}, "`{` before any labels"),
+        ({"select": 'app{version=="1"}'}, "character 13"),
+        ({"select": "app{} x"}, "nothing after"),
+        ({"select": '{host=~"a)|(b"}'}, "regular expression for `host`"),
+        ({"select": r'{host=~"(a|aa)+\\d"}'}, "backtracks"),
+        ({"select": "{" + 'a="",' * 65 + "}"}, "more than 64"),
+        ({"from": "yesterday"}, "not a time"),
+        ({"from": "2026-01-01T00:00:00"}, "not a time"),
+        ({"to": "1767225600000"}, "milliseconds"),
+        ({"from": "now", "to": "now-1h"}, "range is empty"),
+        ({"step": "0"}, "at least 1ms"),
+        ({"step": "1ms"}, "more than 11000 points"),
+        ({"group_by": "a-b"}, "`group_by`"),
+        ({"metric": "peak_bytes"}, "`metric`"),
+    ]:
+        assert cause in server.problem("series", **parameters), parameters
