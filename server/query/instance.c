@@ -50,8 +50,8 @@ bool hf_instance_is_forked(const hf_instance *instance) {
     return memcmp(instance->identity.parent_id, (const uint8_t[HF_INSTANCE_ID_BYTES]){0}, HF_INSTANCE_ID_BYTES) != 0;
 }
 
-hf_status hf_instance_lineage(hf_lineage *out, hf_query *query, const hf_instance *instance, hf_error *error) {
-    *out = (hf_lineage){0};
+hf_status hf_instance_ancestry(hf_ancestry *out, hf_query *query, const hf_instance *instance, hf_error *error) {
+    *out = (hf_ancestry){0};
     hf_instance ancestor;
     for (int depth = 0; depth < MAX_ANCESTORS && hf_instance_is_forked(instance); depth++) {
         uint8_t id[HF_INSTANCE_ID_BYTES];

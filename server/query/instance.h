@@ -29,6 +29,6 @@ bool hf_instance_is_forked(const hf_instance *instance);
 typedef struct {
     hf_id_text root;  /* The eldest known ancestor, which names the family; "" for an instance that was not forked. */
     int64_t until_ms; /* When the last ancestor ended. */
-} hf_lineage;
+} hf_ancestry;
 
-hf_status hf_instance_lineage(hf_lineage *out, hf_query *query, const hf_instance *instance, hf_error *error);
+hf_status hf_instance_ancestry(hf_ancestry *out, hf_query *query, const hf_instance *instance, hf_error *error);

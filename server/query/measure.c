@@ -77,17 +77,17 @@ static double weight_after(const level_sum *sum, const hf_instance *instance, in
 /* Siblings share the pages of what they inherited, so a family counts it once. */
 static hf_status add_inherited(level_sum *sum, const hf_instance *instance) {
     hf_query *query = sum->selection->query;
-    hf_lineage lineage;
-    hf_status status = hf_instance_lineage(&lineage, query, instance, sum->error);
-    const double weight = weight_after(sum, instance, lineage.until_ms);
+    hf_ancestry ancestry;
+    hf_status status = hf_instance_ancestry(&ancestry, query, instance, sum->error);
+    const double weight = weight_after(sum, instance, ancestry.until_ms);
     if (status || weight == 0) return status;
     hf_span reading;
     status = hf_history_live(NULL, &reading, query, instance, sum->selection->range.to_ms, sum->error);
     hf_tally inherited = {0};
     hf_tally_add_weighted(&inherited, &reading.gauges.inherited, weight);
-    const hf_tally *largest = g_hash_table_lookup(sum->families, lineage.root.text);
+    const hf_tally *largest = g_hash_table_lookup(sum->families, ancestry.root.text);
     if (inherited.bytes > (largest ? largest->bytes : 0))
-        g_hash_table_insert(sum->families, g_strdup(lineage.root.text), g_memdup2(&inherited, sizeof inherited));
+        g_hash_table_insert(sum->families, g_strdup(ancestry.root.text), g_memdup2(&inherited, sizeof inherited));
     return status;
 }
 
@@ -123,8 +123,8 @@ static hf_status measure_live(hf_measurement *out, const hf_selection *selection
     return status;
 }
 
-hf_status hf_measure(const hf_measurement **out, const hf_selection *selection, hf_metric metric, hf_at at,
-                     hf_error *error) {
+hf_status hf_measurement_take(const hf_measurement **out, const hf_selection *selection, hf_metric metric, hf_at at,
+                              hf_error *error) {
     hf_measurement *made = hf_query_own(selection->query, g_new0(hf_measurement, 1), free_measurement);
     made->time_ms = HF_TIME_DEFAULT;
     const hf_status status = metric == HF_PEAK_BYTES     ? measure_peak(made, selection, error)

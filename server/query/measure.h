@@ -23,5 +23,5 @@ typedef struct {
 } hf_measurement;
 
 /* `at` matters only for the live metrics. The query owns the result. */
-hf_status hf_measure(const hf_measurement **out, const hf_selection *selection, hf_metric metric, hf_at at,
-                     hf_error *error);
+hf_status hf_measurement_take(const hf_measurement **out, const hf_selection *selection, hf_metric metric, hf_at at,
+                              hf_error *error);

@@ -123,16 +123,17 @@ typedef struct {
 
     /* Of the instance in hand. */
     const hf_instance *instance;
-    hf_lineage lineage;
+    hf_ancestry ancestry;
     size_t step; /* The next to get its value. */
     double *columns;
     double inherited, samples;
 } level_plot;
 
 static void note_inherited(level_plot *l) {
-    double *largest = g_hash_table_lookup(l->families, l->lineage.root.text);
+    double *largest = g_hash_table_lookup(l->families, l->ancestry.root.text);
     if (!largest)
-        g_hash_table_insert(l->families, g_strdup(l->lineage.root.text), largest = g_new0(double, l->plot->set->steps));
+        g_hash_table_insert(l->families, g_strdup(l->ancestry.root.text),
+                            largest = g_new0(double, l->plot->set->steps));
     largest[l->step] = MAX(largest[l->step], l->inherited);
 }
 
@@ -143,7 +144,7 @@ static void hold_reading(level_plot *l, int64_t next_ms) {
     for (; l->step <= last && l->moments_ms[l->step] < next_ms; l->step++) {
         if (!hf_instance_is_running_at(l->instance, l->moments_ms[l->step], now_ms)) continue;
         add_columns(l->out, l->plot, l->step, l->columns, 1);
-        if (l->inherited > 0 && l->moments_ms[l->step] > l->lineage.until_ms) note_inherited(l);
+        if (l->inherited > 0 && l->moments_ms[l->step] > l->ancestry.until_ms) note_inherited(l);
     }
 }
 
@@ -167,7 +168,7 @@ static hf_status plot_level(level_plot *l, const hf_instance *instance) {
     l->step = step_of(plot, instance->progress.first_end_ms);
     hf_profile rows = {0};
     hf_span first;
-    hf_status status = hf_instance_lineage(&l->lineage, query, instance, plot->error);
+    hf_status status = hf_instance_ancestry(&l->ancestry, query, instance, plot->error);
     if (!status) status = hf_history_live(&rows, &first, query, instance, range.from_ms, plot->error);
     if (!status) take_reading(l, &first, &rows);
     hf_profile_fini(&rows);

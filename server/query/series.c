@@ -65,7 +65,7 @@ static hf_status choose_functions(GPtrArray *names, hf_plot *plot) {
     const hf_series_options *options = plot->options;
     const hf_measurement *whole;
     hf_top top;
-    hf_status status = hf_measure(&whole, plot->selection, options->metric, HF_AT_MEAN, plot->error);
+    hf_status status = hf_measurement_take(&whole, plot->selection, options->metric, HF_AT_MEAN, plot->error);
     if (!status)
         status = hf_top_rank(&top, plot->selection->query, options->sites, &whole->rows,
                              (hf_top_options){.metric = options->metric}, plot->error);

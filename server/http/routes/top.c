@@ -82,7 +82,7 @@ static hf_status answer(hf_reply *out, hf_request *request, hf_error *error) {
     const hf_measurement *measured;
     hf_top top;
     hf_status status = hf_param_selection(&selection, request, error);
-    if (!status) status = hf_measure(&measured, selection, options.metric, at, error);
+    if (!status) status = hf_measurement_take(&measured, selection, options.metric, at, error);
     if (!status)
         status = hf_top_rank(&top, request->query, hf_sites_new(request->query, &site_options), &measured->rows,
                              options, error);
