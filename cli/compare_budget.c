@@ -6,17 +6,18 @@
 #include <string.h>
 
 #include "present/fields.h"
+#include "summary/metric.h"
 
 enum { MAX_FILE_BYTES = 1 << 20, MAX_RULES = 1000, MAX_PERCENT = 10000 };
 
 #define QUOTED "\"%.80s\""
-#define METRIC_NAMES "alloc_bytes, alloc_objects, live_bytes, live_objects or peak_bytes"
+#define ANY_METRIC "alloc_bytes, alloc_objects, live_bytes, live_objects or peak_bytes"
 #define refuse(error, ...) hf_fail(error, HF_ERR_MALFORMED, __VA_ARGS__)
 
 static bool is_word(const char *word, const char *expected) { return word && !g_ascii_strcasecmp(word, expected); }
 
 static const char *metric_of(const char *word) {
-    static const char *const METRICS[] = {"alloc_bytes", "alloc_objects", "live_bytes", "live_objects", "peak_bytes"};
+    static const char *const METRICS[] = {HF_METRIC_NAMES};
     for (size_t i = 0; i < G_N_ELEMENTS(METRICS); i++)
         if (is_word(word, METRICS[i])) return METRICS[i];
     return NULL;
@@ -89,7 +90,7 @@ static hf_status set_unit(json_t *rule, char **words, hf_error *error) {
 
 static hf_status read_limit(json_t *rule, char **words, hf_error *error) {
     const char *metric = hf_field_text(rule, "metric");
-    if (!*metric) return refuse(error, "a limit needs a metric before its amount: " METRIC_NAMES);
+    if (!*metric) return refuse(error, "a limit needs a metric before its amount: " ANY_METRIC);
     g_autoptr(GString) amount = g_string_new(NULL);
     for (; *words && !is_word(*words, "per"); words++)
         g_string_append_printf(amount, "%s%s", amount->len ? " " : "", *words);
@@ -124,7 +125,7 @@ static hf_status read_rule(json_t *rule, const rule_kind *kind, char **words, hf
     if (metric_of(*words))
         json_object_set_new(rule, "metric", json_string(metric_of(*words++)));
     else if (*words && !is_amount(*words))
-        return refuse(error, QUOTED " is neither an amount nor one of " METRIC_NAMES "; quote a name that has spaces",
+        return refuse(error, QUOTED " is neither an amount nor one of " ANY_METRIC "; quote a name that has spaces",
                       *words);
     return kind->read_amount(rule, words, error);
 }
