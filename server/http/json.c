@@ -55,3 +55,14 @@ json_t *hf_json_selection(const hf_selection *selection) {
                      hf_json_time(selection->range.from_ms), "to", hf_json_time(selection->range.to_ms), "note",
                      hf_json_text(selection->count ? NULL : hf_selection_why_empty(selection)));
 }
+
+json_t *hf_json_frame(const hf_site_frame *frame) {
+    return json_pack("{ss ss? so}", "name", frame->name, "file", *frame->file ? frame->file : NULL, "line",
+                     hf_json_number(frame->line ? (double)frame->line : NAN));
+}
+
+json_t *hf_json_frames(const hf_site *site) {
+    json_t *frames = json_array();
+    for (size_t i = 0; i < site->depth; i++) json_array_append_new(frames, hf_json_frame(site->frames[i]));
+    return frames;
+}

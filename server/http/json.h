@@ -4,6 +4,7 @@
 #include <jansson.h>
 
 #include "query/quality.h"
+#include "query/sites.h"
 
 /* A whole number is written without ".0"; NAN and the infinities are null. */
 json_t *hf_json_number(double value);
@@ -17,3 +18,7 @@ json_t *hf_json_text(const char *text);
 json_t *hf_json_quality(const hf_quality *quality);
 /* {select, from, to, note}: the start of an answer about one selection. The note says why it is empty, if it is. */
 json_t *hf_json_selection(const hf_selection *selection);
+/* {name, file, line} */
+json_t *hf_json_frame(const hf_site_frame *frame);
+/* An array of those, the allocating function first. */
+json_t *hf_json_frames(const hf_site *site);

@@ -23,11 +23,6 @@ static char *name_of(const hf_top_row *row, hf_by by) {
     return g_string_free(folded, false);
 }
 
-static json_t *place_json(const char *name, const hf_site_frame *frame) {
-    return json_pack("{ss ss? so}", "name", name, "file", *frame->file ? frame->file : NULL, "line",
-                     hf_json_number(frame->line ? (double)frame->line : NAN));
-}
-
 static json_t *figures_json(const hf_tally *total, hf_metric metric, uint64_t sample_bytes) {
     const hf_interval interval = hf_metric_interval(metric, total, sample_bytes);
     return json_pack("{so so so}", "total", hf_json_amount(hf_metric_value(metric, total)), "low",
@@ -36,7 +31,8 @@ static json_t *figures_json(const hf_tally *total, hf_metric metric, uint64_t sa
 
 static json_t *row_json(const hf_top_row *row, hf_top_options options, uint64_t sample_bytes) {
     g_autofree char *name = name_of(row, options.by);
-    json_t *out = place_json(name, row->frame);
+    json_t *out = hf_json_frame(row->frame);
+    json_object_set_new(out, "name", json_string(name));
     json_object_update_new(out, json_pack("{ss so}", "function", row->frame->name, "self",
                                           hf_json_amount(hf_metric_value(options.metric, &row->self))));
     json_object_update_new(out, figures_json(&row->total, options.metric, sample_bytes));
@@ -46,10 +42,8 @@ static json_t *row_json(const hf_top_row *row, hf_top_options options, uint64_t 
                                      "total_objects", hf_json_amount(row->total.objects), "samples",
                                      hf_json_number(round(row->total.samples))));
     if (options.by != HF_BY_STACK) return out;
-    json_t *frames = json_array();
-    for (size_t i = 0; i < row->site->depth; i++)
-        json_array_append_new(frames, place_json(row->site->frames[i]->name, row->site->frames[i]));
-    json_object_update_new(out, json_pack("{so sb}", "frames", frames, "truncated", row->site->truncated));
+    json_object_update_new(
+        out, json_pack("{so sb}", "frames", hf_json_frames(row->site), "truncated", row->site->truncated));
     return out;
 }
 

@@ -1,0 +1,1 @@
+hf_test(test_leak LIBS hf_analysis)

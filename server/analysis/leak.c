@@ -1,0 +1,166 @@
+#include "analysis/leak.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* The last half of the readings' span is tried first, then the last quarter and eighth, for a leak that began late. */
+enum { WINDOWS = 3, SHORT_WINDOW_READINGS = 8 };
+enum { SLOPE_POINTS = 48 };
+
+static const double MIN_WINDOW_S = 1;
+static const double MIN_DEVIATIONS = 3;
+static const double MIN_BLOCKS = 4;
+/* What start-up held for a moment does not count as an earlier high. */
+static const double START_UP_SHARE = 0.1;
+/* A median of slopes through a random walk varies this much more than the line between its ends. */
+static const double SLOPE_INEFFICIENCY = 1.25;
+static const double MAD_TO_DEVIATION = 1.4826, Z_95 = 1.96;
+
+typedef struct {
+    const double *ages_s;
+    const hf_tally *live;
+    size_t first, last;
+    double seconds, bytes; /* From the first reading to the last. */
+    double grain_bytes;    /* What one sample, or one block, adds. */
+    double staying_bytes;  /* The mean of the bytes that aged through the window, and were not replaced by others. */
+} window;
+
+/* The reading before `last` that is nearest to an age. */
+static size_t nearest(const double *ages_s, size_t last, double age_s) {
+    size_t at = last - 1;
+    while (at && fabs(ages_s[at - 1] - age_s) <= fabs(ages_s[at] - age_s)) at--;
+    return at;
+}
+
+/* The sum of the live bytes' ages. It grows each second by as many bytes as stay. */
+static double byte_seconds(const window *w, size_t at) {
+    return w->ages_s[at] * w->live[at].bytes - w->live[at].birth_byte_s;
+}
+
+static window open_window(const double *ages_s, const hf_tally *live, size_t last, double start_s) {
+    window w = {.ages_s = ages_s, .live = live, .first = nearest(ages_s, last, start_s), .last = last};
+    w.seconds = ages_s[last] - ages_s[w.first];
+    w.bytes = live[last].bytes - live[w.first].bytes;
+    w.grain_bytes = fmax(live[last].bytes_variance / live[last].bytes, live[last].bytes / live[last].objects);
+    w.staying_bytes = (byte_seconds(&w, last) - byte_seconds(&w, w.first)) / w.seconds;
+    return w;
+}
+
+/* Samples that both readings hold cancel. Those of bytes that turn over are drawn afresh, and count twice. */
+static double sampling_variance(const window *w) {
+    const hf_tally *first = &w->live[w->first], *last = &w->live[w->last];
+    const double turning_bytes = fmin(first->bytes, fmax(0, (first->bytes + last->bytes) / 2 - w->staying_bytes));
+    return last->bytes_variance / last->bytes * (w->bytes + 2 * turning_bytes);
+}
+
+static bool has_grown(const window *w) {
+    const double blocks = w->bytes * w->live[w->last].objects / w->live[w->last].bytes;
+    return w->seconds >= MIN_WINDOW_S && blocks >= MIN_BLOCKS &&
+           w->bytes >= MIN_DEVIATIONS * sqrt(sampling_variance(w));
+}
+
+/* Growth since the window opened keeps half its size on average, and a buffer that emptied within the window less than
+ * all of it. Reaching all of it takes growth that began well before the window and whose blocks are still there. */
+static bool keeps_old_blocks(const window *w) { return w->staying_bytes >= w->bytes; }
+
+/* A sawtooth in a long rise only climbs back to where it has been, give or take the noise of other samples. So a high
+ * from which the function fell by half must be doubled. */
+static bool is_at_new_high(const window *w) {
+    const double from_s = w->ages_s[0] + START_UP_SHARE * (w->ages_s[w->last] - w->ages_s[0]);
+    const double end_bytes = w->live[w->last].bytes;
+    double high_bytes = 0;
+    for (size_t at = 0; at <= w->first; at++) {
+        if (w->ages_s[at] >= from_s) high_bytes = fmax(high_bytes, w->live[at].bytes);
+        if (w->live[at].bytes < high_bytes / 2 && end_bytes < 2 * high_bytes) return false;
+    }
+    return high_bytes <= end_bytes - w->bytes / 2;
+}
+
+/* The last half, quarter and eighth must each bring their part of the growth. The shorter, the less is asked, since
+ * traffic comes and goes; and none fails by a shortfall that a Poisson count of so few grains could explain. */
+static bool has_stalled_lately(const window *w) {
+    static const double LEAST_PARTS[] = {0.35, 0.2, 0.05};
+    for (int i = 0; i < 3; i++) {
+        const size_t from = nearest(w->ages_s, w->last, w->ages_s[w->last] - ldexp(w->seconds, -1 - i));
+        const double expected = w->bytes * (w->ages_s[w->last] - w->ages_s[from]) / w->seconds / w->grain_bytes;
+        const double seen = fmax(0, w->live[w->last].bytes - w->live[from].bytes) / w->grain_bytes;
+        if (seen < LEAST_PARTS[i] * expected && sqrt(expected) - sqrt(seen) > 1.75) return true;
+    }
+    return false;
+}
+
+/* Steady growth is born in the middle of the window on average. This sees a stall between two readings. */
+static bool was_born_early(const window *w) {
+    const double mean_birth_s = (w->live[w->last].birth_byte_s - w->live[w->first].birth_byte_s) / w->bytes;
+    const double deviation = sqrt(w->grain_bytes / w->bytes / 12);
+    return w->live[w->last].birth_byte_s > 0 &&
+           (mean_birth_s - w->ages_s[w->first]) / w->seconds + 2 * deviation < 0.375;
+}
+
+static int compare_doubles(const void *left, const void *right) {
+    const double a = *(const double *)left, b = *(const double *)right;
+    return (a > b) - (a < b);
+}
+
+static double median(double *values, size_t count) {
+    qsort(values, count, sizeof *values, compare_doubles);
+    return (values[(count - 1) / 2] + values[count / 2]) / 2;
+}
+
+/* Theil and Sen's median of slopes, from pairs at least a third of the window apart so that a staircase has one too.
+ * `out_scatter` is the readings' deviation from that line. */
+static double fit_slope(double *out_scatter, const window *w) {
+    const size_t span = w->last - w->first, count = span < SLOPE_POINTS ? span + 1 : SLOPE_POINTS;
+    double x[SLOPE_POINTS], y[SLOPE_POINTS], slopes[SLOPE_POINTS * SLOPE_POINTS / 2];
+    size_t pairs = 0;
+    for (size_t i = 0; i < count; i++) {
+        const size_t at = w->first + i * span / (count - 1);
+        x[i] = w->ages_s[at];
+        y[i] = w->live[at].bytes;
+        for (size_t k = 0; k < i && x[i] - x[k] >= w->seconds / 3; k++) slopes[pairs++] = (y[i] - y[k]) / (x[i] - x[k]);
+    }
+    const double slope = median(slopes, pairs);
+    for (size_t i = 0; i < count; i++) y[i] -= slope * x[i];
+    const double middle = median(y, count);
+    for (size_t i = 0; i < count; i++) y[i] = fabs(y[i] - middle);
+    *out_scatter = MAD_TO_DEVIATION * median(y, count);
+    return slope;
+}
+
+static bool judge(hf_growth *out, const window *w) {
+    if (!has_grown(w) || !keeps_old_blocks(w) || !is_at_new_high(w) || has_stalled_lately(w) || was_born_early(w))
+        return false;
+    double scatter;
+    const double slope = fit_slope(&scatter, w);
+    if (slope * w->seconds <= MIN_DEVIATIONS * M_SQRT2 * scatter) return false;
+    const double variance = fmax(SLOPE_INEFFICIENCY * sampling_variance(w), 2 * scatter * scatter);
+    *out = (hf_growth){slope, variance / (w->seconds * w->seconds), w->first};
+    return true;
+}
+
+bool hf_leak_find(hf_growth *out, const double *ages_s, const hf_tally *live, size_t count) {
+    if (count < 2 || live[count - 1].bytes <= 0 || live[count - 1].objects <= 0) return false;
+    const size_t last = count - 1;
+    /* The first reading closes a span too. */
+    const double span_s = ages_s[last] - fmax(0, 2 * ages_s[0] - ages_s[1]);
+    for (int i = 0; i < WINDOWS; i++) {
+        const window w = open_window(ages_s, live, last, ages_s[last] - ldexp(span_s, -1 - i));
+        if (i && last - w.first < SHORT_WINDOW_READINGS) break;
+        if (judge(out, &w)) return true;
+    }
+    return false;
+}
+
+void hf_growth_add(hf_growth_sum *sum, const hf_growth *growth) {
+    sum->count++;
+    sum->sum += growth->bytes_per_second;
+    sum->squares += growth->bytes_per_second * growth->bytes_per_second;
+    sum->variance += growth->variance;
+}
+
+hf_growth_mean hf_growth_mean_of(const hf_growth_sum *sum) {
+    const double count = (double)sum->count, mean = sum->sum / count;
+    const double spread = count > 1 ? (sum->squares - count * mean * mean) / (count - 1) : 0;
+    const double reach = Z_95 * sqrt(fmax(sum->variance / count, spread) / count);
+    return (hf_growth_mean){mean, fmax(0, mean - reach), mean + reach};
+}

@@ -1,0 +1,163 @@
+/* Simulated heaps, block by block, sampled as the probe samples them. */
+#include "unit.h"
+
+#include <glib.h>
+
+#include "analysis/leak.h"
+
+enum { GAP_BYTES = 512 << 10, BLOCK_BYTES = 256, MAX_READINGS = 128, SEEDS = 200 };
+
+/* A site's blocks are born through (from, until] of the life, and die at `death(birth)`; all as fractions of it. */
+typedef struct {
+    double from, until;
+    double (*death)(double birth, double setting, GRand *random);
+    double setting;
+    double samples; /* Expected, in all. */
+} source;
+
+static double never(double birth, double setting, GRand *random) {
+    (void)birth, (void)setting, (void)random;
+    return INFINITY;
+}
+
+static double at_next_flush(double birth, double period, GRand *random) {
+    (void)random;
+    return ceil(birth / period) * period;
+}
+
+static double at_random(double birth, double lifetime, GRand *random) {
+    return birth - lifetime * log(1 - g_rand_double(random));
+}
+
+typedef struct {
+    double seconds;
+    size_t readings;
+} life;
+
+/* 20 seconds at the default interval and at a short one, an hour, and 20 days. */
+static const life LIVES[] = {{20, 2}, {20, 20}, {20, 100}, {3600, 60}, {20 * 86400, 120}};
+
+static void play(hf_tally *live, life span, source blocks, GRand *random) {
+    const double pace = (blocks.until - blocks.from) / blocks.samples;
+    for (double birth = blocks.from; (birth = at_random(birth, pace, random)) <= blocks.until;) {
+        hf_tally sample = hf_tally_of_sample(BLOCK_BYTES, GAP_BYTES);
+        sample.birth_byte_s = sample.bytes * birth * span.seconds;
+        const double death = blocks.death(birth, blocks.setting, random);
+        for (size_t i = (size_t)(birth * (double)span.readings); i < span.readings; i++) {
+            if ((double)(i + 1) / (double)span.readings >= death) break;
+            hf_tally_add(&live[i], &sample);
+        }
+    }
+}
+
+typedef struct {
+    int named, covered;
+} score;
+
+/* The first source is the leak, if there is one. */
+static score trial(life span, const source *sources, size_t count) {
+    const double truth = sources->samples * GAP_BYTES / (sources->until - sources->from) / span.seconds;
+    score result = {0};
+    for (guint32 seed = 0; seed < SEEDS; seed++) {
+        g_autoptr(GRand) random = g_rand_new_with_seed(seed);
+        hf_tally live[MAX_READINGS] = {{0}};
+        double ages_s[MAX_READINGS];
+        for (size_t i = 0; i < span.readings; i++) ages_s[i] = span.seconds * (double)(i + 1) / (double)span.readings;
+        for (size_t i = 0; i < count; i++) play(live, span, sources[i], random);
+        hf_growth growth;
+        if (!hf_leak_find(&growth, ages_s, live, span.readings)) continue;
+        hf_growth_sum sum = {0};
+        hf_growth_add(&sum, &growth);
+        const hf_growth_mean mean = hf_growth_mean_of(&sum);
+        result.named++;
+        result.covered += mean.low <= truth && truth <= mean.high;
+    }
+    return result;
+}
+
+#define TRIAL(span, ...) trial(span, (const source[]){__VA_ARGS__}, sizeof((source[]){__VA_ARGS__}) / sizeof(source))
+#define EACH_LIFE(span) for (const life *span = LIVES; span < LIVES + G_N_ELEMENTS(LIVES); span++)
+#define expect(span, named, least, most)                                                                               \
+    if ((named) < (least) || (named) > (most))                                                                         \
+    fail_msg("%d of %d over %g s in %zu readings", named, SEEDS, (span)->seconds, (span)->readings)
+
+static void test_a_steady_leak_is_named_with_its_rate(void **state) {
+    (void)state;
+    EACH_LIFE(span) {
+        for (int samples = 60; samples <= 600; samples *= 10) {
+            const score leak = TRIAL(*span, {0, 1, never, 0, samples});
+            expect(span, leak.named, SEEDS * 95 / 100, SEEDS);
+            expect(span, leak.covered, leak.named * 90 / 100, SEEDS);
+        }
+    }
+}
+
+static void test_a_leak_is_named_among_blocks_that_turn_over(void **state) {
+    (void)state;
+    EACH_LIFE(span) {
+        const score leak = TRIAL(*span, {0, 1, never, 0, 400}, {0, 1, at_random, 0.02, 2500});
+        expect(span, leak.named, SEEDS * 95 / 100, SEEDS);
+        expect(span, leak.covered, leak.named * 90 / 100, SEEDS);
+    }
+}
+
+static void test_a_leak_that_began_late_is_named(void **state) {
+    (void)state;
+    const life *span = &LIVES[4];
+    const score leak = TRIAL(*span, {0.78, 1, never, 0, 200});
+    expect(span, leak.named, SEEDS * 95 / 100, SEEDS);
+}
+
+static void test_a_cache_that_filled_once_is_not(void **state) {
+    (void)state;
+    EACH_LIFE(span) {
+        for (int tenths = 1; tenths <= 8; tenths++) {
+            const score cache = TRIAL(*span, {0, tenths / 10.0, never, 0, 600});
+            expect(span, cache.named, 0, SEEDS / 100);
+        }
+    }
+}
+
+static void test_a_cache_that_evicts_is_not(void **state) {
+    (void)state;
+    EACH_LIFE(span) {
+        for (int hundredths = 1; hundredths <= 15; hundredths += 7) {
+            const score cache = TRIAL(*span, {0, 1, at_random, hundredths / 100.0, 1500});
+            expect(span, cache.named, 0, SEEDS / 50);
+        }
+    }
+}
+
+/* Whatever its period, and wherever in its rise the last reading falls. */
+static void test_a_sawtooth_is_not(void **state) {
+    (void)state;
+    EACH_LIFE(span) {
+        for (int hundredths = 3; hundredths < 70; hundredths += 4) {
+            const score buffer = TRIAL(*span, {0, 1, at_next_flush, hundredths / 100.0, 600});
+            expect(span, buffer.named, 0, SEEDS / 100);
+        }
+    }
+}
+
+static void test_instances_that_differ_widen_the_interval(void **state) {
+    (void)state;
+    hf_growth_sum sum = {0};
+    for (int rate = 90; rate <= 110; rate += 10)
+        hf_growth_add(&sum, &(hf_growth){.bytes_per_second = rate, .variance = 1});
+    const hf_growth_mean mean = hf_growth_mean_of(&sum);
+    assert_near(mean.mean, 100, 1e-9);
+    assert_near(mean.high - mean.mean, 1.96 * 10 / sqrt(3), 1e-9);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(test_a_steady_leak_is_named_with_its_rate),
+        cmocka_unit_test(test_a_leak_is_named_among_blocks_that_turn_over),
+        cmocka_unit_test(test_a_leak_that_began_late_is_named),
+        cmocka_unit_test(test_a_cache_that_filled_once_is_not),
+        cmocka_unit_test(test_a_cache_that_evicts_is_not),
+        cmocka_unit_test(test_a_sawtooth_is_not),
+        cmocka_unit_test(test_instances_that_differ_widen_the_interval),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
