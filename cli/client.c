@@ -155,15 +155,21 @@ GString *hf_client_parameters(const hf_arguments *arguments) {
     return parameters;
 }
 
-static hf_status transfer(GString *body, hf_client *client, const char *path, const char *parameters, hf_error *error) {
-    const bool as_form = strlen(parameters) > MAX_QUERY_BYTES;
+static long answer_code(const hf_client *client) {
+    long code = 0;
+    curl_easy_getinfo(client->curl, CURLINFO_RESPONSE_CODE, &code);
+    return code;
+}
+
+static hf_status transfer(GString *body, hf_client *client, const char *path, const char *parameters, bool as_form,
+                          hf_error *error) {
     g_autofree char *url = g_strconcat(client->url, path, *parameters && !as_form ? "?" : NULL, parameters, NULL);
     curl_easy_setopt(client->curl, CURLOPT_URL, url);
     if (as_form)
         curl_easy_setopt(client->curl, CURLOPT_POSTFIELDS, parameters);
     else
         curl_easy_setopt(client->curl, CURLOPT_HTTPGET, 1L);
-    curl_easy_setopt(client->curl, CURLOPT_WRITEDATA, body);
+    curl_easy_setopt(client->curl, CURLOPT_WRITEDATA, g_string_truncate(body, 0));
     const CURLcode result = curl_easy_perform(client->curl);
     if (result == CURLE_OK) return HF_OK;
     if (result == CURLE_WRITE_ERROR)
@@ -188,6 +194,9 @@ static hf_status explain(const hf_client *client, long code, const json_t *probl
                        "%s refused access (HTTP %ld)%s%.200s; check HEAPFLEET_TOKEN or HEAPFLEET_TOKEN_FILE",
                        client->shown_url, code, *detail ? ": " : "", detail);
     if (*detail) return hf_fail(error, status, "%s", detail);
+    if (code == 413 || code == 414 || code == 431)
+        return hf_fail(error, status, "the selector and options are too long for %s (HTTP %ld)", client->shown_url,
+                       code);
     if (is_busy || code >= 500) return hf_fail(error, status, "%s answered HTTP %ld", client->shown_url, code);
     const char *moved = NULL;
     curl_easy_getinfo(client->curl, CURLINFO_REDIRECT_URL, &moved);
@@ -200,10 +209,12 @@ static hf_status explain(const hf_client *client, long code, const json_t *probl
 
 hf_status hf_client_get(json_t **out, hf_client *client, const char *path, const GString *parameters, hf_error *error) {
     g_autoptr(GString) body = g_string_new(NULL);
-    const hf_status status = transfer(body, client, path, parameters ? parameters->str : "", error);
+    const char *encoded = parameters ? parameters->str : "";
+    const bool as_form = strlen(encoded) > MAX_QUERY_BYTES;
+    hf_status status = transfer(body, client, path, encoded, as_form, error);
+    if (!status && as_form && answer_code(client) == 405) status = transfer(body, client, path, encoded, false, error);
     if (status) return status;
-    long code = 0;
-    curl_easy_getinfo(client->curl, CURLINFO_RESPONSE_CODE, &code);
+    const long code = answer_code(client);
     json_auto_t *answer = json_loadb(body->str, body->len, 0, NULL);
     if (code != 200 || !json_is_object(answer)) return explain(client, code, answer, error);
     *out = json_incref(answer);

@@ -36,7 +36,7 @@ GString *hf_client_parameters(const hf_arguments *arguments);
 void hf_parameters_add(GString *parameters, const char *name, const char *value);
 
 /* Asks for `path`, such as "/api/v1/top", and gives the JSON object of a 200 answer. `parameters` may be NULL. Those
- * too long for a URL are POSTed as a form, which a route with `takes_form` accepts. The error is the server's own
+ * too long for a URL are POSTed as a form if the route takes one. The error is the server's own
  * sentence where it gave one.
  * HF_ERR_NOT_FOUND: 404. HF_ERR_MALFORMED: another 4xx. HF_ERR_FULL: 429 or 502 to 504, so try again later.
  * HF_ERR_IO: the server cannot be reached, or failed. HF_ERR_MISMATCH: what answered is not heapfleet's API. */

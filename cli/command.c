@@ -10,6 +10,7 @@ static const hf_option HELP = {"help", .help = "Show this help"};
 
 /* getopt_long's codes: an operand, and the first of our options. */
 enum { OPERAND = 1, FIRST_OPTION = 256 };
+enum { HELP_COLUMNS = 80 };
 
 void hf_say(const char *format, ...) {
     va_list arguments;
@@ -35,6 +36,17 @@ static GPtrArray *all_options(const hf_command *command) {
 
 static char *spelling(const hf_option *option) { return g_strjoin(" ", option->name, option->value, NULL); }
 
+/* Continues a line that has reached `indent`, and breaks it between words. */
+static void print_wrapped(const char *text, int indent) {
+    g_auto(GStrv) words = g_strsplit(text, " ", 0);
+    int column = indent;
+    for (char **word = words; *word; word++) {
+        if (column > indent && column + 1 + (int)strlen(*word) > HELP_COLUMNS) column = printf("\n%*s", indent, "") - 1;
+        column += printf(" %s", *word);
+    }
+    putchar('\n');
+}
+
 static void print_help(const hf_command *command, const GPtrArray *options) {
     printf("Usage: heapfleet %s [OPTION...]%s%s\n\n%s.\n\nOptions:\n", command->name, *command->operands ? " " : "",
            command->operands, command->summary);
@@ -46,7 +58,7 @@ static void print_help(const hf_command *command, const GPtrArray *options) {
     for (guint i = 0; i < options->len; i++) {
         const hf_option *option = options->pdata[i];
         g_autofree char *text = spelling(option);
-        printf("  --%-*s  %s\n", width, text, option->help);
+        print_wrapped(option->help, printf("  --%-*s ", width, text));
     }
     if (command->details) printf("\n%s%s", command->details, g_str_has_suffix(command->details, "\n") ? "" : "\n");
 }

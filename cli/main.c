@@ -8,8 +8,12 @@
 // clang-format off
 #define EACH_COMMAND(X) \
     X(hf_command_serve) \
+    X(hf_command_top) \
     X(hf_command_compare) \
     X(hf_command_trend) \
+    X(hf_command_sizes) \
+    X(hf_command_services) \
+    X(hf_command_instances) \
     /* In the order of --help. */
 // clang-format on
 
@@ -29,8 +33,9 @@ static void print_help(FILE *out) {
           "  --help     Show this help; `heapfleet COMMAND --help` shows a command's\n"
           "  --version  Show the version\n\n"
           "Environment:\n"
-          "  HEAPFLEET_SERVER                        The server's URL, unless --server is given\n"
-          "  HEAPFLEET_TOKEN, HEAPFLEET_TOKEN_FILE   A bearer token to send to it\n\n"
+          "  HEAPFLEET_SERVER      The server's URL, unless --server is given\n"
+          "  HEAPFLEET_TOKEN       A bearer token to send to it\n"
+          "  HEAPFLEET_TOKEN_FILE  A file that holds the token\n\n"
           "An error gives exit status 2.\n",
           out);
 }

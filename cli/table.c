@@ -35,10 +35,18 @@ void hf_text_table_free(hf_text_table *table) {
 
 __attribute__((format(printf, 1, 0))) static char *format_printable(const char *format, va_list arguments) {
     g_autofree char *text = g_strdup_vprintf(format, arguments);
-    return hf_text_printable(text);
+    return g_strchomp(hf_text_printable(text));
 }
 
 void hf_text_table_add(hf_text_table *table, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    g_ptr_array_add(table->cells, format_printable(format, arguments));
+    va_end(arguments);
+}
+
+void hf_text_table_add_last(hf_text_table *table, const char *format, ...) {
+    for (guint i = 1; i < table->column_count; i++) g_ptr_array_add(table->cells, g_strdup(""));
     va_list arguments;
     va_start(arguments, format);
     g_ptr_array_add(table->cells, format_printable(format, arguments));

@@ -13,6 +13,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(hf_text_table, hf_text_table_free)
 
 /* Fills the next cell, row by row. */
 void hf_text_table_add(hf_text_table *table, const char *format, ...) __attribute__((format(printf, 2, 3)));
+/* Adds a whole row that is empty but for its last cell. */
+void hf_text_table_add_last(hf_text_table *table, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 /* Writes it to stdout, without the columns whose cells are all empty. On a terminal, the last column gives up the
  * middle of a cell that would not fit. */
