@@ -1,0 +1,1 @@
+hf_test(test_rollups LIBS hf_ingest hf_query)

@@ -1,0 +1,107 @@
+#include "unit.h"
+
+#include "wire/codec.h"
+
+static GByteArray *encode_example(void) {
+    static const hf_frame FRAMES[] = {{"inner", "a.c", 3}, {"outer", "a.c", 9}};
+    static const hf_location NAMED = {"/bin/app", (const uint8_t *)"\1\2\3", 3, 0x1234, FRAMES, 2};
+    static const hf_location UNNAMED = {"/lib/libc.so.6", NULL, 0, 0x99, NULL, 0};
+    const hf_stack stack = {77, HF_STACK_TRUNCATED, (const hf_location *const[]){&NAMED, &UNNAMED}, 2};
+    hf_push push = {.identity = {.instance_id = {1, 2, 3},
+                                 .service = "checkout",
+                                 .version = "1.4",
+                                 .allocator = "glibc",
+                                 .warning = "",
+                                 .labels = {{"host", "eu-1"}},
+                                 .label_count = 1,
+                                 .sample_bytes = 4096},
+                    .first_sequence = 2,
+                    .last_sequence = 3,
+                    .start_age_ns = 10,
+                    .end_age_ns = 20,
+                    .stacks = &stack,
+                    .stack_count = 1,
+                    .sizes = {&(hf_sketch_item){100, 5000, 7}, 1, 7},
+                    .work = {{"request", 12}},
+                    .work_count = 1,
+                    .loss = {.dropped_frees = 4},
+                    .gauges = {.rss_bytes = 1 << 20}};
+    *hf_profile_at(&push.allocated, 77, 23) = (hf_tally){5000, 50.5, 1e6, 100, 2, 5600, 0};
+    *hf_profile_at(&push.live, 77, 23) = (hf_tally){2500, 25.25, 5e5, 50, 1, 2800, 125.5};
+    GByteArray *body = hf_push_encode(&push);
+    hf_profile_fini(&push.allocated);
+    hf_profile_fini(&push.live);
+    return body;
+}
+
+static void test_a_push_comes_back_as_it_was_sent(void **state) {
+    (void)state;
+    g_autoptr(GByteArray) body = encode_example();
+    hf_push_stamp(body, 25, 1000);
+    hf_push_stamp(body, 30, 2000);
+    hf_push *push;
+    assert_int_equal(hf_push_decode(&push, body->data, body->len, NULL), HF_OK);
+    assert_string_equal(push->identity.service, "checkout");
+    assert_string_equal(push->identity.labels[0].value, "eu-1");
+    assert_int_equal(push->last_sequence, 3);
+    assert_int_equal(push->sent_age_ns, 30);
+    assert_int_equal(push->stacks[0].flags, HF_STACK_TRUNCATED);
+    assert_string_equal(push->stacks[0].locations[0]->frames[1].function, "outer");
+    assert_int_equal(push->stacks[0].locations[1]->offset, 0x99);
+    assert_memory_equal(hf_profile_peek(&push->live, 77, 23), (&(hf_tally){2500, 25.25, 5e5, 50, 1, 2800, 125.5}),
+                        sizeof(hf_tally));
+    assert_near(hf_profile_total(&push->allocated).objects, 50.5, 0);
+    assert_int_equal(push->sizes.items[0].error_bytes, 7);
+    assert_int_equal(push->work[0].count, 12);
+    assert_int_equal(push->loss.dropped_frees, 4);
+    assert_int_equal(push->gauges.rss_bytes, 1 << 20);
+    hf_push_free(push);
+}
+
+/* Under the sanitizers, this also shows that the decoder stays within its input. */
+static void test_a_damaged_push_is_refused_with_a_cause_or_is_sound(void **state) {
+    (void)state;
+    g_autoptr(GByteArray) body = encode_example();
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    int refused = 0;
+    for (guint trial = 0; trial < 20000; trial++) {
+        const guint size_bytes = MIN(trial, body->len);
+        g_autofree uint8_t *damaged = g_memdup2(body->data, size_bytes);
+        for (guint i = 0; trial > body->len && i <= trial % 3; i++)
+            damaged[g_rand_int(random) % size_bytes] = (uint8_t)g_rand_int(random);
+        hf_push *push;
+        hf_error error = {""};
+        if (hf_push_decode(&push, damaged, size_bytes, &error)) {
+            assert_true(strlen(error.message) > 10);
+            refused++;
+            continue;
+        }
+        const hf_tally total = hf_profile_total(&push->live);
+        assert_true(isfinite(total.objects) && total.objects >= 0 && total.bytes_variance >= 0);
+        assert_true(g_utf8_validate(push->identity.service, -1, NULL));
+        assert_true(push->first_sequence <= push->last_sequence && push->start_age_ns <= push->end_age_ns);
+        g_byte_array_unref(hf_push_encode(push));
+        hf_push_free(push);
+    }
+    assert_in_range(refused, 10000, 19999);
+}
+
+static void test_only_an_acknowledgement_reads_as_one(void **state) {
+    (void)state;
+    g_autoptr(GByteArray) body = hf_ack_encode(&(hf_ack){HF_ACK_NEED_STATE, 9});
+    hf_ack ack;
+    assert_int_equal(hf_ack_decode(&ack, body->data, body->len), HF_OK);
+    assert_int_equal(ack.result, HF_ACK_NEED_STATE);
+    assert_int_equal(ack.last_sequence, 9);
+    assert_int_equal(hf_ack_decode(&ack, body->data, 0), HF_ERR_MALFORMED);
+    assert_int_equal(hf_ack_decode(&ack, (const uint8_t *)"<html>OK</html>", 15), HF_ERR_MALFORMED);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(test_a_push_comes_back_as_it_was_sent),
+        cmocka_unit_test(test_a_damaged_push_is_refused_with_a_cause_or_is_sound),
+        cmocka_unit_test(test_only_an_acknowledgement_reads_as_one),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
