@@ -1,0 +1,87 @@
+#include "analysis/evidence.h"
+
+#include <math.h>
+
+/* With this many samples, a site with a twentieth of them has the 10% error by which instances differ anyway. */
+static const double ENOUGH_SAMPLES = 2000;
+/* Even an exact instance says little about the rate if it has seen a small part of what its peers have. */
+static const double ENOUGH_EXPOSURE = 0.1;
+
+double hf_witness_weight(const hf_witness *witness, double mean_exposure, double mean_bytes) {
+    const double part = witness->exposure / mean_exposure;
+    if (witness->sample_bytes <= 1) return fmin(1, part / ENOUGH_EXPOSURE);
+    const double samples = part * fmax(1, mean_bytes / (double)witness->sample_bytes);
+    return fmin(samples / (samples + ENOUGH_SAMPLES), part / ENOUGH_EXPOSURE);
+}
+
+double hf_tally_amount(const hf_tally *tally, hf_amount amount) {
+    if (amount == HF_AMOUNT_OBJECTS) return tally->objects;
+    return amount == HF_AMOUNT_USABLE ? fmax(tally->usable_bytes, tally->bytes) : tally->bytes;
+}
+
+static void column_fini(void *column) {
+    GArray *cells = ((hf_column *)column)->cells;
+    if (cells) g_array_unref(cells);
+}
+
+void hf_side_init(hf_side *side) {
+    for (hf_reading reading = 0; reading < HF_READING_COUNT; reading++) {
+        side->readings[reading] = (hf_evidence){.witnesses = g_array_new(false, false, sizeof(hf_witness)),
+                                                .columns = g_array_new(false, true, sizeof(hf_column))};
+        g_array_set_clear_func(side->readings[reading].columns, column_fini);
+    }
+}
+
+void hf_side_fini(hf_side *side) {
+    for (hf_reading reading = 0; reading < HF_READING_COUNT; reading++) {
+        hf_evidence *evidence = &side->readings[reading];
+        g_array_unref(evidence->witnesses);
+        g_array_unref(evidence->columns);
+        column_fini(&evidence->total);
+        hf_profile_fini(&evidence->stacks);
+    }
+}
+
+static void add_to_column(hf_evidence *evidence, hf_column *column, const hf_tally *tally, double factor) {
+    const uint32_t witness = evidence->witnesses->len - 1;
+    if (!column->cells) column->cells = g_array_new(false, false, sizeof(hf_cell));
+    GArray *cells = column->cells;
+    if (!cells->len || g_array_index(cells, hf_cell, cells->len - 1).witness != witness) {
+        const hf_cell first = {.witness = witness};
+        g_array_append_val(cells, first);
+        evidence->cell_count++;
+    }
+    hf_cell *cell = &g_array_index(cells, hf_cell, cells->len - 1);
+    for (hf_amount amount = 0; amount < HF_AMOUNT_COUNT; amount++)
+        cell->amounts[amount] += hf_tally_amount(tally, amount);
+    cell->bytes_variance += (float)tally->bytes_variance;
+    cell->objects_variance += (float)tally->objects_variance;
+    hf_tally_add_weighted(&column->sum, tally, factor);
+}
+
+void hf_evidence_add(hf_evidence *evidence, const hf_catalog *catalog, const hf_witness *witness,
+                     const hf_profile *rows) {
+    const double factor = witness->weight / witness->exposure;
+    g_array_append_val(evidence->witnesses, *witness);
+    evidence->weight += witness->weight;
+    for (size_t i = 0; i < rows->count; i++) {
+        const hf_row *row = &rows->rows[i];
+        if (hf_tally_is_empty(&row->tally)) continue;
+        const uint32_t function = hf_catalog_stack(catalog, row->stack)->calls[0].function;
+        if (function >= evidence->columns->len) g_array_set_size(evidence->columns, function + 1);
+        add_to_column(evidence, &g_array_index(evidence->columns, hf_column, function), &row->tally, factor);
+        add_to_column(evidence, &evidence->total, &row->tally, factor);
+        hf_tally_add_weighted(hf_profile_at(&evidence->stacks, row->stack, row->size_class), &row->tally, factor);
+    }
+}
+
+const hf_column *hf_evidence_column(const hf_evidence *evidence, uint32_t function) {
+    static const hf_column EMPTY;
+    if (function == HF_TOTAL) return &evidence->total;
+    return function < evidence->columns->len ? &g_array_index(evidence->columns, hf_column, function) : &EMPTY;
+}
+
+double hf_evidence_mean(const hf_evidence *evidence, uint32_t function, hf_amount amount) {
+    const double sum = hf_tally_amount(&hf_evidence_column(evidence, function)->sum, amount);
+    return sum > 0 ? sum / evidence->weight : 0;
+}

@@ -1,0 +1,34 @@
+#include "analysis/value.h"
+
+#include <math.h>
+
+static void contrast_of(hf_contrast *out, const hf_evidence *base, const hf_evidence *head, uint32_t function,
+                        hf_amount amount) {
+    hf_rates rates[HF_SIDE_COUNT];
+    for (int side = 0; side < HF_SIDE_COUNT; side++) {
+        hf_rates_init(&rates[side], side == HF_BASE ? base : head, amount);
+        hf_rates_add(&rates[side], function, 1);
+    }
+    hf_contrast_init(out, rates, NULL, hf_spread_usual());
+    out->is_direct = hf_rates_repeat(rates);
+    for (int side = 0; side < HF_SIDE_COUNT; side++) hf_rates_fini(&rates[side]);
+}
+
+hf_value hf_value_of(const hf_evidence *evidence, uint32_t function, hf_amount amount) {
+    if (!evidence->witnesses->len) return (hf_value){NAN, NAN, NAN};
+    hf_contrast contrast;
+    contrast_of(&contrast, evidence, evidence, function, amount);
+    contrast.sides[HF_BASE].degrees = 0; /* The same witnesses must not be heard twice. */
+    hf_spread_update(&contrast.belief, hf_spread_usual(), contrast.sides);
+    hf_value out = {.value = contrast.sides[HF_HEAD].mean};
+    hf_contrast_bounds(&out.low, &out.high, &contrast, HF_HEAD);
+    return out;
+}
+
+hf_verdict hf_step_between(hf_change *out, const hf_evidence *base, const hf_evidence *head, uint32_t function,
+                           hf_amount amount, double alpha, double min_effect) {
+    hf_contrast contrast;
+    contrast_of(&contrast, base, head, function, amount);
+    *out = hf_contrast_change(&contrast);
+    return hf_change_verdict(out, hf_contrast_p(&contrast) <= alpha, min_effect);
+}
