@@ -31,6 +31,7 @@ add_subdirectory(server/store)
 add_subdirectory(server/ingest)
 add_subdirectory(server/analysis)
 add_subdirectory(server/query)
+add_subdirectory(server/compare)
 add_subdirectory(server/http)
 add_subdirectory(cli)
 

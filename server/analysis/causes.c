@@ -26,16 +26,6 @@ static amounts amounts_of(const hf_question *question, const hf_finding *finding
     return out;
 }
 
-static double exposure_per_second(const hf_side *side) {
-    const hf_evidence *evidence = &side->readings[HF_READING_ALLOCATED];
-    double exposure = 0, seconds = 0;
-    for (guint i = 0; i < evidence->witnesses->len; i++) {
-        exposure += hf_evidence_witness(evidence, i)->exposure;
-        seconds += hf_evidence_witness(evidence, i)->seconds;
-    }
-    return exposure / seconds;
-}
-
 static double log_change(const hf_cause *cause) { return log(cause->head / cause->base); }
 
 /* Keeps the causes in order of size. One that cannot be computed is NAN, and is left out. */
@@ -66,7 +56,7 @@ static void explain_held(hf_finding *finding, const hf_question *question, const
     double retention[HF_SIDE_COUNT];
     for (int side = 0; side < HF_SIDE_COUNT; side++) {
         made[side] = amounts_of(question, finding, side, HF_READING_ALLOCATED);
-        retention[side] = held[side].bytes / (made[side].bytes * exposure_per_second(&question->sides[side]));
+        retention[side] = held[side].bytes / (made[side].bytes * hf_side_exposure_per_second(&question->sides[side]));
     }
     const bool is_flow = isfinite(retention[HF_BASE]) && isfinite(retention[HF_HEAD]);
     const amounts *sized = is_flow ? made : held;

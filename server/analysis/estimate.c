@@ -12,7 +12,9 @@ void hf_rates_init(hf_rates *rates, const hf_evidence *evidence, hf_amount amoun
     *rates = (hf_rates){.evidence = evidence, .amount = amount, .values = g_new0(double, count), .count = count};
 }
 
-void hf_rates_fini(hf_rates *rates) { g_free(rates->values); }
+void hf_rates_fini_sides(hf_rates rates[HF_SIDE_COUNT]) {
+for (int side = 0; side < HF_SIDE_COUNT; side++) g_free(rates[side].values);
+}
 
 void hf_rates_add(hf_rates *rates, uint32_t function, double factor) {
     const hf_column *column = hf_evidence_column(rates->evidence, function);

@@ -15,7 +15,7 @@ typedef struct {
 
 /* Starts with no function. */
 void hf_rates_init(hf_rates *rates, const hf_evidence *evidence, hf_amount amount);
-void hf_rates_fini(hf_rates *rates);
+void hf_rates_fini_sides(hf_rates rates[HF_SIDE_COUNT]);
 void hf_rates_add(hf_rates *rates, uint32_t function, double factor);
 
 /* The variance of `mean` is `grain * reach * mean + concentration * (spread * mean)^2`, where `spread` is the relative

@@ -85,3 +85,13 @@ double hf_evidence_mean(const hf_evidence *evidence, uint32_t function, hf_amoun
     const double sum = hf_tally_amount(&hf_evidence_column(evidence, function)->sum, amount);
     return sum > 0 ? sum / evidence->weight : 0;
 }
+
+double hf_side_exposure_per_second(const hf_side *side) {
+    const hf_evidence *evidence = &side->readings[HF_READING_ALLOCATED];
+    double exposure = 0, seconds = 0;
+    for (guint i = 0; i < evidence->witnesses->len; i++) {
+        exposure += hf_evidence_witness(evidence, i)->exposure;
+        seconds += hf_evidence_witness(evidence, i)->seconds;
+    }
+    return exposure / seconds;
+}

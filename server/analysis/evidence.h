@@ -47,6 +47,8 @@ typedef struct {
 
 void hf_side_init(hf_side *side);
 void hf_side_fini(hf_side *side);
+/* Such as requests per second in one instance. NAN if it has no witness of allocations. */
+double hf_side_exposure_per_second(const hf_side *side);
 
 /* `rows` name stacks by their number in `catalog`. */
 void hf_evidence_add(hf_evidence *evidence, const hf_catalog *catalog, const hf_witness *witness,

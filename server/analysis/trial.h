@@ -45,7 +45,3 @@ GArray *hf_check_limits(const hf_question *question);
 static inline const hf_evidence *hf_question_evidence(const hf_question *question, int side, hf_measure measure) {
     return &question->sides[side].readings[hf_measure_reading(measure)];
 }
-
-static inline void hf_rates_fini_sides(hf_rates rates[HF_SIDE_COUNT]) {
-    for (int side = 0; side < HF_SIDE_COUNT; side++) hf_rates_fini(&rates[side]);
-}

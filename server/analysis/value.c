@@ -11,7 +11,7 @@ static void contrast_of(hf_contrast *out, const hf_evidence *base, const hf_evid
     }
     hf_contrast_init(out, rates, NULL, hf_spread_usual());
     out->is_direct = hf_rates_repeat(rates);
-    for (int side = 0; side < HF_SIDE_COUNT; side++) hf_rates_fini(&rates[side]);
+    hf_rates_fini_sides(rates);
 }
 
 hf_value hf_value_of(const hf_evidence *evidence, uint32_t function, hf_amount amount) {

@@ -82,7 +82,7 @@ static int worst_first(const void *left, const void *right) {
 }
 
 static hf_verdict overall_verdict(const hf_answer *answer, const hf_question *question) {
-    hf_verdict verdict = HF_NO_CHANGE;
+    hf_verdict verdict = question->decisive & ~question->measures ? HF_INCONCLUSIVE : HF_NO_CHANGE;
     bool held_back = false;
     for (guint i = 0; i < answer->findings->len; i++) {
         const hf_finding *finding = finding_at(answer, i);

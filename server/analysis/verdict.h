@@ -11,7 +11,7 @@ typedef struct {
     const hf_catalog *catalog;
     const hf_side *sides; /* Base and head. */
     const hf_budget *budget;
-    unsigned measures; /* To judge; at least one. Each has witnesses on both sides. */
+    unsigned measures; /* To judge. Each has witnesses on both sides. */
     unsigned decisive; /* Those whose totals must be known to be steady for a pass. */
     hf_per per;
     double min_effect, alpha;
@@ -86,7 +86,7 @@ void hf_answer_fini(hf_answer *answer);
 /* NULL if that measure was not judged. */
 const hf_finding *hf_answer_total(const hf_answer *answer, hf_measure measure);
 
-/* The finding's value in each witness. Release them with hf_rates_fini. */
+/* The finding's value in each witness. Release them with hf_rates_fini_sides. */
 void hf_finding_rates(hf_rates out[HF_SIDE_COUNT], const hf_question *question, const hf_finding *finding);
 
 /* The part of HF_ALPHA for a bot's look number `look`, from 1. The parts of all looks add up to the whole. */

@@ -1,0 +1,118 @@
+#include "compare/comparison.h"
+
+#include <string.h>
+
+static const char *const SIDE_NAMES[] = {"the base", "the head"};
+
+static hf_status select_side(hf_comparison *c, const hf_comparison_options *options, int side, hf_error *error) {
+    hf_error why;
+    const hf_status status =
+        hf_select(&c->selections[side], c->study.query, options->selectors[side], options->ranges[side], &why);
+    if (status) return hf_fail(error, status, "%s: %s", SIDE_NAMES[side], why.message);
+    if (c->selections[side]->count) return HF_OK;
+    return hf_fail(error, HF_ERR_NOT_FOUND, "%s has no data: %s", SIDE_NAMES[side],
+                   hf_selection_why_empty(c->selections[side]));
+}
+
+/* A canary is compared with the rest of its service, not with a mix that holds the canary too. */
+static GPtrArray *list_instances(hf_comparison *c, int side) {
+    const hf_selection *own = c->selections[side], *other = c->selections[!side];
+    g_autoptr(GHashTable) shared = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    if (own->count > other->count && own->range.from_ms < other->range.to_ms && other->range.from_ms < own->range.to_ms)
+        for (size_t i = 0; i < other->count; i++)
+            g_hash_table_add(shared, g_strdup(hf_instance_id_text(other->instances[i]->identity.instance_id).text));
+    GPtrArray *instances = g_ptr_array_new();
+    for (size_t i = 0; i < own->count; i++)
+        if (!g_hash_table_contains(shared, hf_instance_id_text(own->instances[i]->identity.instance_id).text))
+            g_ptr_array_add(instances, (void *)own->instances[i]);
+    if (instances->len < own->count)
+        hf_study_note(&c->study, "Left out of %s, because %s has them: %zu of %zu instances.", SIDE_NAMES[side],
+                      SIDE_NAMES[!side], own->count - instances->len, own->count);
+    return instances;
+}
+
+static hf_status add_side(hf_comparison *c, int side, hf_error *error) {
+    g_autoptr(GPtrArray) instances = list_instances(c, side);
+    const hf_status status = hf_study_add(&c->study, SIDE_NAMES[side], instances, c->selections[side]->range, error);
+    if (status || hf_study_cohort(&c->study, side)->members->len) return status;
+    const char *warning = ((const hf_instance *)instances->pdata[0])->identity.warning;
+    return hf_fail(error, HF_ERR_NOT_FOUND, "%s has no data: %s%s", SIDE_NAMES[side],
+                   *warning ? "its agent says: " : "none of its instances pushed in the range", warning);
+}
+
+static hf_status check_limits(unsigned *measures, const hf_comparison *c, hf_error *error) {
+    const GArray *rules = c->budget.rules[HF_RULE_LIMIT];
+    for (guint i = 0; i < rules->len; i++) {
+        const hf_rule *rule = &g_array_index(rules, hf_rule, i);
+        const char *per = hf_study_per(&c->study, (hf_measure)g_bit_nth_lsf(rule->measures, -1));
+        if (rule->per && strcmp(rule->per, per) != 0)
+            return hf_fail(error, HF_ERR_MISMATCH, "budget: limits[%u] is per %.80s, but its metric is read per %s", i,
+                           rule->per, per);
+        *measures |= rule->measures;
+    }
+    return HF_OK;
+}
+
+static hf_status require_allocations(const hf_study *study, int side, hf_error *error) {
+    if (hf_study_can_compare(study, side, HF_READING_ALLOCATED)) return HF_OK;
+    return hf_fail(error, HF_ERR_NOT_FOUND, "%s has no data to read per %s%s", SIDE_NAMES[side], study->unit,
+                   study->warmup_s > 0 ? " after the warm-up" : "");
+}
+
+static unsigned usual_measures(const hf_study *study) {
+    return hf_measure_bit(HF_MEASURE_ALLOC_BYTES) | hf_measure_bit(HF_MEASURE_ALLOC_OBJECTS) |
+           hf_measure_bit(HF_MEASURE_LIVE_BYTES) | (study->is_whole_runs ? hf_measure_bit(HF_MEASURE_PEAK_BYTES) : 0);
+}
+
+static void judge(hf_comparison *c, const hf_comparison_options *options, unsigned wanted) {
+    for (hf_reading reading = 0; reading < HF_READING_COUNT; reading++)
+        if (!hf_study_can_compare(&c->study, HF_BASE, reading) || !hf_study_can_compare(&c->study, HF_HEAD, reading))
+            c->unjudged |= wanted & hf_reading_measures(reading);
+    c->question = (hf_question){.catalog = &c->study.catalog,
+                                .sides = c->study.sides,
+                                .budget = &c->budget,
+                                .measures = wanted & ~c->unjudged,
+                                .decisive = options->measures ? wanted : hf_measure_bit(HF_MEASURE_ALLOC_BYTES),
+                                .per = c->study.per,
+                                .min_effect = options->min_effect,
+                                .alpha = options->look ? hf_alpha_of_look(options->look) : HF_ALPHA,
+                                .limit = options->limit};
+    hf_judge(&c->answer, &c->question);
+    c->reason = hf_comparison_reason(c);
+    hf_comparison_add_notes(c);
+}
+
+hf_status hf_comparison_new(hf_comparison **out, hf_query *query, const hf_comparison_options *options, hf_error *error) {
+    g_autoptr(hf_comparison) c = g_new0(hf_comparison, 1);
+    hf_study_init(&c->study, query);
+    hf_budget_init(&c->budget);
+    hf_status status = options->budget ? hf_budget_parse(&c->budget, options->budget, error) : HF_OK;
+    /* A mistake that waiting cannot mend comes before a side that may only be late. */
+    const hf_status base_status = status ? status : select_side(c, options, HF_BASE, error);
+    if (base_status && base_status != HF_ERR_NOT_FOUND) return base_status;
+    hf_error head_error;
+    status = select_side(c, options, HF_HEAD, &head_error);
+    if (status && (!base_status || status != HF_ERR_NOT_FOUND)) return hf_fail(error, status, "%s", head_error.message);
+    status = base_status;
+
+    for (int side = 0; !status && side < HF_SIDE_COUNT; side++) status = add_side(c, side, error);
+    if (!status) status = hf_study_plan(&c->study, &options->study, true, error);
+    const unsigned wanted = options->measures ? options->measures : usual_measures(&c->study);
+    unsigned needed = wanted;
+    if (!status) status = check_limits(&needed, c, error);
+    if (!status) status = hf_study_gather(&c->study, needed, &options->study.sites, error);
+    for (int side = 0; !status && side < HF_SIDE_COUNT; side++)
+        if (wanted & hf_reading_measures(HF_READING_ALLOCATED)) status = require_allocations(&c->study, side, error);
+    if (status) return status;
+    judge(c, options, wanted);
+    *out = g_steal_pointer(&c);
+    return HF_OK;
+}
+
+void hf_comparison_free(hf_comparison *comparison) {
+    if (comparison->answer.findings) hf_answer_fini(&comparison->answer);
+    hf_budget_fini(&comparison->budget);
+    hf_study_fini(&comparison->study);
+    g_free(comparison->reason);
+    g_free(comparison);
+}

@@ -1,0 +1,203 @@
+/* From the store to each cohort's evidence. */
+#include "compare/study.h"
+
+#include <math.h>
+
+#include "base/clock.h"
+#include "query/history.h"
+
+/* A single reading catches or misses each block that is in flight, and a few instances can all do so by chance. So a live
+ * heap is the mean of several readings over the last part of the way to the common age. */
+enum { LIVE_READINGS = 8, MANY_INSTANCES = 20 };
+static const double LIVE_WINDOW = 0.2;
+/* An exact heap whose readings bend by less than this has nothing in flight that matters. */
+static const double STEADY_BEND = 0.002;
+
+typedef struct {
+    hf_study *study;
+    hf_sites *sites;
+    GHashTable *numbers; /* From a store id to the catalog's number, plus one. */
+    GArray *is_named;    /* bool, by the catalog's number. */
+    hf_profile stored, rows;
+    size_t cell_count;
+    size_t live_readings;
+    double window_start_s;
+} gatherer;
+
+static hf_status number_stack(uint64_t *out, gatherer *g, uint64_t stored, hf_error *error) {
+    hf_catalog *catalog = &g->study->catalog;
+    size_t number = GPOINTER_TO_SIZE(g_hash_table_lookup(g->numbers, GSIZE_TO_POINTER(stored)));
+    if (!number) {
+        const hf_site *site;
+        const hf_status status = hf_sites_get(&site, g->sites, stored, error);
+        if (status) return status;
+        hf_calls *stack = hf_catalog_add_stack(catalog, site->depth);
+        for (size_t i = 0; i < site->depth; i++)
+            stack->calls[i] = (hf_call){site->frames[i]->function, site->frames[i]->line, site->frames[i]->file};
+        while (catalog->names->len < hf_sites_function_count(g->sites))
+            g_ptr_array_add(catalog->names, (void *)hf_sites_function_name(g->sites, catalog->names->len));
+        g_array_append_val(g->is_named, site->frames[0]->named);
+        number = catalog->stacks->len;
+        g_hash_table_insert(g->numbers, GSIZE_TO_POINTER(stored), GSIZE_TO_POINTER(number));
+    }
+    *out = number - 1;
+    return HF_OK;
+}
+
+/* Adds `stored` to `rows`. */
+static hf_status take_rows(gatherer *g, double weight, hf_error *error) {
+    for (size_t i = 0; i < g->stored.count; i++) {
+        const hf_row *row = &g->stored.rows[i];
+        if (hf_tally_is_empty(&row->tally)) continue;
+        uint64_t number;
+        const hf_status status = number_stack(&number, g, row->stack, error);
+        if (status) return status;
+        hf_tally_add_weighted(hf_profile_at(&g->rows, number, row->size_class), &row->tally, weight);
+    }
+    return HF_OK;
+}
+
+/* Empties `rows` into the evidence. */
+static hf_status testify(gatherer *g, hf_evidence *evidence, hf_member *member, hf_witness witness, hf_error *error) {
+    witness.source = member->instance;
+    witness.sample_bytes = member->instance->identity.sample_bytes;
+    member->gave_evidence = true;
+    g->cell_count -= evidence->cell_count;
+    hf_evidence_add(evidence, &g->study->catalog, &witness, &g->rows);
+    g->cell_count += evidence->cell_count;
+    hf_profile_clear(&g->rows);
+    if (g->cell_count <= HF_MAX_STUDY_CELLS) return HF_OK;
+    return hf_fail(error, HF_ERR_LIMIT, "more than %d pairs of instance and function are selected; select fewer instances",
+                   HF_MAX_STUDY_CELLS);
+}
+
+static hf_status gather_allocated(gatherer *g, hf_cohort *cohort, hf_evidence *evidence, hf_error *error) {
+    const hf_study *study = g->study;
+    double count = 0, exposure = 0, bytes = 0, unnamed_bytes = 0;
+    for (guint i = 0; i < cohort->members->len; i++) {
+        const hf_span *span = &hf_cohort_member(cohort, i)->span;
+        if (hf_study_exposure(study, span) <= 0) continue;
+        count++;
+        exposure += hf_study_exposure(study, span);
+        bytes += span->allocated.bytes;
+        cohort->quality.samples += span->allocated.samples;
+    }
+    evidence->is_repeatable = cohort->quality.sample_bytes <= 1 &&
+                              (study->per == HF_PER_WORK || (study->per == HF_PER_INSTANCE && study->is_whole_runs));
+    for (guint i = 0; i < cohort->members->len; i++) {
+        hf_member *member = hf_cohort_member(cohort, i);
+        hf_witness witness = {.exposure = hf_study_exposure(study, &member->span),
+                              .seconds = (double)member->span.duration_ns / HF_NS_PER_S,
+                              .sample_bytes = member->instance->identity.sample_bytes};
+        if (witness.exposure <= 0) continue;
+        witness.weight = hf_witness_weight(&witness, exposure / count, bytes / count);
+        hf_span span;
+        hf_status status = hf_history_allocated(&g->stored, &span, study->query, member->instance, member->counted, error);
+        if (!status) status = take_rows(g, 1, error);
+        for (size_t j = 0; j < g->rows.count; j++)
+            if (!g_array_index(g->is_named, bool, g->rows.rows[j].stack)) unnamed_bytes += g->rows.rows[j].tally.bytes;
+        if (!status) status = testify(g, evidence, member, witness, error);
+        if (status) return status;
+    }
+    cohort->quality.unnamed_share = bytes > 0 ? unnamed_bytes / bytes : 0;
+    return HF_OK;
+}
+
+static const hf_witness ONE_INSTANCE = {.exposure = 1, .weight = 1};
+
+static hf_status read_at_age(bool *is_steady, gatherer *g, const hf_member *member, double age_s, hf_error *error) {
+    const double start_s = age_s == g->study->age_s ? g->window_start_s : age_s;
+    const size_t count = start_s < age_s ? g->live_readings : 1;
+    double totals[LIVE_READINGS];
+    for (size_t i = 0; i < count; i++) {
+        const double at_s = age_s - (age_s - start_s) * (double)i / (double)count;
+        hf_status status = hf_history_live_at_age(&g->stored, g->study->query, member->instance,
+                                                  (uint64_t)llround(at_s * HF_NS_PER_S), error);
+        if (!status) status = take_rows(g, 1 / (double)count, error);
+        if (status) return status;
+        totals[i] = hf_profile_total(&g->stored).bytes;
+        if (i >= 2) *is_steady &= fabs(totals[i] - 2 * totals[i - 1] + totals[i - 2]) <= STEADY_BEND * totals[i];
+    }
+    *is_steady &= count > 2;
+    return HF_OK;
+}
+
+static hf_status read_last_state(gatherer *g, const hf_member *member, hf_error *error) {
+    hf_span span;
+    const hf_status status =
+        hf_history_live(&g->stored, &span, g->study->query, member->instance, member->instance->progress.end_ms, error);
+    return status ? status : take_rows(g, 1, error);
+}
+
+static hf_status gather_live(gatherer *g, hf_cohort *cohort, hf_evidence *evidence, hf_error *error) {
+    const bool is_whole_runs = g->study->is_whole_runs;
+    evidence->is_repeatable = cohort->quality.sample_bytes <= 1;
+    for (guint i = 0; i < cohort->members->len; i++) {
+        hf_member *member = hf_cohort_member(cohort, i);
+        if (!is_whole_runs && !hf_member_has_age(member, cohort->age_s)) continue;
+        hf_status status = is_whole_runs ? read_last_state(g, member, error)
+                                         : read_at_age(&evidence->is_repeatable, g, member, cohort->age_s, error);
+        if (!status) status = testify(g, evidence, member, ONE_INSTANCE, error);
+        if (status) return status;
+    }
+    return HF_OK;
+}
+
+static hf_status gather_peak(gatherer *g, hf_cohort *cohort, hf_evidence *evidence, hf_error *error) {
+    evidence->is_repeatable = g->study->is_whole_runs;
+    for (guint i = 0; i < cohort->members->len; i++) {
+        hf_member *member = hf_cohort_member(cohort, i);
+        if (!member->instance->progress.has_peak) continue;
+        hf_status status = hf_history_peak(&g->stored, NULL, g->study->query, member->instance, error);
+        if (!status) status = take_rows(g, 1, error);
+        if (!status) status = testify(g, evidence, member, ONE_INSTANCE, error);
+        if (status) return status;
+    }
+    return HF_OK;
+}
+
+/* All instances are read at the same ages, which all of them must have. */
+static void plan_live_readings(gatherer *g) {
+    const hf_study *study = g->study;
+    g->window_start_s = (1 - LIVE_WINDOW) * study->age_s;
+    size_t fewest = SIZE_MAX;
+    for (guint i = 0; i < study->cohorts->len; i++) {
+        const hf_cohort *cohort = hf_study_cohort(study, i);
+        size_t count = 0;
+        for (guint j = 0; j < cohort->members->len; j++) {
+            const hf_member *member = hf_cohort_member(cohort, j);
+            if (!hf_member_has_age(member, study->age_s)) continue;
+            count++;
+            g->window_start_s = fmax(g->window_start_s, member->first_age_s);
+        }
+        if (count) fewest = MIN(fewest, count);
+    }
+    g->live_readings = fewest < MANY_INSTANCES ? LIVE_READINGS : 1;
+}
+
+static hf_status gather_cohort(gatherer *g, hf_cohort *cohort, hf_side *side, unsigned measures, hf_error *error) {
+    hf_status status = gather_allocated(g, cohort, &side->readings[HF_READING_ALLOCATED], error);
+    if (!status && measures & hf_reading_measures(HF_READING_LIVE))
+        status = gather_live(g, cohort, &side->readings[HF_READING_LIVE], error);
+    if (!status && measures & hf_reading_measures(HF_READING_PEAK))
+        status = gather_peak(g, cohort, &side->readings[HF_READING_PEAK], error);
+    for (guint i = 0; i < cohort->members->len; i++) cohort->compared_instances += hf_cohort_member(cohort, i)->gave_evidence;
+    return status;
+}
+
+hf_status hf_study_gather(hf_study *study, unsigned measures, const hf_site_options *options, hf_error *error) {
+    hf_site_options across_builds = *options;
+    across_builds.fold_unnamed = true;
+    g_autoptr(GHashTable) numbers = g_hash_table_new(NULL, NULL);
+    g_autoptr(GArray) is_named = g_array_new(false, false, sizeof(bool));
+    gatherer g = {study, hf_sites_new(study->query, &across_builds), numbers, .is_named = is_named};
+    plan_live_readings(&g);
+    study->sides = g_new(hf_side, study->cohorts->len);
+    for (guint i = 0; i < study->cohorts->len; i++) hf_side_init(&study->sides[i]);
+    hf_status status = HF_OK;
+    for (guint i = 0; !status && i < study->cohorts->len; i++)
+        status = gather_cohort(&g, hf_study_cohort(study, i), &study->sides[i], measures, error);
+    hf_profile_fini(&g.stored);
+    hf_profile_fini(&g.rows);
+    return status;
+}

@@ -1,0 +1,232 @@
+/* The verdict in words. */
+#include "compare/comparison.h"
+
+#include <math.h>
+
+#include "present/fields.h"
+
+static const struct {
+    const char *verb, *noun;
+} WORDS[HF_MEASURE_COUNT] = {
+    [HF_MEASURE_ALLOC_BYTES] = {"allocates", "bytes"},
+    [HF_MEASURE_ALLOC_OBJECTS] = {"allocates", "objects"},
+    [HF_MEASURE_USABLE_BYTES] = {"allocates", "usable bytes"},
+    [HF_MEASURE_LIVE_BYTES] = {"holds", "live bytes"},
+    [HF_MEASURE_LIVE_OBJECTS] = {"holds", "live objects"},
+    [HF_MEASURE_PEAK_BYTES] = {"holds", "bytes at the peak"},
+};
+
+const char *hf_cause_name(const hf_cause *cause) {
+    static const char *const NAMES[HF_CAUSE_COUNT][2] = {
+        [HF_CAUSE_CALLS] = {"fewer_calls", "more_calls"},
+        [HF_CAUSE_BLOCKS] = {"smaller_blocks", "larger_blocks"},
+        [HF_CAUSE_SIZE_CLASS] = {"size_class", "size_class"},
+        [HF_CAUSE_RETENTION] = {"shorter_retention", "longer_retention"},
+        [HF_CAUSE_LIVE_BLOCKS] = {"fewer_calls", "more_calls"},
+        [HF_CAUSE_SITE] = {"vanished_site", "new_site"},
+    };
+    return NAMES[cause->kind][cause->head > cause->base];
+}
+
+/* Exact where rounding would hide the point: 4096 to 4100. */
+static hf_short_text format_block(double bytes) {
+    hf_short_text out = hf_format_bytes(bytes);
+    if (bytes < 1e4) g_snprintf(out.text, sizeof out.text, "%.0f B", bytes);
+    return out;
+}
+
+char *hf_cause_text(const hf_comparison *comparison, const hf_finding *finding, const hf_cause *cause) {
+    const bool rose = cause->head > cause->base;
+    switch (cause->kind) {
+    case HF_CAUSE_CALLS:
+        return g_strdup_printf("allocations per %s %s from %s to %s", comparison->study.unit, rose ? "rose" : "fell",
+                               hf_format_count(cause->base).text, hf_format_count(cause->head).text);
+    case HF_CAUSE_LIVE_BLOCKS:
+        return g_strdup_printf("the blocks that it holds %s from %s to %s", rose ? "rose" : "fell",
+                               hf_format_count(cause->base).text, hf_format_count(cause->head).text);
+    case HF_CAUSE_BLOCKS:
+        return g_strdup_printf("blocks %s from %s to %s", rose ? "grew" : "shrank", format_block(cause->base).text,
+                               format_block(cause->head).text);
+    case HF_CAUSE_SIZE_CLASS:
+        return g_strdup_printf("blocks crossed a size class, and take %s from the allocator instead of %s",
+                               format_block(cause->head).text, format_block(cause->base).text);
+    case HF_CAUSE_RETENTION:
+        return g_strdup_printf("a byte stays live for %s instead of %s", hf_format_duration(cause->head).text,
+                               hf_format_duration(cause->base).text);
+    default:
+        return g_strdup_printf("it %s nothing in the %s", WORDS[finding->measure].verb, rose ? "base" : "head");
+    }
+}
+
+static void append_unit(GString *out, const hf_comparison *c, hf_measure measure) {
+    if (hf_measure_reading(measure) == HF_READING_ALLOCATED) g_string_append_printf(out, " per %s", c->study.unit);
+}
+
+static void append_finding(GString *out, const hf_comparison *c, const hf_finding *finding) {
+    const hf_change *net = &finding->net;
+    const char *verb = WORDS[finding->measure].verb, *noun = WORDS[finding->measure].noun;
+    const bool is_count = hf_measure_amount(finding->measure) == HF_AMOUNT_OBJECTS;
+    g_string_append(out, finding->function == HF_TOTAL ? "The service"
+                                                       : hf_catalog_name(&c->study.catalog, finding->function));
+    if (finding->kin->status == HF_KIN_MOVED) g_string_append(out, ", with the functions that share its cost,");
+    if (finding->kin->status == HF_KIN_RENAMED)
+        g_string_append_printf(out, ", formerly %s,",
+                               hf_catalog_name(&c->study.catalog, g_array_index(finding->kin->from, uint32_t, 0)));
+    if (isinf(net->change))
+        g_string_append_printf(out, " now %s %s %s %s", verb,
+                               hf_format_metric(hf_measure_names[finding->measure], net->head).text,
+                               is_count ? "" : "of", noun);
+    else
+        g_string_append_printf(out, " %s %s %s %s", verb, hf_format_share(fabs(net->change)).text,
+                               net->change > 0 ? "more" : "fewer", noun);
+    g_string_replace(out, "  ", " ", 0);
+    append_unit(out, c, finding->measure);
+    for (size_t i = 0; i < finding->cause_count; i++) {
+        g_autofree char *cause = g_strdelimit(g_strdup(hf_cause_name(&finding->causes[i])), "_", ' ');
+        g_string_append_printf(out, "%s%s%s", i ? ", " : " (", cause, i + 1 == finding->cause_count ? ")" : "");
+    }
+}
+
+/* The first limit with that verdict, if there is one. */
+static bool append_limit(GString *out, const hf_comparison *c, hf_limit_verdict verdict) {
+    for (guint i = 0; i < c->answer.limits->len; i++) {
+        const hf_limit_check *limit = &g_array_index(c->answer.limits, hf_limit_check, i);
+        if (limit->verdict != verdict) continue;
+        const char *metric = hf_measure_names[limit->measure];
+        g_string_append_printf(out, "%s%s of %s", out->len ? "; " : "", metric, limit->name);
+        if (isnan(limit->head)) {
+            g_string_append(out, " has a limit, but the head has no such reading");
+            return true;
+        }
+        g_string_append_printf(out, " is %s", hf_format_metric(metric, limit->head).text);
+        append_unit(out, c, limit->measure);
+        g_string_append_printf(out, ", %s its limit of %s",
+                               verdict == HF_LIMIT_EXCEEDED ? "over" : "and not surely within",
+                               hf_format_metric(metric, limit->rule->value).text);
+        return true;
+    }
+    return false;
+}
+
+static void append_flags(GString *out, const hf_comparison *c) {
+    const hf_finding *first = NULL;
+    g_autoptr(GHashTable) functions = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < c->answer.findings->len; i++) {
+        const hf_finding *finding = &g_array_index(c->answer.findings, hf_finding, i);
+        if (finding->verdict != c->answer.verdict) continue;
+        if (!first) first = finding;
+        if (finding->function != HF_TOTAL) g_hash_table_add(functions, GUINT_TO_POINTER(finding->function));
+    }
+    if (first) {
+        append_finding(out, c, first);
+        const guint count = g_hash_table_size(functions);
+        if (count > 1)
+            g_string_append_printf(out, ", and %u more function%s %s", count - 1, count > 2 ? "s" : "",
+                                   first->verdict == HF_REGRESSION ? "grew" : "shrank");
+        const hf_finding *total = hf_answer_total(&c->answer, first->measure);
+        if (first != total && !total->is_accepted && fabs(total->net.change) < first->size / 4 &&
+            total->verdict == HF_NO_CHANGE && first->size > total->net.high - total->net.low)
+            g_string_append(out, ", but the total is unchanged, so the cost may only have moved");
+    } else if (c->answer.omitted_flagged) {
+        g_string_append(out, "The functions that changed are not listed, because of `limit`");
+    }
+    append_limit(out, c, HF_LIMIT_EXCEEDED);
+}
+
+static void append_total(GString *out, const hf_comparison *c, const hf_finding *total) {
+    g_string_append(out, hf_measure_names[total->measure]);
+    append_unit(out, c, total->measure);
+    if (!isfinite(total->net.high)) {
+        g_string_append(out, " has no samples in the base");
+        return;
+    }
+    g_string_append_printf(out, " changed by %s", hf_format_change(total->net.change).text);
+    if (total->net.low < total->net.high)
+        g_string_append_printf(out, " (%s to %s)", hf_format_change(total->net.low).text,
+                               hf_format_change(total->net.high).text);
+}
+
+static void append_measures(GString *out, unsigned measures) {
+    for (hf_measure measure = 0; measure < HF_MEASURE_COUNT; measure++) {
+        if (!(measures & hf_measure_bit(measure))) continue;
+        measures &= ~hf_measure_bit(measure);
+        g_string_append_printf(out, "%s%s", hf_measure_names[measure],
+                               !measures ? "" : measures & (measures - 1) ? ", " : " and ");
+    }
+}
+
+static void append_pass(GString *out, const hf_comparison *c) {
+    unsigned unsure = 0;
+    bool has_accepted = false;
+    for (hf_measure measure = 0; measure < HF_MEASURE_COUNT; measure++) {
+        const hf_finding *total = hf_answer_total(&c->answer, measure);
+        if (total && total->verdict == HF_INCONCLUSIVE) unsure |= hf_measure_bit(measure);
+        has_accepted |= total && total->is_accepted;
+    }
+    g_string_append_printf(out, "Nothing was found to change by %s or more%s: ",
+                           hf_format_share(c->question.min_effect).text,
+                           has_accepted ? " but what the budget accepts" : "");
+    append_total(out, c, hf_answer_total(&c->answer, (hf_measure)g_bit_nth_lsf(c->question.decisive, -1)));
+    if (!unsure) return;
+    g_string_append(out, "; there is too little data to be as sure of ");
+    append_measures(out, unsure);
+}
+
+static void append_doubt(GString *out, const hf_comparison *c) {
+    for (guint i = 0; !out->len && i < c->answer.findings->len; i++) {
+        const hf_finding *finding = &g_array_index(c->answer.findings, hf_finding, i);
+        if (finding->holds_back) {
+            append_finding(out, c, finding);
+            g_string_append(out, ", which may be more than the budget accepts");
+        } else if (finding->function == HF_TOTAL && finding->verdict == HF_INCONCLUSIVE &&
+                   c->question.decisive & hf_measure_bit(finding->measure)) {
+            g_string_append(out, "There is too little data to tell: ");
+            append_total(out, c, finding);
+            if (isfinite(finding->detectable))
+                g_string_append_printf(out, ", and only growth of %s or more would surely show",
+                                       hf_format_share(finding->detectable).text);
+        }
+    }
+    if (!append_limit(out, c, HF_LIMIT_INCONCLUSIVE) && !out->len) g_string_append(out, "There is no verdict");
+}
+
+static void append_caveats(GString *out, const hf_comparison *c) {
+    const hf_answer *answer = &c->answer;
+    if (c->question.per == HF_PER_SECOND && hf_verdict_is_flag(answer->verdict) &&
+        fabs(answer->common_shift) >= c->question.min_effect)
+        g_string_append(out, "; without a work counter, traffic can explain a change that all sites share");
+    if (answer->assumed) {
+        g_string_append_printf(out, "; with one instance a side, a %s spread between instances is assumed",
+                               hf_format_share(HF_ASSUMED_SPREAD).text);
+        if (answer->assumed != c->question.measures) append_measures(g_string_append(out, " for "), answer->assumed);
+    }
+    if (c->unjudged & hf_reading_measures(HF_READING_LIVE))
+        g_string_append(out, "; live bytes are not judged, since the sides have no process age in common");
+    if (c->unjudged & c->question.decisive & hf_reading_measures(HF_READING_PEAK))
+        g_string_append(out, "; peak_bytes is not judged, since a side has reported no peak");
+}
+
+char *hf_comparison_reason(const hf_comparison *comparison) {
+    GString *out = g_string_new("");
+    if (hf_verdict_is_flag(comparison->answer.verdict)) append_flags(out, comparison);
+    if (comparison->answer.verdict == HF_NO_CHANGE) append_pass(out, comparison);
+    if (comparison->answer.verdict == HF_INCONCLUSIVE) append_doubt(out, comparison);
+    append_caveats(out, comparison);
+    return g_string_free(g_string_append_c(out, '.'), false);
+}
+
+char *hf_comparison_advice(const hf_comparison *comparison) {
+    const hf_answer *answer = &comparison->answer;
+    if (isnan(answer->needed_instances))
+        return g_strdup(comparison->unjudged & comparison->question.decisive
+                            ? "Select instances that both sides have such readings of, at the same process age."
+                            : "The figure lies too near its budget to say how much more data would settle it.");
+    if (answer->assumed & comparison->question.decisive)
+        return g_strdup_printf("Run at least %.0f instances a side, so that their spread can be measured, or one exact "
+                               "run a side.", answer->needed_instances);
+    if (isnan(answer->needed_duration_factor))
+        return g_strdup_printf("About %.0f instances a side should settle it; longer runs of these would not.",
+                               answer->needed_instances);
+    return g_strdup_printf("About %.0f instances a side, or %g times the data from these, should settle it.",
+                           answer->needed_instances, answer->needed_duration_factor);
+}
