@@ -15,3 +15,7 @@ if(HF_CACHED_UNWINDER)
   target_link_libraries(walks PRIVATE hf_unwind_guest unwind_reference)
   target_link_options(walks PRIVATE -static-libgcc)
 endif()
+
+add_executable(power programs/power.c)
+target_link_libraries(power PRIVATE simulated_fleet)
+hf_sanitize(power)

@@ -1,5 +1,5 @@
-/* Why a row changed. Allocated bytes are calls times block size, and live bytes are that times retention, so the log of a
- * change splits into the logs of its causes. */
+/* Why a row changed. Allocated bytes are calls times block size, and live bytes are that times retention, so the log of
+ * a change splits into the logs of its causes. */
 #include "analysis/trial.h"
 
 #include <math.h>
@@ -44,7 +44,8 @@ static double rounding_change(const amounts *base, const amounts *head) {
 }
 
 static void consider_size_class(hf_finding *finding, const amounts *base, const amounts *head, double least) {
-    const double rounding = rounding_change(base, head), requested = log(head->bytes / head->objects / (base->bytes / base->objects));
+    const double rounding = rounding_change(base, head),
+                 requested = log(head->bytes / head->objects / (base->bytes / base->objects));
     if (rounding / least >= 1 && requested * least >= 0)
         consider(finding, HF_CAUSE_SIZE_CLASS, base->usable / base->objects, head->usable / head->objects, least);
 }
@@ -77,7 +78,8 @@ static void explain_held(hf_finding *finding, const hf_question *question, const
 
 void hf_explain_causes(hf_finding *finding, const hf_question *question) {
     const bool is_told = hf_verdict_is_flag(finding->verdict) || (finding->is_accepted && finding->weight <= 0);
-    if (!is_told && (finding->weight <= 0 || finding->measure != HF_MEASURE_ALLOC_BYTES || finding->function == HF_TOTAL))
+    if (!is_told &&
+        (finding->weight <= 0 || finding->measure != HF_MEASURE_ALLOC_BYTES || finding->function == HF_TOTAL))
         return;
     const hf_reading reading = hf_measure_reading(finding->measure);
     const amounts sides[] = {amounts_of(question, finding, HF_BASE, reading),
@@ -98,7 +100,8 @@ void hf_explain_causes(hf_finding *finding, const hf_question *question) {
         explain_held(finding, question, sides, whole);
     } else {
         consider(finding, HF_CAUSE_CALLS, base->objects, head->objects, whole);
-        if (is_bytes) consider(finding, HF_CAUSE_BLOCKS, base->bytes / base->objects, head->bytes / head->objects, whole);
+        if (is_bytes)
+            consider(finding, HF_CAUSE_BLOCKS, base->bytes / base->objects, head->bytes / head->objects, whole);
     }
     if (is_bytes) consider_size_class(finding, base, head, copysign(LEAST_ROUNDING, whole));
 }

@@ -93,8 +93,8 @@ double hf_contrast_p(const hf_contrast *contrast) {
     /* A log ratio overstates a side that drops towards zero, and a difference overstates a small side that jumps. The
      * smaller of the two holds whichever way the instances are skewed. */
     const shared_mean shared = share_mean(contrast);
-    const double ratio = (head->mean > 0 ? head->mean : padded_mean(head)) /
-                         (base->mean > 0 ? base->mean : padded_mean(base));
+    const double ratio =
+        (head->mean > 0 ? head->mean : padded_mean(head)) / (base->mean > 0 ? base->mean : padded_mean(base));
     const double gap = fmin(fabs(log(ratio)), fabs(head->mean - base->mean) / shared.mean);
     return hf_spread_tail(&contrast->belief, shared.error, gap);
 }

@@ -5,7 +5,9 @@
 /* What subtracting a function from the total may leave behind. */
 static const double ROUNDING = 1e-12;
 
-static double gap_of(const hf_witness *witness) { return witness->sample_bytes > 1 ? (double)witness->sample_bytes : 0; }
+static double gap_of(const hf_witness *witness) {
+    return witness->sample_bytes > 1 ? (double)witness->sample_bytes : 0;
+}
 
 void hf_rates_init(hf_rates *rates, const hf_evidence *evidence, hf_amount amount) {
     const size_t count = evidence->witnesses->len;
@@ -13,7 +15,7 @@ void hf_rates_init(hf_rates *rates, const hf_evidence *evidence, hf_amount amoun
 }
 
 void hf_rates_fini_sides(hf_rates rates[HF_SIDE_COUNT]) {
-for (int side = 0; side < HF_SIDE_COUNT; side++) g_free(rates[side].values);
+    for (int side = 0; side < HF_SIDE_COUNT; side++) g_free(rates[side].values);
 }
 
 void hf_rates_add(hf_rates *rates, uint32_t function, double factor) {
@@ -28,8 +30,9 @@ void hf_rates_add(hf_rates *rates, uint32_t function, double factor) {
         const double after = before + factor * amount / witness->exposure;
         rates->values[cell->witness] = after > ROUNDING * before ? after : 0;
         if (factor < 0) continue; /* Taking an estimate out makes the rest no surer. */
-        rates->variance += rates->amount == HF_AMOUNT_OBJECTS ? cell->objects_variance
-                                                              : cell->bytes_variance * rates->per_byte * rates->per_byte;
+        rates->variance += rates->amount == HF_AMOUNT_OBJECTS
+                               ? cell->objects_variance
+                               : cell->bytes_variance * rates->per_byte * rates->per_byte;
         rates->sampled += amount * gap_of(witness);
     }
 }

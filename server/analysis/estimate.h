@@ -8,9 +8,9 @@ typedef struct {
     hf_amount amount;
     double *values; /* By witness, for each unit of exposure. */
     size_t count;
-    double variance;  /* From sampling, before dividing by exposure, summed over the witnesses. */
-    double sampled;   /* The sum of amount times sampling gap, with which that variance grows. */
-    double per_byte;  /* The amount that one byte stands for; zero while there is none. */
+    double variance; /* From sampling, before dividing by exposure, summed over the witnesses. */
+    double sampled;  /* The sum of amount times sampling gap, with which that variance grows. */
+    double per_byte; /* The amount that one byte stands for; zero while there is none. */
 } hf_rates;
 
 /* Starts with no function. */
@@ -31,7 +31,7 @@ typedef struct {
     double seen;          /* The relative variance of `mean`, from the witnesses' differences alone. */
 } hf_estimate;
 
-/* Both sides at once, so that one with no samples can borrow the other's grain. `scales` may be NULL, or multiplies each
- * witness's exposure. */
+/* Both sides at once, so that one with no samples can borrow the other's grain. `scales` may be NULL, or multiplies
+ * each witness's exposure. */
 void hf_estimate_sides(hf_estimate out[HF_SIDE_COUNT], const hf_rates rates[HF_SIDE_COUNT],
                        double *const scales[HF_SIDE_COUNT]);

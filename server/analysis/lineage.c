@@ -140,8 +140,8 @@ typedef struct {
 static pairing pair_up(const tracer *t, uint32_t from, uint32_t to) {
     const double base = mean_of(t, HF_BASE, from, HF_AMOUNT_BYTES), head = mean_of(t, HF_HEAD, to, HF_AMOUNT_BYTES);
     const double bytes = distance(base, head);
-    const double size =
-        distance(base / mean_of(t, HF_BASE, from, HF_AMOUNT_OBJECTS), head / mean_of(t, HF_HEAD, to, HF_AMOUNT_OBJECTS));
+    const double size = distance(base / mean_of(t, HF_BASE, from, HF_AMOUNT_OBJECTS),
+                                 head / mean_of(t, HF_HEAD, to, HF_AMOUNT_OBJECTS));
     const edge *before = t->functions[from].main_edge, *after = t->functions[to].main_edge;
     const bool same_caller = (uint32_t)before->key == (uint32_t)after->key;
     const bool same_size = size <= log(SAME_SIZE) || (size <= log(SAME_AMOUNT) && bytes <= log(SAME_AMOUNT));
@@ -179,7 +179,8 @@ static void link_pairs(tracer *t, hf_kin_status status) {
     g_array_sort(pairs, by_misfit);
     for (guint i = 0; i < pairs->len; i++) {
         const pairing *pair = &g_array_index(pairs, pairing, i);
-        if (!kin_of(t, pair->from)->group && !kin_of(t, pair->to)->group) link_functions(t, pair->from, pair->to, status);
+        if (!kin_of(t, pair->from)->group && !kin_of(t, pair->to)->group)
+            link_functions(t, pair->from, pair->to, status);
     }
 }
 
@@ -195,7 +196,8 @@ static void link_inlined(tracer *t, const edge *e, int side) {
     if (kin_of(t, function)->status == HF_KIN_RENAMED) return;
     const double whole = mean_of(t, !side, caller, HF_AMOUNT_BYTES);
     const double gain = whole - mean_of(t, side, caller, HF_AMOUNT_BYTES);
-    const double class_gain = class_bytes(t, !side, caller, e->size_class) - class_bytes(t, side, caller, e->size_class);
+    const double class_gain =
+        class_bytes(t, !side, caller, e->size_class) - class_bytes(t, side, caller, e->size_class);
     if (class_gain < e->largest_row / 2 && gain < fmax(e->bytes[side] / 2, whole / 4)) return;
     link_functions(t, side == HF_BASE ? function : caller, side == HF_BASE ? caller : function, HF_KIN_MOVED);
 }
@@ -229,7 +231,8 @@ static void kin_fini(void *item) {
 GArray *hf_lineage_trace(const hf_catalog *catalog, const hf_side sides[HF_SIDE_COUNT]) {
     const guint count = catalog->names->len;
     g_autofree presence *functions = g_new0(presence, count);
-    tracer t = {catalog, sides, g_array_set_size(g_array_new(false, true, sizeof(hf_kin)), count), .functions = functions};
+    tracer t = {catalog, sides, g_array_set_size(g_array_new(false, true, sizeof(hf_kin)), count),
+                .functions = functions};
     g_array_set_clear_func(t.kin, kin_fini);
     for (uint32_t function = 0; function < count; function++) kin_of(&t, function)->known_as = function;
     for (int side = 0; side < HF_SIDE_COUNT; side++)

@@ -1,5 +1,5 @@
-/* Which functions are new, have vanished or were renamed, and where cost only passed from one to another, as it does when
- * a function is inlined or split off. */
+/* Which functions are new, have vanished or were renamed, and where cost only passed from one to another, as it does
+ * when a function is inlined or split off. */
 #pragma once
 
 #include "analysis/evidence.h"

@@ -1,19 +1,20 @@
 #include "analysis/measure.h"
 
 #include <glib.h>
+#include <stdbool.h>
 #include <string.h>
 
-const char *const hf_measure_names[] = {"alloc_bytes",  "alloc_objects", "usable_bytes", "live_bytes",
-                                        "live_objects", "peak_bytes",    NULL};
+const char *const hf_measure_names[] = {
+    "alloc_bytes", "alloc_objects", "usable_bytes", "live_bytes", "live_objects", "peak_bytes", NULL};
 
 hf_status hf_measure_parse(hf_measure *out, const char *name, const char *what, hf_error *error) {
     for (hf_measure measure = 0; measure < HF_MEASURE_COUNT; measure++) {
         if (strcmp(hf_measure_names[measure], name) != 0) continue;
         *out = measure;
         return HF_OK;
-}
-g_autofree char *names = g_strjoinv(", ", (char **)hf_measure_names);
-return hf_fail(error, HF_ERR_MALFORMED, "%s is \"%.80s\"; it must be one of %s", what, name, names);
+    }
+    g_autofree char *names = g_strjoinv(", ", (char **)hf_measure_names);
+    return hf_fail(error, HF_ERR_MALFORMED, "%s is \"%.80s\"; it must be one of %s", what, name, names);
 }
 
 hf_reading hf_measure_reading(hf_measure measure) {

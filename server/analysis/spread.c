@@ -117,6 +117,7 @@ double hf_spread_quantile(const hf_spread *belief, hf_error_model model, double 
 
 double hf_spread_variance(const hf_spread *belief) {
     int step = 0;
-    for (double below = belief->chances[0]; below < 0.5 && step < HF_SPREAD_STEPS - 1;) below += belief->chances[++step];
+    for (double below = belief->chances[0]; below < 0.5 && step < HF_SPREAD_STEPS - 1;)
+        below += belief->chances[++step];
     return ladder.variances[step];
 }

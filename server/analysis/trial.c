@@ -9,7 +9,8 @@ static const double LEAST_SHARE = 0.01;
 static const double LEAST_WEIGHT = 0.002, MOST_WEIGHT = 0.25;
 /* A function is tested on its own and against the others; this is the first test's part of its false alarms. */
 static const double OWN_PART = 0.3;
-/* The second test shows only that the function moved against the others. This much evidence shows that it was the one. */
+/* The second test shows only that the function moved against the others. This much evidence shows that it was the one.
+ */
 static const double OWN_SUPPORT = 0.02;
 static const double REPEATING_PART = 0.8;
 
@@ -56,9 +57,9 @@ static double scatter_of(const hf_estimate sides[HF_SIDE_COUNT]) {
     return sides[HF_BASE].scatter * sides[HF_BASE].degrees + sides[HF_HEAD].scatter * sides[HF_HEAD].degrees;
 }
 
-/* A function that runs on a timer, or once at start-up, seems to change per request whenever traffic does. It is known by
- * being unchanged per second or per instance, and by a sign that this is no coincidence: it allocates in few requests,
- * or its instances agree far better in that unit. */
+/* A function that runs on a timer, or once at start-up, seems to change per request whenever traffic does. It is known
+ * by being unchanged per second or per instance, and by a sign that this is no coincidence: it allocates in few
+ * requests, or its instances agree far better in that unit. */
 static bool is_fixed_per(hf_per unit, const hf_question *question, const hf_finding *finding,
                          const hf_rates rates[HF_SIDE_COUNT], const hf_contrast *alone) {
     double *scales[HF_SIDE_COUNT], calls = INFINITY;
@@ -75,8 +76,8 @@ static bool is_fixed_per(hf_per unit, const hf_question *question, const hf_find
     for (int side = 0; side < HF_SIDE_COUNT; side++) g_free(scales[side]);
     const double left = fabs(log(other[HF_HEAD].mean / other[HF_BASE].mean));
     const bool is_rare = question->per == HF_PER_WORK && calls < 0.5;
-    const bool agrees = other[HF_BASE].degrees + other[HF_HEAD].degrees >= 3 &&
-                        4 * scatter_of(other) < scatter_of(alone->sides);
+    const bool agrees =
+        other[HF_BASE].degrees + other[HF_HEAD].degrees >= 3 && 4 * scatter_of(other) < scatter_of(alone->sides);
     return left < fmin(fabs(log1p(finding->net.change)) / 4, 0.2) && (is_rare || agrees);
 }
 
@@ -142,14 +143,16 @@ static double mean_of(const hf_question *question, int side, hf_measure measure,
 static hf_finding outline(const hf_question *question, hf_measure measure, uint32_t function, const hf_kin *kin) {
     hf_finding out = {function, measure, kin, .has_net = kin->status == HF_KIN_MOVED};
     const uint32_t before = kin->status == HF_KIN_RENAMED ? g_array_index(kin->from, uint32_t, 0) : function;
-    const double base = mean_of(question, HF_BASE, measure, before), head = mean_of(question, HF_HEAD, measure, function);
+    const double base = mean_of(question, HF_BASE, measure, before),
+                 head = mean_of(question, HF_HEAD, measure, function);
     const double base_total = mean_of(question, HF_BASE, measure, HF_TOTAL);
     const double head_total = mean_of(question, HF_HEAD, measure, HF_TOTAL);
     const hf_rule *rule = hf_budget_find(question->budget, HF_RULE_THRESHOLD, question->catalog, function, measure);
     out.min_effect = rule ? rule->value : question->min_effect;
     out.share = fmax(base > 0 ? base / base_total : 0, head > 0 ? head / head_total : 0);
     out.size = out.share > 0 ? fabs(head - base) / fmax(base_total, head_total) : 0;
-    if (rule || out.share >= LEAST_SHARE || function == HF_TOTAL) out.weight = CLAMP(out.share, LEAST_WEIGHT, MOST_WEIGHT);
+    if (rule || out.share >= LEAST_SHARE || function == HF_TOTAL)
+        out.weight = CLAMP(out.share, LEAST_WEIGHT, MOST_WEIGHT);
     return out;
 }
 
@@ -188,9 +191,11 @@ static void examine_total(hf_trial *trial, hf_finding *total, const hf_finding *
     total->own = hf_contrast_change(&trial->total);
     for (size_t i = 0; i < count; i++) {
         for (int side = 0; findings[i].is_fixed_cost && side < HF_SIDE_COUNT; side++)
-            hf_rates_add(&rates[side], findings[i].kin->status == HF_KIN_RENAMED && side == HF_BASE
-                                           ? g_array_index(findings[i].kin->from, uint32_t, 0)
-                                           : findings[i].function, -1);
+            hf_rates_add(&rates[side],
+                         findings[i].kin->status == HF_KIN_RENAMED && side == HF_BASE
+                             ? g_array_index(findings[i].kin->from, uint32_t, 0)
+                             : findings[i].function,
+                         -1);
         total->has_net |= findings[i].is_fixed_cost;
     }
     contrast_alone(&trial->total, trial, rates);

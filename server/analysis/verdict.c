@@ -2,7 +2,8 @@
 
 #include <math.h>
 
-/* In standard errors: the half-width of a 95% interval, and the margin that makes an outcome likely nine times in ten. */
+/* In standard errors: the half-width of a 95% interval, and the margin that makes an outcome likely nine times in ten.
+ */
 static const double Z_95 = 1.959964, Z_90 = 1.644854;
 /* About what a total must reach to be flagged. */
 static const double Z_FLAGGED = 3.5;
@@ -43,7 +44,8 @@ static bool takes_blame(const hf_finding *finding, const hf_change *peak) {
 static void decide(hf_finding *finding, bool is_significant, const hf_change *peak) {
     const bool excused = finding->is_fixed_cost || (finding->is_accepted && finding->weight <= 0);
     finding->verdict = hf_change_verdict(&finding->net, is_significant && !finding->holds_back, finding->min_effect);
-    if (excused || (hf_verdict_is_flag(finding->verdict) && !takes_blame(finding, peak))) finding->verdict = HF_NO_CHANGE;
+    if (excused || (hf_verdict_is_flag(finding->verdict) && !takes_blame(finding, peak)))
+        finding->verdict = HF_NO_CHANGE;
 }
 
 /* Holm's step-down procedure, with weights. Returns the level that a row had to meet, for each unit of its weight. */
@@ -112,7 +114,8 @@ static void cut_findings(hf_answer *answer, size_t limit) {
     g_array_set_size(answer->findings, kept);
 }
 
-/* How much more data would make a total's verdict likely: enough to pass an unchanged one, or to flag the change seen. */
+/* How much more data would make a total's verdict likely: enough to pass an unchanged one, or to flag the change seen.
+ */
 static void advise(hf_answer *answer, const hf_finding *total, const hf_contrast *contrast) {
     const double effect = log1p(total->min_effect), seen = fabs(log1p(total->net.change));
     const double error = fmax(effect / (Z_95 + Z_90), seen > effect && isfinite(seen) ? seen / (Z_FLAGGED + Z_90) : 0);
@@ -138,8 +141,8 @@ static void describe_totals(hf_answer *answer, const hf_question *question, cons
         if (contrast->is_direct) answer->direct |= hf_measure_bit(measure);
         if (!contrast->is_direct && is_lone) answer->assumed |= hf_measure_bit(measure);
         if (isnan(answer->common_shift) && hf_measure_reading(measure) == HF_READING_ALLOCATED)
-            answer->common_shift = isnan(trials[measure].yardstick.shift) ? total->net.change
-                                                                          : trials[measure].yardstick.shift;
+            answer->common_shift =
+                isnan(trials[measure].yardstick.shift) ? total->net.change : trials[measure].yardstick.shift;
         if (answer->verdict == HF_INCONCLUSIVE && total->verdict == HF_INCONCLUSIVE &&
             question->decisive & hf_measure_bit(measure))
             advise(answer, total, contrast);

@@ -1,23 +1,14 @@
-/* Much of what differs between instances, such as their traffic, lifts all their functions alike. Dividing it out leaves
- * rows that vary independently, and only such rows can tell each other how large a spread to expect. */
+/* Much of what differs between instances, such as their traffic, lifts all their functions alike. Dividing it out
+ * leaves rows that vary independently, and only such rows can tell each other how large a spread to expect. */
 #include "analysis/trial.h"
 
 #include <math.h>
-#include <stdlib.h>
+
+#include "analysis/median.h"
 
 enum { LEAST_FUNCTIONS = 2, MOST_FUNCTIONS = 100 };
 /* A function whose sampling error in one instance is larger than this says little about anything else. */
 static const double NOISIEST = 0.2;
-
-static int ascending(const void *left, const void *right) {
-    const double a = *(const double *)left, b = *(const double *)right;
-    return (a > b) - (a < b);
-}
-
-static double median(double *values, size_t count) {
-    qsort(values, count, sizeof *values, ascending);
-    return sqrt(values[(count - 1) / 2] * values[count / 2]);
-}
 
 typedef struct {
     hf_rates rates[HF_SIDE_COUNT];
@@ -42,11 +33,11 @@ static void find_scales(hf_yardstick *out, const member *members, size_t count) 
         out->scales[side] = g_new(double, members[0].rates[side].count);
         for (size_t witness = 0; witness < members[0].rates[side].count; witness++) {
             for (size_t i = 0; i < count; i++) heights[i] = height(&members[i], side, witness);
-            out->scales[side][witness] = median(heights, count);
+            out->scales[side][witness] = hf_median(heights, count);
         }
     }
     for (size_t i = 0; i < count; i++) heights[i] = members[i].sides[HF_HEAD].mean / members[i].sides[HF_BASE].mean;
-    out->shift = median(heights, count) - 1;
+    out->shift = hf_median(heights, count) - 1;
 }
 
 static void take_census(hf_yardstick *out, const member *members, size_t count) {

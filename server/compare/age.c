@@ -5,7 +5,8 @@
 
 #include "base/clock.h"
 
-/* A first reading may stand for an age this much before it, so that processes which have pushed once have one in common. */
+/* A first reading may stand for an age this much before it, so that processes which have pushed once have one in
+ * common. */
 static const double AGE_SLACK = 0.9;
 /* An age sixteen times greater is worth losing half of the instances for. */
 static const double AGE_WORTH = 0.25;
@@ -14,8 +15,9 @@ enum { AGES_TRIED_PER_COHORT = 32 };
 static void set_ages(hf_member *member) {
     const hf_progress *progress = &member->instance->progress;
     const hf_span *span = &member->span;
-    const double first_ns = span->first_end_ms == span->end_ms             ? (double)span->end_age_ns
-                            : span->first_end_ms == progress->first_end_ms ? (double)progress->first_end_age_ns
+    const double first_ns = span->first_end_ms == span->end_ms ? (double)span->end_age_ns
+                            : span->first_end_ms == progress->first_end_ms
+                                ? (double)progress->first_end_age_ns
                                 : (double)(span->first_end_ms - progress->birth_ms) * HF_NS_PER_MS;
     /* A process's last state shows what its shutdown left, which is not what it held while it ran. */
     const bool has_shutdown = progress->exited && span->end_ms == progress->end_ms;
@@ -59,7 +61,8 @@ static double best_age_s(const hf_cohort *cohorts, size_t count) {
         const GArray *members = cohorts[i].members;
         const size_t tries = MIN(members->len, AGES_TRIED_PER_COHORT);
         for (size_t j = 0; j < tries; j++) {
-            const choice next = weigh_age(cohorts, count, hf_cohort_member(&cohorts[i], j * members->len / tries)->last_age_s);
+            const choice next =
+                weigh_age(cohorts, count, hf_cohort_member(&cohorts[i], j * members->len / tries)->last_age_s);
             if (next.cohorts > best.cohorts || (next.cohorts == best.cohorts && next.worth > best.worth)) best = next;
         }
     }

@@ -50,8 +50,8 @@ static hf_status read_rule(hf_budget *budget, hf_rule_kind kind, json_t *rule, s
     const char *function = json_string_value(json_object_get(rule, "function"));
     const char *metric = json_string_value(json_object_get(rule, "metric"));
     hf_measure measure = 0;
-g_autofree char *what = g_strdup_printf("budget: %s.metric", where);
-if (metric && hf_measure_parse(&measure, metric, what, error)) return HF_ERR_MALFORMED;
+    g_autofree char *what = g_strdup_printf("budget: %s.metric", where);
+    if (metric && hf_measure_parse(&measure, metric, what, error)) return HF_ERR_MALFORMED;
     const json_t *value = json_object_get(rule, FORMS[kind].value_key);
     hf_budget_add(budget, kind, function ? function : HF_TOTAL_NAME, metric ? hf_measure_bit(measure) : ~0u,
                   value ? json_number_value(value) : INFINITY, json_string_value(json_object_get(rule, "per")));
@@ -61,7 +61,8 @@ if (metric && hf_measure_parse(&measure, metric, what, error)) return HF_ERR_MAL
 static hf_status read_list(hf_budget *budget, size_t *rule_count, const char *key, json_t *list, hf_error *error) {
     hf_rule_kind kind = 0;
     while (kind < HF_RULE_KIND_COUNT && strcmp(FORMS[kind].list, key) != 0) kind++;
-    if (kind == HF_RULE_KIND_COUNT) return refuse(error, "unknown key \"%.80s\"; it takes thresholds, accept, limits", key);
+    if (kind == HF_RULE_KIND_COUNT)
+        return refuse(error, "unknown key \"%.80s\"; it takes thresholds, accept, limits", key);
     if (!json_is_array(list)) return refuse(error, "%s must be a list of rules", key);
     *rule_count += json_array_size(list);
     if (*rule_count > HF_MAX_BUDGET_RULES)

@@ -82,7 +82,8 @@ static void judge(hf_comparison *c, const hf_comparison_options *options, unsign
     hf_comparison_add_notes(c);
 }
 
-hf_status hf_comparison_new(hf_comparison **out, hf_query *query, const hf_comparison_options *options, hf_error *error) {
+hf_status hf_comparison_new(hf_comparison **out, hf_query *query, const hf_comparison_options *options,
+                            hf_error *error) {
     g_autoptr(hf_comparison) c = g_new0(hf_comparison, 1);
     hf_study_init(&c->study, query);
     hf_budget_init(&c->budget);

@@ -25,9 +25,10 @@ typedef struct {
     char *reason;
 } hf_comparison;
 
-/* HF_ERR_MALFORMED: a selector or the budget is. HF_ERR_NOT_FOUND: a side has no data. HF_ERR_MISMATCH: the options ask for
- * what a side lacks. HF_ERR_LIMIT: the budget or the selection is too large. */
-hf_status hf_comparison_new(hf_comparison **out, hf_query *query, const hf_comparison_options *options, hf_error *error);
+/* HF_ERR_MALFORMED: a selector or the budget is. HF_ERR_NOT_FOUND: a side has no data. HF_ERR_MISMATCH: the options ask
+ * for what a side lacks. HF_ERR_LIMIT: the budget or the selection is too large. */
+hf_status hf_comparison_new(hf_comparison **out, hf_query *query, const hf_comparison_options *options,
+                            hf_error *error);
 void hf_comparison_free(hf_comparison *comparison);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(hf_comparison, hf_comparison_free)
 

@@ -6,8 +6,8 @@
 #include "base/clock.h"
 #include "query/history.h"
 
-/* A single reading catches or misses each block that is in flight, and a few instances can all do so by chance. So a live
- * heap is the mean of several readings over the last part of the way to the common age. */
+/* A single reading catches or misses each block that is in flight, and a few instances can all do so by chance. So a
+ * live heap is the mean of several readings over the last part of the way to the common age. */
 enum { LIVE_READINGS = 8, MANY_INSTANCES = 20 };
 static const double LIVE_WINDOW = 0.2;
 /* An exact heap whose readings bend by less than this has nothing in flight that matters. */
@@ -67,7 +67,8 @@ static hf_status testify(gatherer *g, hf_evidence *evidence, hf_member *member, 
     g->cell_count += evidence->cell_count;
     hf_profile_clear(&g->rows);
     if (g->cell_count <= HF_MAX_STUDY_CELLS) return HF_OK;
-    return hf_fail(error, HF_ERR_LIMIT, "more than %d pairs of instance and function are selected; select fewer instances",
+    return hf_fail(error, HF_ERR_LIMIT,
+                   "more than %d pairs of instance and function are selected; select fewer instances",
                    HF_MAX_STUDY_CELLS);
 }
 
@@ -92,7 +93,8 @@ static hf_status gather_allocated(gatherer *g, hf_cohort *cohort, hf_evidence *e
         if (witness.exposure <= 0) continue;
         witness.weight = hf_witness_weight(&witness, exposure / count, bytes / count);
         hf_span span;
-        hf_status status = hf_history_allocated(&g->stored, &span, study->query, member->instance, member->counted, error);
+        hf_status status =
+            hf_history_allocated(&g->stored, &span, study->query, member->instance, member->counted, error);
         if (!status) status = take_rows(g, 1, error);
         for (size_t j = 0; j < g->rows.count; j++)
             if (!g_array_index(g->is_named, bool, g->rows.rows[j].stack)) unnamed_bytes += g->rows.rows[j].tally.bytes;
@@ -181,7 +183,8 @@ static hf_status gather_cohort(gatherer *g, hf_cohort *cohort, hf_side *side, un
         status = gather_live(g, cohort, &side->readings[HF_READING_LIVE], error);
     if (!status && measures & hf_reading_measures(HF_READING_PEAK))
         status = gather_peak(g, cohort, &side->readings[HF_READING_PEAK], error);
-    for (guint i = 0; i < cohort->members->len; i++) cohort->compared_instances += hf_cohort_member(cohort, i)->gave_evidence;
+    for (guint i = 0; i < cohort->members->len; i++)
+        cohort->compared_instances += hf_cohort_member(cohort, i)->gave_evidence;
     return status;
 }
 

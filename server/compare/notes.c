@@ -14,13 +14,15 @@ static void note_side(hf_comparison *c, int side) {
     const hf_cohort *cohort = hf_study_cohort(study, side);
     const hf_evidence *readings = study->sides[side].readings;
     const guint count = cohort->members->len;
-    const guint allocating = readings[HF_READING_ALLOCATED].witnesses->len, live = readings[HF_READING_LIVE].witnesses->len;
+    const guint allocating = readings[HF_READING_ALLOCATED].witnesses->len,
+                live = readings[HF_READING_LIVE].witnesses->len;
     if (c->question.measures & hf_reading_measures(HF_READING_ALLOCATED) && allocating < count)
         hf_study_note(study, "Left out of the allocations of %s, for having no %s%s: %u of %u instances.", cohort->name,
                       study->per == HF_PER_WORK ? study->unit : "data", study->warmup_s > 0 ? " after start-up" : "",
                       count - allocating, count);
     if (c->question.measures & hf_reading_measures(HF_READING_LIVE) && live < count)
-        hf_study_note(study, "Left out of the live heap of %s, for having no reading at the age of %s: %u of %u instances.",
+        hf_study_note(study,
+                      "Left out of the live heap of %s, for having no reading at the age of %s: %u of %u instances.",
                       cohort->name, hf_format_duration(study->age_s).text, count - live, count);
     const hf_loss *loss = &cohort->quality.loss;
     if (loss->dropped_samples || loss->untracked_samples || loss->dropped_frees || loss->dropped_work)
@@ -32,7 +34,8 @@ static void note_side(hf_comparison *c, int side) {
 
 /* Each function is mentioned once for each kind of note. */
 static bool is_fresh(GHashTable *mentioned, const hf_finding *finding) {
-    return g_hash_table_size(mentioned) < MOST_NOTES && g_hash_table_add(mentioned, GUINT_TO_POINTER(finding->function));
+    return g_hash_table_size(mentioned) < MOST_NOTES &&
+           g_hash_table_add(mentioned, GUINT_TO_POINTER(finding->function));
 }
 
 static void note_findings(hf_comparison *c) {
@@ -45,8 +48,9 @@ static void note_findings(hf_comparison *c) {
         const char *name = hf_catalog_name(&study->catalog, finding->function);
         if (hf_verdict_is_flag(finding->verdict) || finding->is_accepted) continue;
         if (finding->is_fixed_cost && is_fresh(fixed, finding))
-            hf_study_note(study, "%s costs the same however many of \"%s\" there are, so it is not judged in that unit.",
-                          name, study->unit);
+            hf_study_note(study,
+                          "%s costs the same however many of \"%s\" there are, so it is not judged in that unit.", name,
+                          study->unit);
         if (finding->cause_count && is_fresh(rounded, finding)) {
             g_autofree char *text = hf_cause_text(c, finding, &finding->causes[0]);
             hf_study_note(study, "In %s, %s; metric=usable_bytes judges that.", name, text);
@@ -76,10 +80,11 @@ static void note_idle_rules(hf_comparison *c) {
 }
 
 static void note_traffic(hf_comparison *c) {
-    const double ratio = hf_side_exposure_per_second(&c->study.sides[HF_HEAD]) /
-                         hf_side_exposure_per_second(&c->study.sides[HF_BASE]);
+    const double ratio =
+        hf_side_exposure_per_second(&c->study.sides[HF_HEAD]) / hf_side_exposure_per_second(&c->study.sides[HF_BASE]);
     if (c->study.per == HF_PER_SECOND && c->question.measures & hf_reading_measures(HF_READING_ALLOCATED))
-        hf_study_note(&c->study, "Rates are per second, so they follow traffic. With hf_add_work they are per request.");
+        hf_study_note(&c->study,
+                      "Rates are per second, so they follow traffic. With hf_add_work they are per request.");
     if (c->study.per != HF_PER_WORK || c->study.is_whole_runs || !(fabs(log(ratio)) >= log(UNEQUAL_TRAFFIC))) return;
     hf_study_note(&c->study, "An instance of the head has %s %s traffic. Live figures are not corrected for that.",
                   hf_format_share(fabs(ratio - 1)).text, ratio > 1 ? "more" : "less");

@@ -8,12 +8,9 @@
 static const struct {
     const char *verb, *noun;
 } WORDS[HF_MEASURE_COUNT] = {
-    [HF_MEASURE_ALLOC_BYTES] = {"allocates", "bytes"},
-    [HF_MEASURE_ALLOC_OBJECTS] = {"allocates", "objects"},
-    [HF_MEASURE_USABLE_BYTES] = {"allocates", "usable bytes"},
-    [HF_MEASURE_LIVE_BYTES] = {"holds", "live bytes"},
-    [HF_MEASURE_LIVE_OBJECTS] = {"holds", "live objects"},
-    [HF_MEASURE_PEAK_BYTES] = {"holds", "bytes at the peak"},
+    [HF_MEASURE_ALLOC_BYTES] = {"allocates", "bytes"},         [HF_MEASURE_ALLOC_OBJECTS] = {"allocates", "objects"},
+    [HF_MEASURE_USABLE_BYTES] = {"allocates", "usable bytes"}, [HF_MEASURE_LIVE_BYTES] = {"holds", "live bytes"},
+    [HF_MEASURE_LIVE_OBJECTS] = {"holds", "live objects"},     [HF_MEASURE_PEAK_BYTES] = {"holds", "bytes at the peak"},
 };
 
 const char *hf_cause_name(const hf_cause *cause) {
@@ -151,7 +148,9 @@ static void append_measures(GString *out, unsigned measures) {
         if (!(measures & hf_measure_bit(measure))) continue;
         measures &= ~hf_measure_bit(measure);
         g_string_append_printf(out, "%s%s", hf_measure_names[measure],
-                               !measures ? "" : measures & (measures - 1) ? ", " : " and ");
+                               !measures                   ? ""
+                               : measures & (measures - 1) ? ", "
+                                                           : " and ");
     }
 }
 
@@ -163,9 +162,9 @@ static void append_pass(GString *out, const hf_comparison *c) {
         if (total && total->verdict == HF_INCONCLUSIVE) unsure |= hf_measure_bit(measure);
         has_accepted |= total && total->is_accepted;
     }
-    g_string_append_printf(out, "Nothing was found to change by %s or more%s: ",
-                           hf_format_share(c->question.min_effect).text,
-                           has_accepted ? " but what the budget accepts" : "");
+    g_string_append_printf(
+        out, "Nothing was found to change by %s or more%s: ", hf_format_share(c->question.min_effect).text,
+        has_accepted ? " but what the budget accepts" : "");
     append_total(out, c, hf_answer_total(&c->answer, (hf_measure)g_bit_nth_lsf(c->question.decisive, -1)));
     if (!unsure) return;
     g_string_append(out, "; there is too little data to be as sure of ");
@@ -223,7 +222,8 @@ char *hf_comparison_advice(const hf_comparison *comparison) {
                             : "The figure lies too near its budget to say how much more data would settle it.");
     if (answer->assumed & comparison->question.decisive)
         return g_strdup_printf("Run at least %.0f instances a side, so that their spread can be measured, or one exact "
-                               "run a side.", answer->needed_instances);
+                               "run a side.",
+                               answer->needed_instances);
     if (isnan(answer->needed_duration_factor))
         return g_strdup_printf("About %.0f instances a side should settle it; longer runs of these would not.",
                                answer->needed_instances);

@@ -39,8 +39,8 @@ hf_status hf_study_add(hf_study *study, const char *name, const GPtrArray *insta
         if (!is_blind(instances->pdata[i])) g_ptr_array_add(seeing, instances->pdata[i]);
     }
     if (seeing->len < instances->len)
-        hf_study_note(study, "Left out of %s, because the agent cannot see their allocations: %u of %u instances.", name,
-                      instances->len - seeing->len, instances->len);
+        hf_study_note(study, "Left out of %s, because the agent cannot see their allocations: %u of %u instances.",
+                      name, instances->len - seeing->len, instances->len);
     const size_t count = MIN(seeing->len, HF_MAX_COHORT_INSTANCES);
     if (count < seeing->len)
         hf_study_note(study, "Of the %u instances of %s, %zu were read, spread evenly.", seeing->len, name, count);

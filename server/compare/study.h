@@ -19,8 +19,8 @@ typedef struct {
 
 typedef struct {
     const hf_instance *instance;
-    hf_range counted; /* Where its allocations are read. */
-    hf_span span;     /* Of those. */
+    hf_range counted;               /* Where its allocations are read. */
+    hf_span span;                   /* Of those. */
     double first_age_s, last_age_s; /* Between which its live heap can be read. */
     bool gave_evidence;
 } hf_member;

@@ -59,7 +59,8 @@ static void measure_releases(hf_trend *trend, const hf_trend_options *options, u
     for (guint i = 0; i < trend->releases->len; i++) {
         hf_release *release = &g_array_index(trend->releases, hf_release, i);
         if (!hf_study_can_compare(&trend->study, i, reading)) {
-            hf_study_note(&trend->study, "Release %s has no reading that can be compared with the others.", release->version);
+            hf_study_note(&trend->study, "Release %s has no reading that can be compared with the others.",
+                          release->version);
             continue;
         }
         const hf_evidence *evidence = &trend->study.sides[i].readings[reading];
@@ -80,10 +81,12 @@ hf_status hf_trend_new(hf_trend **out, hf_query *query, const hf_trend_options *
     trend->releases = g_array_new(false, false, sizeof(hf_release));
     hf_status status = hf_select(&trend->selection, query, options->selector, options->range, error);
     if (!status && !trend->selection->count)
-        status = hf_fail(error, HF_ERR_NOT_FOUND, "the selection has no data: %s", hf_selection_why_empty(trend->selection));
+        status =
+            hf_fail(error, HF_ERR_NOT_FOUND, "the selection has no data: %s", hf_selection_why_empty(trend->selection));
     if (!status) status = add_releases(trend, options->limit, error);
     if (!status) status = hf_study_plan(&trend->study, &options->study, false, error);
-    if (!status) status = hf_study_gather(&trend->study, hf_measure_bit(options->measure), &options->study.sites, error);
+    if (!status)
+        status = hf_study_gather(&trend->study, hf_measure_bit(options->measure), &options->study.sites, error);
     uint32_t function;
     if (!status) status = find_function(&function, &trend->study, options->function, error);
     if (status) return status;

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "analysis/median.h"
 #include "base/clock.h"
 #include "query/history.h"
 
@@ -104,11 +105,6 @@ static bool exposures_are_equal(const hf_study *study) {
     return most <= SAME_EXPOSURE * least && has_start != lacks_start;
 }
 
-static int ascending(const void *left, const void *right) {
-    const double a = *(const double *)left, b = *(const double *)right;
-    return (a > b) - (a < b);
-}
-
 /* A tenth of the typical life in the youngest cohort, and no less than its first push. */
 static double usual_warmup_s(const hf_study *study) {
     double warmup_s = INFINITY;
@@ -118,11 +114,11 @@ static double usual_warmup_s(const hf_study *study) {
         for (guint j = 0; j < cohort->members->len; j++) {
             const hf_member *member = hf_cohort_member(cohort, j);
             const double wish_s = fmax(WARMUP_PART * (double)member->span.end_age_ns,
-                                       (double)member->instance->progress.first_end_age_ns) / HF_NS_PER_S;
+                                       (double)member->instance->progress.first_end_age_ns) /
+                                  HF_NS_PER_S;
             g_array_append_val(wishes, wish_s);
         }
-        g_array_sort(wishes, ascending);
-        if (wishes->len) warmup_s = fmin(warmup_s, g_array_index(wishes, double, wishes->len / 2));
+        if (wishes->len) warmup_s = fmin(warmup_s, hf_median((double *)wishes->data, wishes->len));
     }
     return round(1000 * fmin(warmup_s, LONGEST_WARMUP_S)) / 1000;
 }
@@ -161,7 +157,8 @@ static bool leaves_enough(const hf_study *study, const GPtrArray *trimmed) {
 
 hf_status hf_study_choose_warmup(hf_study *study, int64_t warmup_ns, hf_error *error) {
     const bool is_given = warmup_ns != HF_WARMUP_DEFAULT;
-    if (!is_given && (study->per == HF_PER_INSTANCE || study->is_whole_runs || exposures_are_equal(study))) return HF_OK;
+    if (!is_given && (study->per == HF_PER_INSTANCE || study->is_whole_runs || exposures_are_equal(study)))
+        return HF_OK;
     const double warmup_s = is_given ? (double)warmup_ns / HF_NS_PER_S : usual_warmup_s(study);
     g_autoptr(GPtrArray) trimmed = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
     for (guint i = 0; i < study->cohorts->len; i++) {

@@ -4,6 +4,7 @@
 
 // clang-format off
 #define EACH_ROUTE(X) \
+    X(hf_route_compare) \
     X(hf_route_healthz) \
     X(hf_route_index_page) \
     X(hf_route_instances) \
@@ -12,6 +13,7 @@
     X(hf_route_services) \
     X(hf_route_sizes) \
     X(hf_route_top) \
+    X(hf_route_trend) \
     X(hf_route_openapi) \
     /* Each is defined in routes/. */
 // clang-format on

@@ -31,7 +31,8 @@ static json_t *stack_json(const hf_catalog *catalog, const hf_finding *finding) 
     json_t *frames = json_array();
     for (const hf_call *call = finding->stack->calls; call < finding->stack->calls + finding->stack->depth; call++)
         json_array_append_new(
-            frames, with_place(json_pack("{so}", "name", hf_json_text(hf_catalog_name(catalog, call->function))), call));
+            frames,
+            with_place(json_pack("{so}", "name", hf_json_text(hf_catalog_name(catalog, call->function))), call));
     return json_pack("{so so so}", "base", hf_json_number(finding->stack_values[HF_BASE]), "head",
                      hf_json_number(finding->stack_values[HF_HEAD]), "frames", frames);
 }
@@ -66,9 +67,10 @@ static json_t *values_json(hf_query *query, const hf_rates *rates) {
     const size_t listed = MIN(rates->count, LISTED_INSTANCES);
     for (size_t i = 0; i < listed; i++) {
         const instance_value *item = &values[i ? i * (rates->count - 1) / (listed - 1) : 0];
-        json_array_append_new(out, json_pack("{ss so so}", "id", hf_instance_id_text(item->instance->identity.instance_id).text,
-                                             "host", hf_json_text(hf_instance_label(query, item->instance, "host")),
-                                             "value", hf_json_number(item->value)));
+        json_array_append_new(out, json_pack("{ss so so}", "id",
+                                             hf_instance_id_text(item->instance->identity.instance_id).text, "host",
+                                             hf_json_text(hf_instance_label(query, item->instance, "host")), "value",
+                                             hf_json_number(item->value)));
     }
     return out;
 }
@@ -90,13 +92,15 @@ static json_t *row_json(const hf_comparison *c, const hf_finding *finding) {
                             is_total ? "total" : "function", "metric", hf_measure_names[finding->measure], "per",
                             hf_json_text(hf_study_per(&c->study, finding->measure)));
     json_object_update_new(out, change_json(&finding->own));
-    json_object_update_new(
-        out, json_pack("{ss ss so so so}", "verdict", hf_verdict_name(finding->verdict), "status",
-                       hf_kin_status_name(finding->kin->status), "from", names_json(catalog, finding->kin->from), "to",
-                       names_json(catalog, finding->kin->to), "net", finding->has_net ? change_json(&finding->net) : json_null()));
+    json_object_update_new(out, json_pack("{ss ss so so so}", "verdict", hf_verdict_name(finding->verdict), "status",
+                                          hf_kin_status_name(finding->kin->status), "from",
+                                          names_json(catalog, finding->kin->from), "to",
+                                          names_json(catalog, finding->kin->to), "net",
+                                          finding->has_net ? change_json(&finding->net) : json_null()));
     json_object_update_new(out, json_pack("{so so so so sb}", "share", hf_json_number(finding->share), "p",
                                           hf_json_number(finding->p), "detectable", hf_json_number(finding->detectable),
-                                          "min_effect", hf_json_number(finding->min_effect), "accepted", finding->is_accepted));
+                                          "min_effect", hf_json_number(finding->min_effect), "accepted",
+                                          finding->is_accepted));
     with_place(out, finding->stack ? finding->stack->calls : NULL);
     json_object_set_new(out, "why", causes_json(c, finding));
     json_object_set_new(out, "stack", is_told && finding->stack ? stack_json(catalog, finding) : json_null());
@@ -108,12 +112,13 @@ static json_t *limits_json(const hf_comparison *c) {
     json_t *out = json_array();
     for (guint i = 0; i < c->answer.limits->len; i++) {
         const hf_limit_check *limit = &g_array_index(c->answer.limits, hf_limit_check, i);
-        json_array_append_new(
-            out, json_pack("{so ss so so so so so ss}", "name", hf_json_text(limit->name), "metric",
-                           hf_measure_names[limit->measure], "per", hf_json_text(hf_study_per(&c->study, limit->measure)),
-                           "max", hf_json_number(limit->rule->value), "head", hf_json_number(limit->head), "low",
-                           hf_json_number(limit->low), "high", hf_json_number(limit->high), "verdict",
-                           HF_NAMES("within", "inconclusive", "exceeded")[limit->verdict]));
+        json_array_append_new(out,
+                              json_pack("{so ss so so so so so ss}", "name", hf_json_text(limit->name), "metric",
+                                        hf_measure_names[limit->measure], "per",
+                                        hf_json_text(hf_study_per(&c->study, limit->measure)), "max",
+                                        hf_json_number(limit->rule->value), "head", hf_json_number(limit->head), "low",
+                                        hf_json_number(limit->low), "high", hf_json_number(limit->high), "verdict",
+                                        HF_NAMES("within", "inconclusive", "exceeded")[limit->verdict]));
     }
     return out;
 }
@@ -138,20 +143,24 @@ static json_t *sides_json(const hf_comparison *c) {
 static json_t *comparison_json(const hf_comparison *c, int64_t look) {
     json_t *metrics = json_array(), *rows = json_array();
     for (hf_measure measure = 0; measure < HF_MEASURE_COUNT; measure++)
-        if (c->question.measures & hf_measure_bit(measure)) json_array_append_new(metrics, json_string(hf_measure_names[measure]));
+        if (c->question.measures & hf_measure_bit(measure))
+            json_array_append_new(metrics, json_string(hf_measure_names[measure]));
     for (guint i = 0; i < c->answer.findings->len; i++)
         json_array_append_new(rows, row_json(c, &g_array_index(c->answer.findings, hf_finding, i)));
     const hf_finding *first = hf_answer_total(&c->answer, (hf_measure)g_bit_nth_lsf(c->question.measures, -1));
 
-    json_t *out = json_pack("{ss so}", "verdict", hf_verdict_name(c->answer.verdict), "reason", hf_json_text(c->reason));
+    json_t *out =
+        json_pack("{ss so}", "verdict", hf_verdict_name(c->answer.verdict), "reason", hf_json_text(c->reason));
     hf_json_set_study(out, &c->study, c->question.measures);
     json_object_update_new(out, sides_json(c));
-    json_object_update_new(out, json_pack("{so so so so so so}", "min_effect", hf_json_number(c->question.min_effect), "look",
-                                          look ? json_integer(look) : json_null(), "alpha", hf_json_number(c->question.alpha),
-                                          "metrics", metrics, "detectable", hf_json_number(first ? first->detectable : NAN),
-                                          "more_data", more_data_json(c)));
-    json_object_update_new(out, json_pack("{so s{sI sI} so}", "rows", rows, "omitted", "rows", (json_int_t)c->answer.omitted,
-                                          "flagged", (json_int_t)c->answer.omitted_flagged, "limits", limits_json(c)));
+    json_object_update_new(out,
+                           json_pack("{so so so so so so}", "min_effect", hf_json_number(c->question.min_effect),
+                                     "look", look ? json_integer(look) : json_null(), "alpha",
+                                     hf_json_number(c->question.alpha), "metrics", metrics, "detectable",
+                                     hf_json_number(first ? first->detectable : NAN), "more_data", more_data_json(c)));
+    json_object_update_new(out,
+                           json_pack("{so s{sI sI} so}", "rows", rows, "omitted", "rows", (json_int_t)c->answer.omitted,
+                                     "flagged", (json_int_t)c->answer.omitted_flagged, "limits", limits_json(c)));
     return out;
 }
 
@@ -184,6 +193,6 @@ static hf_status answer(hf_reply *out, hf_request *request, hf_error *error) {
     return status;
 }
 
-const char *const hf_compare_parameters[] = {"base",   "head", "base_from", "base_to", "head_from", "head_to",
+const char *const hf_compare_parameters[] = {"base",   "head", "base_from", "base_to", "head_from",         "head_to",
                                              "metric", "look", "budget",    "limit",   HF_STUDY_PARAMETERS, NULL};
 const hf_route hf_route_compare = {"/api/v1/compare", hf_compare_parameters, .answer = answer, .takes_form = true};

@@ -22,11 +22,11 @@ static json_t *release_json(const hf_release *release, const hf_cohort *cohort) 
 static json_t *trend_json(const hf_trend *trend, const hf_trend_options *options) {
     json_t *out = hf_json_selection(trend->selection), *releases = json_array();
     for (guint i = 0; i < trend->releases->len; i++)
-        json_array_append_new(releases,
-                              release_json(&g_array_index(trend->releases, hf_release, i), hf_study_cohort(&trend->study, i)));
+        json_array_append_new(
+            releases, release_json(&g_array_index(trend->releases, hf_release, i), hf_study_cohort(&trend->study, i)));
     hf_json_set_study(out, &trend->study, hf_measure_bit(options->measure));
-    json_object_update_new(out, json_pack("{ss so so so sI so}", "metric", hf_measure_names[options->measure], "function",
-                                          hf_json_text(options->function), "per",
+    json_object_update_new(out, json_pack("{ss so so so sI so}", "metric", hf_measure_names[options->measure],
+                                          "function", hf_json_text(options->function), "per",
                                           hf_json_text(hf_study_per(&trend->study, options->measure)), "min_effect",
                                           hf_json_number(options->min_effect), "omitted", (json_int_t)trend->omitted,
                                           "releases", releases));

@@ -1,1 +1,5 @@
 hf_test(test_leak LIBS hf_analysis)
+add_library(simulated_fleet STATIC fleet.c)
+target_include_directories(simulated_fleet PUBLIC .)
+target_link_libraries(simulated_fleet PUBLIC hf_analysis)
+hf_sanitize(simulated_fleet)
