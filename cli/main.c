@@ -9,6 +9,7 @@
 #define EACH_COMMAND(X) \
     X(hf_command_serve) \
     X(hf_command_top) \
+    X(hf_command_leaks) \
     X(hf_command_compare) \
     X(hf_command_trend) \
     X(hf_command_sizes) \

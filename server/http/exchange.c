@@ -21,6 +21,10 @@ enum {
 void *hf_exchange_begin(void *server, const char *target, struct MHD_Connection *connection) {
     hf_exchange *exchange = g_new(hf_exchange, 1);
     *exchange = (hf_exchange){server, connection, g_strdup(target), .body = g_string_new(NULL)};
+    /* We parse our own copy of the query. libmicrohttpd is about to parse this one in place, and with some hundreds of
+     * parameters it would run out of room and never answer, so it gets none. */
+    char *query = strchr(target, '?');
+    if (query) query[1] = '\0';
     return exchange;
 }
 
@@ -83,6 +87,10 @@ static hf_response check_headers(hf_exchange *exchange, const char *path, const 
     if (is_push && strchr(exchange->target, '?'))
         return hf_response_problem(MHD_HTTP_BAD_REQUEST, "unknown parameter \"%.80s\"; a push takes none",
                                    strchr(exchange->target, '?') + 1);
+    /* Any web page can make a browser POST to a loopback port. */
+    if (is_push && *header(exchange, "Origin"))
+        return hf_response_problem(MHD_HTTP_FORBIDDEN,
+                                   "a push with an Origin header comes from a web page, not an agent");
     const char *encoding = header(exchange, "Content-Encoding");
     if (*encoding && g_ascii_strcasecmp(encoding, "identity") != 0)
         return hf_response_problem(MHD_HTTP_UNSUPPORTED_MEDIA_TYPE,

@@ -1,4 +1,4 @@
-"""The command line: help, errors, the client, and the tables of top, sizes, services and instances."""
+"""The command line: help, errors, the client, and the tables of top, leaks, sizes, services and instances."""
 
 import fcntl
 import json
@@ -68,7 +68,7 @@ def stand_in(status=200, body=json.dumps(ANSWER), **headers):
 def test_every_command_has_help_that_fits_a_terminal():
     overview = cli("--help").stdout
     commands = re.findall(r"^  ([a-z]+) ", overview, re.MULTILINE)
-    assert {"serve", "top", "compare", "sizes", "services", "instances"} <= set(commands)
+    assert {"serve", "top", "leaks", "compare", "sizes", "services", "instances"} <= set(commands)
     helps = [cli(command, "--help").stdout for command in commands]
     for command, text in zip(commands, helps):
         assert text.startswith(f"Usage: heapfleet {command} ") and "Example" in text
@@ -112,6 +112,7 @@ def test_a_bad_command_line_gets_one_line(arguments, cause):
         (["top", "--metric", "bytes"], "live_bytes"),
         (["top", "shopp"], '"shop"'),
         (["sizes", 'shop{version="2"}'], '"1.1", "1.0"'),
+        (["leaks", "shop"], "two readings"),
         (["sizes", "shop", "--function", "rendr"], '"rendr"'),
         (["top", "x" * 50_000], "too long"),
     ],
@@ -257,6 +258,25 @@ def test_a_sampled_answer_has_intervals_and_warnings(module_server):
     for warning in ["7 samples could not", "100% of the bytes", "20 samples", "1 instance may have"]:
         assert warning in done.stderr
     assert f"{instance.id}: shadowed by another allocator" in module_server.cli("instances", "sampled").stderr
+
+
+def test_leaks_names_the_rate_the_stack_and_the_time_left(module_server):
+    gauges = {"memory_limit_bytes": 1000 << 20, "memory_used_bytes": 400 << 20}
+    for version, blocks_per_second in [("1", 0), ("2", 1024)]:
+        instance = Instance(module_server, "leaky", version, start=time.time() - 60)
+        for age in range(10, 61, 10):
+            leak = Row("main@main.c:3;keep\x1b@keep.c:7", size=1024, count=blocks_per_second * age, born=age / 2)
+            instance.push(live=[leak], gauges=gauges)
+    lines = cells(module_server.cli("leaks", "leaky").stdout)
+    rate, _, held, instances, time_left, name = lines[4]
+    assert (rate, held, instances, name) == ("1.00 MiB/s", "60.0 MiB", "1 of 2", "keep\\x1b")
+    assert time_left.endswith(" min") and 8 < float(time_left.split()[0]) <= 10
+    assert lines[6:] == [
+        [f"keep\\x1b: in leaky 2; fastest on instance {instance.id}"],
+        ["keep\\x1b", "keep.c:7"],
+        ["main", "main.c:3"],
+    ]
+    assert "No leak suspects" in module_server.cli("leaks", 'leaky{version="1"}').stdout
 
 
 def test_sizes_shows_classes_and_exact_sizes(shop):

@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 from support import wait_until
+from support.server import Server
 from support.wire import APPLIED, Instance, Row, messages, post
 
 MAX_PUSH_BYTES = 32 << 20
@@ -100,6 +101,7 @@ def test_an_unknown_parameter_is_named(module_server, path):
     "query, cause",
     [
         ("limit=1&limit=2", "`limit` is given more than once"),
+        pytest.param("a=1&" * 3000, 'unknown parameter "a"', id="many"),
         ("limit=-1", "whole number"),
         ("limit=1e3", "whole number"),
         ("limit=99999999999999999999", "whole number"),
@@ -153,10 +155,11 @@ def test_what_is_no_push_is_refused(untouched):
         assert detail(post(untouched, body), 400)
 
 
-def test_a_push_takes_no_parameter_and_no_compression(untouched):
+def test_a_push_takes_no_parameter_no_compression_and_no_web_page(untouched):
     body = Instance(untouched, "odd").message(allocated=ROWS).SerializeToString()
     assert "service=a" in detail(untouched.request("POST", "push", body, service="a"), 400)
     assert "gzip" in detail(untouched.request("POST", "push", body, {"Content-Encoding": "gzip"}), 415)
+    assert "Origin" in detail(untouched.request("POST", "push", body, {"Origin": "null"}), 403)
 
 
 def test_a_client_that_sends_an_oversized_push_whole_still_hears_why(untouched):
@@ -250,6 +253,18 @@ def test_idle_and_slow_connections_hold_up_nobody(server):
         idle[0].sendall(push_request(other))
         assert_applied(idle[0])
     assert server.get("top", metric="alloc_bytes")["total"] == 4500 * (other.sequence + 1)
+
+
+def test_clients_past_the_connection_limit_wait_their_turn(tmp_path):
+    limited = Server(tmp_path, launcher=["prlimit", "--nofile=64"])
+    with limited, ExitStack() as stack:
+        clients = [stack.enter_context(connect(limited)) for _ in range(100)]
+        for connection in clients:
+            connection.sendall(push_request(Instance(limited)))
+        for connection in clients:
+            assert_applied(connection)
+            connection.close()
+        assert limited.get("top", metric="alloc_bytes")["total"] == 100 * 4500
 
 
 def test_stalled_large_uploads_leave_room_for_ordinary_pushes(server):

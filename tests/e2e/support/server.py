@@ -32,13 +32,13 @@ def target(path, parameters):
 
 
 class Server:
-    """Keeps its data and its log under `directory`. `arguments` are further ones for `serve`."""
+    """Keeps its data and its log under `directory`. `arguments` are further ones for `serve`; `launcher` execs it."""
 
-    def __init__(self, directory, *arguments):
+    def __init__(self, directory, *arguments, launcher=()):
         directory.mkdir(parents=True, exist_ok=True)
         self.data = directory / "data"
         self.log = directory / "server.log"
-        self.arguments = arguments
+        self.arguments, self.launcher = arguments, launcher
         self.port = 0
         self.process = None
 
@@ -59,7 +59,7 @@ class Server:
         command = [HEAPFLEET, "serve", "--data", self.data, "--listen", f"127.0.0.1:{self.port}", *self.arguments]
         with self.log.open("w") as log:
             self.process = subprocess.Popen(
-                command, env=environment(), stdin=subprocess.DEVNULL, stdout=log, stderr=log
+                [*self.launcher, *command], env=environment(), stdin=subprocess.DEVNULL, stdout=log, stderr=log
             )
         self.port = int(wait_until(self._announced_port, "the server to listen"))
 
