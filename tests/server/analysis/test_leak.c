@@ -76,14 +76,13 @@ static score trial(life span, const source *sources, size_t count) {
 }
 
 #define TRIAL(span, ...) trial(span, (const source[]){__VA_ARGS__}, sizeof((source[]){__VA_ARGS__}) / sizeof(source))
-#define EACH_LIFE(span) for (const life *span = LIVES; span < LIVES + G_N_ELEMENTS(LIVES); span++)
 #define expect(span, named, least, most)                                                                               \
     if ((named) < (least) || (named) > (most))                                                                         \
     fail_msg("%d of %d over %g s in %zu readings", named, SEEDS, (span)->seconds, (span)->readings)
 
 static void test_a_steady_leak_is_named_with_its_rate(void **state) {
     (void)state;
-    EACH_LIFE(span) {
+    for (const life *span = LIVES; span < LIVES + G_N_ELEMENTS(LIVES); span++) {
         for (int samples = 60; samples <= 600; samples *= 10) {
             const score leak = TRIAL(*span, {0, 1, never, 0, samples});
             expect(span, leak.named, SEEDS * 95 / 100, SEEDS);
@@ -94,7 +93,7 @@ static void test_a_steady_leak_is_named_with_its_rate(void **state) {
 
 static void test_a_leak_is_named_among_blocks_that_turn_over(void **state) {
     (void)state;
-    EACH_LIFE(span) {
+    for (const life *span = LIVES; span < LIVES + G_N_ELEMENTS(LIVES); span++) {
         const score leak = TRIAL(*span, {0, 1, never, 0, 400}, {0, 1, at_random, 0.02, 2500});
         expect(span, leak.named, SEEDS * 95 / 100, SEEDS);
         expect(span, leak.covered, leak.named * 90 / 100, SEEDS);
@@ -110,7 +109,7 @@ static void test_a_leak_that_began_late_is_named(void **state) {
 
 static void test_a_cache_that_filled_once_is_not(void **state) {
     (void)state;
-    EACH_LIFE(span) {
+    for (const life *span = LIVES; span < LIVES + G_N_ELEMENTS(LIVES); span++) {
         for (int tenths = 1; tenths <= 8; tenths++) {
             const score cache = TRIAL(*span, {0, tenths / 10.0, never, 0, 600});
             expect(span, cache.named, 0, SEEDS / 100);
@@ -120,7 +119,7 @@ static void test_a_cache_that_filled_once_is_not(void **state) {
 
 static void test_a_cache_that_evicts_is_not(void **state) {
     (void)state;
-    EACH_LIFE(span) {
+    for (const life *span = LIVES; span < LIVES + G_N_ELEMENTS(LIVES); span++) {
         for (int hundredths = 1; hundredths <= 15; hundredths += 7) {
             const score cache = TRIAL(*span, {0, 1, at_random, hundredths / 100.0, 1500});
             expect(span, cache.named, 0, SEEDS / 50);
@@ -131,7 +130,7 @@ static void test_a_cache_that_evicts_is_not(void **state) {
 /* Whatever its period, and wherever in its rise the last reading falls. */
 static void test_a_sawtooth_is_not(void **state) {
     (void)state;
-    EACH_LIFE(span) {
+    for (const life *span = LIVES; span < LIVES + G_N_ELEMENTS(LIVES); span++) {
         for (int hundredths = 3; hundredths < 70; hundredths += 4) {
             const score buffer = TRIAL(*span, {0, 1, at_next_flush, hundredths / 100.0, 600});
             expect(span, buffer.named, 0, SEEDS / 100);

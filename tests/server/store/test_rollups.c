@@ -230,8 +230,8 @@ static void test_answers_do_not_depend_on_rolling_up_resends_or_restarts(void **
     for (guint32 seed = 0; seed < 6; seed++) {
         print_message("seed %u\n", seed);
         g_autofree world *w = g_new0(world, 1);
-        g_autofree char *directory = w->directory = g_dir_make_tmp("heapfleet-XXXXXX", NULL);
-        g_autoptr(GRand) random = w->random = g_rand_new_with_seed(seed);
+        w->directory = g_dir_make_tmp("heapfleet-XXXXXX", NULL);
+        w->random = g_rand_new_with_seed(seed);
         for (size_t i = 0; i < INSTANCES; i++) invent(&w->fleet[i], w, i % 4);
         w->now_ms = EPOCH_MS;
         for (int round = 0; round < 8; round++) {
@@ -244,6 +244,8 @@ static void test_answers_do_not_depend_on_rolling_up_resends_or_restarts(void **
             close_store(w);
         }
         remove_store(w);
+        g_free(w->directory);
+        g_rand_free(w->random);
     }
 }
 
