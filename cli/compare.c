@@ -64,11 +64,10 @@ static hf_status read_plan(hf_wait_plan *out, const hf_arguments *arguments, hf_
     return HF_OK;
 }
 
-static hf_status add_budget(GString *parameters, const char *path, hf_error *error) {
-    json_auto_t *budget = NULL;
-    const hf_status status = hf_budget_file_read(&budget, path, error);
+static hf_status add_budget(GString *parameters, hf_budget_file *budget, const char *path, hf_error *error) {
+    const hf_status status = hf_budget_file_read(budget, path, error);
     if (status) return status;
-    char *text = json_dumps(budget, JSON_COMPACT);
+    char *text = json_dumps(budget->rules, JSON_COMPACT);
     hf_parameters_add(parameters, "budget", text);
     free(text);
     return HF_OK;
@@ -84,14 +83,20 @@ static hf_status compare(json_t **out, const hf_arguments *arguments, hf_error *
     hf_parameters_add(parameters, "head", arguments->operands[1]);
     const char *budget_path = hf_argument(arguments, "budget");
     hf_wait_plan plan;
+    g_auto(hf_budget_file) budget = {0};
     g_autoptr(hf_client) client = NULL;
     hf_status status = read_plan(&plan, arguments, error);
-    if (!status && budget_path) status = add_budget(parameters, budget_path, error);
+    if (!status && budget_path) status = add_budget(parameters, &budget, budget_path, error);
     if (!status) status = hf_client_open(&client, arguments, error);
     if (status) return status;
-    if (hf_argument(arguments, "wait")) return hf_compare_wait(out, client, parameters, &plan, error);
-    hf_parameters_add(parameters, "look", hf_argument(arguments, "look"));
-    return hf_compare_ask(out, client, parameters, error);
+    if (hf_argument(arguments, "wait")) {
+        status = hf_compare_wait(out, client, parameters, &plan, error);
+    } else {
+        hf_parameters_add(parameters, "look", hf_argument(arguments, "look"));
+        status = hf_compare_ask(out, client, parameters, error);
+    }
+    if (status) hf_budget_file_locate(&budget, error);
+    return status;
 }
 
 static void write_report(FILE *out, const format *form, const json_t *answer, bool all_rows) {
@@ -157,8 +162,7 @@ static const hf_option QUESTION_OPTIONS[] = {
     {"base-to", "TIME", "The end of the base's range (default: now)", .is_parameter = true},
     {"head-from", "TIME", "The start of the head's range", .is_parameter = true},
     {"head-to", "TIME", "The end of the head's range", .is_parameter = true},
-    {"metric", "NAMES", "alloc_bytes, alloc_objects, live_bytes, live_objects, peak_bytes", .is_parameter = true,
-     .is_list = true},
+    {"metric", "NAMES", "Judge these metrics, with commas between", .is_parameter = true, .is_list = true},
     {"budget", "FILE", .help = "Absolute limits, thresholds and accepted changes"},
     {0}};
 
@@ -181,7 +185,7 @@ const hf_command hf_command_compare = {
     "compare",
     "BASE HEAD",
     "Say whether one selection allocates more than another, and where",
-    "Exit status: 0 no regression, 1 a regression, 2 an error, 3 inconclusive.\n\n"
+    "Exit status: 0 no regression, 1 a regression, 2 an error, 3 inconclusive.\n\n" HF_METRICS_HELP
     "A budget file has one rule a line:\n"
     "  limit      [total]     alloc_bytes  64 KiB per request\n"
     "  threshold  parse_*     20%\n"

@@ -1,23 +1,22 @@
 #include "cli/compare_budget.h"
 
 #include <errno.h>
-#include <glib.h>
 #include <stdio.h>
 #include <string.h>
 
-#include "present/fields.h"
+#include "present/comparison.h"
 #include "summary/metric.h"
 
 enum { MAX_FILE_BYTES = 1 << 20, MAX_RULES = 1000, MAX_PERCENT = 10000 };
 
 #define QUOTED "\"%.80s\""
-#define ANY_METRIC "alloc_bytes, alloc_objects, live_bytes, live_objects or peak_bytes"
+#define ANY_METRIC "alloc_bytes, alloc_objects, usable_bytes, live_bytes, live_objects or peak_bytes"
 #define refuse(error, ...) hf_fail(error, HF_ERR_MALFORMED, __VA_ARGS__)
 
 static bool is_word(const char *word, const char *expected) { return word && !g_ascii_strcasecmp(word, expected); }
 
 static const char *metric_of(const char *word) {
-    static const char *const METRICS[] = {HF_METRIC_NAMES};
+    static const char *const METRICS[] = {HF_METRIC_NAMES, "usable_bytes"};
     for (size_t i = 0; i < G_N_ELEMENTS(METRICS); i++)
         if (is_word(word, METRICS[i])) return METRICS[i];
     return NULL;
@@ -75,7 +74,7 @@ static hf_status read_size(double *out, const char *text, hf_error *error) {
 /* Without a stated unit, a limit would change its meaning on the day that the service gains a work counter. */
 static hf_status set_unit(json_t *rule, char **words, hf_error *error) {
     const char *metric = hf_field_text(rule, "metric");
-    const bool is_rate = g_str_has_prefix(metric, "alloc_");
+    const bool is_rate = hf_is_rate(metric);
     if (!*words && !is_rate) return HF_OK;
     if (g_strv_length(words) != 2)
         return refuse(error, "a limit on %s must end with %s", metric,
@@ -130,7 +129,8 @@ static hf_status read_rule(json_t *rule, const rule_kind *kind, char **words, hf
     return kind->read_amount(rule, words, error);
 }
 
-static hf_status read_line(json_t *budget, size_t *rule_count, const char *line, hf_error *error) {
+static hf_status read_line(hf_budget_file *budget, size_t *rule_count, size_t number, const char *line,
+                           hf_error *error) {
     g_auto(GStrv) words = NULL;
     g_autoptr(GError) failure = NULL;
     if (!g_shell_parse_argv(line, NULL, &words, &failure))
@@ -142,7 +142,8 @@ static hf_status read_line(json_t *budget, size_t *rule_count, const char *line,
         if (++*rule_count > MAX_RULES)
             return hf_fail(error, HF_ERR_LIMIT, "a budget holds at most %d rules", MAX_RULES);
         json_t *rule = json_object();
-        json_array_append_new(json_object_get(budget, kind->list), rule);
+        json_array_append_new(json_object_get(budget->rules, kind->list), rule);
+        json_array_append_new(json_object_get(budget->lines, kind->list), json_integer((json_int_t)number));
         return read_rule(rule, kind, words + 1, error);
     }
     return refuse(error, QUOTED " is not a rule; a line starts with limit, threshold, accept or #", words[0]);
@@ -160,7 +161,8 @@ static GString *tidy(const char *text, const char *end) {
     return out;
 }
 
-static hf_status read_text(json_t *budget, const char *path, const char *text, size_t size_bytes, hf_error *error) {
+static hf_status read_text(hf_budget_file *budget, const char *text, size_t size_bytes, hf_error *error) {
+    const char *path = budget->path;
     const char *valid_end;
     const bool is_utf8 = g_utf8_validate_len(text, size_bytes, &valid_end);
     g_autoptr(GString) lines = tidy(text, valid_end);
@@ -172,13 +174,13 @@ static hf_status read_text(json_t *budget, const char *path, const char *text, s
         const char *line = strsep(&rest, "\n");
         if (!rest && !is_utf8) return refuse(error, "%s:%zu: this is not UTF-8 text; save it as UTF-8", path, number);
         hf_error why;
-        const hf_status status = read_line(budget, &rule_count, line, &why);
+        const hf_status status = read_line(budget, &rule_count, number, line, &why);
         if (status) return hf_fail(error, status, "%s:%zu: %s", path, number, why.message);
     }
     return HF_OK;
 }
 
-hf_status hf_budget_file_read(json_t **out, const char *path, hf_error *error) {
+hf_status hf_budget_file_read(hf_budget_file *budget, const char *path, hf_error *error) {
     FILE *file = fopen(path, "re");
     if (!file) return hf_fail(error, HF_ERR_IO, "cannot open the budget %s: %s", path, g_strerror(errno));
     g_autofree char *text = g_malloc0(MAX_FILE_BYTES + 1);
@@ -189,8 +191,21 @@ hf_status hf_budget_file_read(json_t **out, const char *path, hf_error *error) {
     if (size_bytes > MAX_FILE_BYTES)
         return hf_fail(error, HF_ERR_LIMIT, "the budget %s is larger than %s", path,
                        hf_format_bytes(MAX_FILE_BYTES).text);
-    json_auto_t *budget = json_pack("{s[] s[] s[]}", KINDS[0].list, KINDS[1].list, KINDS[2].list);
-    const hf_status status = read_text(budget, path, text, size_bytes, error);
-    if (!status) *out = json_incref(budget);
-    return status;
+    *budget = (hf_budget_file){path, json_pack("{s[] s[] s[]}", KINDS[0].list, KINDS[1].list, KINDS[2].list), NULL};
+    budget->lines = json_deep_copy(budget->rules);
+    return read_text(budget, text, size_bytes, error);
+}
+
+void hf_budget_file_fini(hf_budget_file *budget) {
+    json_decref(budget->rules);
+    json_decref(budget->lines);
+}
+
+void hf_budget_file_locate(const hf_budget_file *budget, hf_error *error) {
+    g_auto(GStrv) parts = g_regex_split_simple("^budget: (\\w+)\\[(\\d+)]([ .])", error->message, G_REGEX_RAW, 0);
+    if (g_strv_length(parts) != 5) return;
+    const json_t *line = json_array_get(json_object_get(budget->lines, parts[1]), g_ascii_strtoull(parts[2], NULL, 10));
+    if (line)
+        hf_error_set(error, "%s:%d: the rule%s %s", budget->path, (int)json_integer_value(line),
+                     *parts[3] == '.' ? "'s" : "", parts[4]);
 }

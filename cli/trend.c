@@ -66,8 +66,7 @@ static int run(const hf_arguments *arguments) {
 }
 
 static const hf_option OPTIONS[] = {
-    {"metric", "NAME", "alloc_bytes (default), alloc_objects, live_bytes, live_objects, peak_bytes",
-     .is_parameter = true},
+    {"metric", "NAME", "One metric (default: alloc_bytes)", .is_parameter = true},
     {"function", "NAME", "What this function allocates itself (default: the whole service)", .is_parameter = true},
     {"limit", "N", "Show the latest N releases (default: 20)", .is_parameter = true},
     {0}};
@@ -77,8 +76,7 @@ const hf_command hf_command_trend = {
     "SELECTOR",
     "Follow one metric across a service's releases",
     "Each release is judged against the one before it. The exit status is 0 whatever\n"
-    "the verdicts; `heapfleet compare` is the gate.\n\n"
-    "Examples:\n"
+    "the verdicts; `heapfleet compare` is the gate.\n\n" HF_METRICS_HELP "Examples:\n"
     "  heapfleet trend api\n"
     "  heapfleet trend 'api{region=\"eu\"}' --metric live_bytes --function cache_fill",
     .options = HF_OPTIONS(OPTIONS, hf_range_options, hf_verdict_options, hf_wrapper_options, hf_json_options,

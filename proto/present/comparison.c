@@ -40,15 +40,20 @@ bool hf_row_is_notable(const json_t *row) {
            (!hf_field_is(row, "status", "matched") && hf_field_number(row, "share") >= SIZEABLE_SHARE);
 }
 
+bool hf_is_rate(const char *metric) { return !g_str_has_prefix(metric, "live_") && !g_str_has_prefix(metric, "peak_"); }
+
 char *hf_describe_measure(const json_t *measured) {
-    static const wording METRICS[] = {{"alloc_bytes", "bytes"},     {"alloc_objects", "allocations"},
-                                      {"live_bytes", "live bytes"}, {"live_objects", "live objects"},
-                                      {"peak_bytes", "peak bytes"}, {NULL, NULL}};
+    static const wording METRICS[] = {{"alloc_bytes", "bytes"},
+                                      {"alloc_objects", "allocations"},
+                                      {"live_bytes", "live bytes"},
+                                      {"live_objects", "live objects"},
+                                      {"peak_bytes", "peak bytes"},
+                                      {"usable_bytes", "usable bytes"},
+                                      {NULL, NULL}};
     const char *metric = hf_field_text(measured, "metric");
     const char *words = look_up(METRICS, metric);
     if (!words) words = metric;
-    return g_str_has_prefix(metric, "alloc_") ? g_strdup_printf("%s per %s", words, hf_field_text(measured, "per"))
-                                              : g_strdup(words);
+    return hf_is_rate(metric) ? g_strdup_printf("%s per %s", words, hf_field_text(measured, "per")) : g_strdup(words);
 }
 
 hf_short_text hf_describe_value(const json_t *measured, const char *key) {
@@ -95,6 +100,7 @@ static void append_names(GString *out, const char *lead, const json_t *names) {
 }
 
 char *hf_describe_status(const json_t *row) {
+    if (is_accepted(row) && hf_field_is(row, "kind", "total")) return g_strdup("without accepted growth");
     const json_t *from = json_object_get(row, "from"), *to = json_object_get(row, "to");
     const bool has_partners = json_array_size(from) || json_array_size(to);
     if (hf_field_is(row, "status", "matched") && !has_partners) return NULL;

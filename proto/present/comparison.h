@@ -16,7 +16,9 @@ bool hf_row_is_finding(const json_t *row);
 /* Worth a line in a short report: a finding, a total, or a sizeable function that came, went or changed its name. */
 bool hf_row_is_notable(const json_t *row);
 
-/* Of a row, a limit or a trend: "bytes per request", "live bytes per instance". */
+/* Whether the metric of that name is divided by a comparison's `per`. The others are levels of one instance. */
+bool hf_is_rate(const char *metric);
+/* Of a row, a limit or a trend: "bytes per request", "live bytes". */
 char *hf_describe_measure(const json_t *measured);
 /* One of its figures, such as "base": "8.00 KiB". */
 hf_short_text hf_describe_value(const json_t *measured, const char *key);
@@ -28,7 +30,7 @@ char *hf_describe_interval(const json_t *row);
 char *hf_describe_bounds(const char *metric, const json_t *bounded);
 /* "render_page: +51% bytes per request" */
 char *hf_describe_row(const json_t *row);
-/* "renamed from draw", "cost moved from a, b; together +0.3% (-1.0% to +1.6%)", or NULL for a plain match. */
+/* "renamed from draw", "cost moved from a, b; together +0.3% (-1.0% to +1.6%)", "without accepted growth", or NULL. */
 char *hf_describe_status(const json_t *row);
 /* "src/render.c:88" of a row or a frame, or NULL. */
 char *hf_describe_location(const json_t *located);

@@ -5,6 +5,7 @@
 // clang-format off
 #define EACH_ROUTE(X) \
     X(hf_route_compare) \
+    X(hf_route_compare_page) \
     X(hf_route_healthz) \
     X(hf_route_index_page) \
     X(hf_route_instances) \

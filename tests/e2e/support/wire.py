@@ -50,7 +50,8 @@ class Row:
     """`count` blocks of `size` bytes.
 
     `stack` is "main;parse@parse.c:12", root first, or a tuple of such frames. "outer|inner" is a call that was inlined,
-    and "0x1a2b" a frame without a name. `usable` is a block's size after rounding, `born` the age at its allocation.
+    "operator |" one name, and "0x1a2b" a frame without a name. `usable` is a block's size after rounding, `born` the
+    age at its allocation.
     """
 
     stack: str | tuple
@@ -183,7 +184,7 @@ def add_stack(stacks, stack):
     locations = stack.split(";") if isinstance(stack, str) else stack
     for location in reversed(locations):
         unnamed = location.startswith("0x")
-        frames = [] if unnamed else location.split("|")
+        frames = [] if unnamed else re.split(r"(?<! )\|", location)
         stacks.stack_locations.append(len(stacks.location_offsets))
         stacks.location_modules.append(0)
         stacks.location_offsets.append(int(location, 16) if unnamed else stack_key(location) >> 40)
