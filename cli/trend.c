@@ -20,6 +20,7 @@ static void add_release(hf_text_table *table, const json_t *release, const char 
     const json_t *step = json_object_get(release, "step");
     const bool has_step = json_is_object(step);
     const double value = hf_field_number(release, "value");
+    const bool is_new = value > 0 && isnan(hf_field_number(step, "change"));
     g_autofree char *bounds = hf_describe_bounds(metric, release);
     g_autofree char *bar = g_strnfill(value > 0 ? (gsize)lround(BAR_COLUMNS * value / largest) : 0, '#');
     hf_text_table_add(table, "%s", hf_field_text(release, "version"));
@@ -27,7 +28,7 @@ static void add_release(hf_text_table *table, const json_t *release, const char 
     hf_text_table_add(table, "%.0f", hf_field_number(release, "instances"));
     hf_text_table_add(table, "%s", hf_format_metric(metric, value).text);
     hf_text_table_add(table, "%s", bounds);
-    hf_text_table_add(table, "%s", has_step ? hf_describe_change(step).text : "");
+    hf_text_table_add(table, "%s", !has_step ? "" : is_new ? "new" : hf_describe_change(step).text);
     hf_text_table_add(table, "%s", has_step ? hf_verdict_label(step) : "");
     hf_text_table_add(table, "%s", bar);
 }

@@ -43,7 +43,7 @@ static void append_stack(GString *out, const char *indent, const json_t *row) {
     }
 }
 
-void hf_report_evidence(GString *out, const json_t *row, const char *indent) {
+void hf_report_evidence(GString *out, const json_t *row, const char *indent, GHashTable *shown_stacks) {
     g_autoptr(GArray) facts = hf_row_facts(row);
     for (guint i = 0; i < facts->len; i++) {
         const hf_fact *fact = &g_array_index(facts, hf_fact, i);
@@ -51,5 +51,15 @@ void hf_report_evidence(GString *out, const json_t *row, const char *indent) {
     }
     append_instances(out, indent, "Base", row, "base");
     append_instances(out, indent, "Head", row, "head");
+    const size_t stack_start = out->len;
     append_stack(out, indent, row);
+    if (!shown_stacks || out->len == stack_start) return;
+    const char *earlier = g_hash_table_lookup(shown_stacks, out->str + stack_start);
+    if (!earlier) {
+        g_hash_table_insert(shown_stacks, g_strdup(out->str + stack_start), hf_describe_row(row));
+        return;
+    }
+    g_autofree char *reference = g_strconcat("as for ", earlier, NULL);
+    g_string_truncate(out, stack_start);
+    append_line(out, indent, "Stack", reference);
 }

@@ -77,7 +77,7 @@ static void add_row(suite *all, const json_t *row) {
         g_strdup_printf("%s (%s), from %s to %s", title, interval, hf_describe_value(row, "base").text,
                         hf_describe_value(row, "head").text);
     g_autoptr(GString) details = g_string_new(NULL);
-    hf_report_evidence(details, row, "");
+    hf_report_evidence(details, row, "", NULL);
     add_case(all, row, hf_field_text(row, "metric"), hf_field_text(row, "name"), message, details->str);
 }
 

@@ -77,11 +77,12 @@ static void begin_line(GString *out, const json_t *row) {
 static void append_row(GString *out, const json_t *row) {
     g_autofree char *interval = hf_describe_interval(row);
     g_autofree char *status = hf_describe_status(row);
-    const json_t *main_cause = json_array_get(json_object_get(row, "why"), 0);
+    const char *main_cause = hf_field_text(json_array_get(json_object_get(row, "why"), 0), "text");
+    g_autofree char *why = g_strconcat(main_cause, *main_cause && status ? "; " : "", status, NULL);
     begin_line(out, row);
     g_string_append_printf(out, " %s | %s | %s | %s |", hf_describe_value(row, "base").text,
                            hf_describe_value(row, "head").text, hf_describe_change(row).text, interval);
-    append_cell(out, append_prose, status ? status : hf_field_text(main_cause, "text"));
+    append_cell(out, append_prose, why);
     g_string_append_c(out, '\n');
 }
 
@@ -97,7 +98,7 @@ static void append_evidence(GString *out, const json_t *row) {
     g_autofree char *title = hf_describe_row(row);
     g_autofree char *printable = hf_text_printable(title);
     g_string_append_printf(text, "%s\n", printable);
-    hf_report_evidence(text, row, "  ");
+    hf_report_evidence(text, row, "  ", NULL);
     g_autofree char *fence = fence_for(text->str, 3);
     g_string_append_printf(out, "%stext\n%s%s\n", fence, text->str, fence);
 }

@@ -16,5 +16,6 @@ hf_report_writer hf_report_markdown;
 /* A test case for the verdict, for each limit and for each listed row. */
 hf_report_writer hf_report_junit;
 
-/* The evidence for a finding, as lines of printable text after `indent`: its facts, instances' values and stack. */
-void hf_report_evidence(GString *out, const json_t *row, const char *indent);
+/* The evidence for a finding, as lines of printable text after `indent`: its facts, instances' values and stack.
+ * `shown_stacks` is NULL, or a map of strings that it fills, so as to spell out each stack only once. */
+void hf_report_evidence(GString *out, const json_t *row, const char *indent, GHashTable *shown_stacks);

@@ -54,13 +54,14 @@ static void print_rows(const json_t *rows, bool all_rows) {
 }
 
 static void print_findings(const json_t *rows, size_t max_count) {
+    g_autoptr(GHashTable) shown_stacks = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     size_t count = 0;
     for (size_t i = 0; i < json_array_size(rows); i++) {
         const json_t *row = json_array_get(rows, i);
         if (!hf_row_is_finding(row) || ++count > max_count) continue;
         g_autofree char *title = hf_describe_row(row);
         g_autoptr(GString) evidence = g_string_new(NULL);
-        hf_report_evidence(evidence, row, "  ");
+        hf_report_evidence(evidence, row, "  ", shown_stacks);
         putchar('\n');
         hf_print_line("%s", title);
         fputs(evidence->str, stdout);

@@ -103,9 +103,9 @@ char *hf_describe_status(const json_t *row) {
     if (is_accepted(row) && hf_field_is(row, "kind", "total")) return g_strdup("without accepted growth");
     const json_t *from = json_object_get(row, "from"), *to = json_object_get(row, "to");
     const bool has_partners = json_array_size(from) || json_array_size(to);
-    if (hf_field_is(row, "status", "matched") && !has_partners) return NULL;
     const char *status = hf_field_text(row, "status");
-    if (!has_partners) return g_strdup(status);
+    /* Of a new function, its change already says so. */
+    if (!has_partners) return strcmp(status, "vanished") == 0 ? g_strdup(status) : NULL;
     const bool came_or_went = strcmp(status, "new") == 0 || strcmp(status, "vanished") == 0;
     GString *out = g_string_new(NULL);
     if (came_or_went) g_string_append_printf(out, "%s, ", status);

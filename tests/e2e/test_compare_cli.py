@@ -57,6 +57,7 @@ def test_a_flagged_row_comes_with_its_evidence(module_server, sides, form):
     assert re.search(r"Where +src/render\.c:88", report)
     assert re.search(r"Stack +render_page +src/render\.c:88\n +serve +serve\.c:31\n +main +main\.c:9", report)
     assert all(f"4.00 KiB (1-{i})" in report and f"6.00 KiB (3-{i})" in report for i in range(3))
+    assert ("as for render_page: +50%" in report) == (form == "table")  # The total's stack is the same.
     assert "parse_header" not in report
     assert (
         "parse_header" in module_server.cli("compare", *sides["regression"], "--format", form, "--all", expect=1).stdout
@@ -102,6 +103,7 @@ def test_each_parameter_of_the_api_is_a_flag(command, operands):
         (["a", "b", "--timeout=1m"], "--timeout needs --wait"),
         (["a", "b", "--wait", "--timeout=soon"], "must be a duration"),
         (["a", "b", "--wait", "--interval=0"], "at least 10ms"),
+        (["a", "b", "--wait", "--data=heap"], "--wait needs a server"),
         (["a", "b", "--look=0"], "from 1 to 1000000"),
     ],
 )

@@ -159,6 +159,8 @@ static GString *page_of_answer(const hf_request *request, const json_t *answer) 
     append_limits(page, json_object_get(answer, "limits"));
     g_string_append(page, "<h2>Changes</h2>");
     append_rows(page, rows, true);
+    g_string_append(page, "<p class=\"muted\">Each dot is a change, on its 95% interval. Changes inside the grey band "
+                          "are too small to matter.</p>");
     append_other_rows(page, answer);
     for (size_t i = 0; i < json_array_size(rows); i++)
         if (hf_row_is_finding(json_array_get(rows, i))) append_finding(page, json_array_get(rows, i), i);
