@@ -1,15 +1,14 @@
 #include "cli/client.h"
 
-#include <curl/curl.h>
 #include <errno.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "endpoint/endpoint.h"
 #include "http/server.h"
 #include "present/fields.h"
 
 enum {
-    CONNECT_TIMEOUT_S = 10,
     ANSWER_TIMEOUT_S = 120, /* The server gives a query 30 s, once its turn has come. */
     MAX_ANSWER_MIB = 512,
     MAX_QUERY_BYTES = 7000, /* Proxies commonly take a request line of 8 KiB. */
@@ -30,8 +29,7 @@ const hf_option hf_range_options[] = {
     {0}};
 
 struct hf_client {
-    char *url;
-    char *shown_url; /* Without a password. */
+    hf_endpoint endpoint;
     CURL *curl;
     char curl_message[CURL_ERROR_SIZE];
     hf_server *private_server;
@@ -45,57 +43,25 @@ static size_t take_body(const char *data, size_t one, size_t size_bytes, GString
 }
 
 static hf_status client_new(hf_client **out, const char *url, hf_error *error) {
-    g_autofree char *whole = g_strconcat(strstr(url, "://") ? "" : "http://", url, NULL);
-    for (size_t end = strlen(whole); whole[end - 1] == '/';) whole[--end] = '\0';
-    g_autoptr(GUri) uri = g_uri_parse(whole, G_URI_FLAGS_HAS_PASSWORD | G_URI_FLAGS_ENCODED, NULL);
-    if (!uri || !g_regex_match_simple("^https?://[^/?#\\s][^?#\\s]*$", whole, G_REGEX_CASELESS | G_REGEX_RAW, 0))
-        return hf_fail(error, HF_ERR_MALFORMED, "the server \"%.200s\" is not a URL such as http://127.0.0.1:7470",
-                       url);
+    hf_endpoint endpoint;
+    const hf_status status = hf_endpoint_init(&endpoint, url, error);
+    if (status) return status;
     hf_client *client = g_new0(hf_client, 1);
-    client->url = g_steal_pointer(&whole);
-    client->shown_url = g_uri_to_string_partial(uri, G_URI_HIDE_PASSWORD);
-    client->curl = curl_easy_init();
-    curl_easy_setopt(client->curl, CURLOPT_USERAGENT, "heapfleet/" HF_VERSION);
-    curl_easy_setopt(client->curl, CURLOPT_NOSIGNAL, 1L);
-    curl_easy_setopt(client->curl, CURLOPT_CONNECTTIMEOUT, (long)CONNECT_TIMEOUT_S);
+    client->endpoint = endpoint;
+    client->curl = hf_endpoint_handle_new(&endpoint);
     curl_easy_setopt(client->curl, CURLOPT_TIMEOUT, (long)ANSWER_TIMEOUT_S);
     curl_easy_setopt(client->curl, CURLOPT_ERRORBUFFER, client->curl_message);
     curl_easy_setopt(client->curl, CURLOPT_WRITEFUNCTION, take_body);
-    /* libcurl would send even these through http_proxy, for which they mean another machine. */
-    if (g_strv_contains((const char *[]){"127.0.0.1", "::1", "localhost", NULL}, g_uri_get_host(uri)))
-        curl_easy_setopt(client->curl, CURLOPT_NOPROXY, "*");
     *out = client;
     return HF_OK;
 }
 
-static const char *variable(const char *name) {
-    const char *value = g_getenv(name);
-    return value && *value ? value : NULL;
-}
-
-/* Gives NULL if no token is set. */
-static hf_status read_token(char **out, hf_error *error) {
-    const char *path = variable("HEAPFLEET_TOKEN_FILE");
-    g_autofree char *text = g_strdup(variable("HEAPFLEET_TOKEN"));
-    const char *source = text ? "HEAPFLEET_TOKEN" : "HEAPFLEET_TOKEN_FILE";
-    g_autoptr(GError) failure = NULL;
-    if (!text && path && !g_file_get_contents(path, &text, NULL, &failure))
-        return hf_fail(error, HF_ERR_IO, "%s: %s", source, failure->message);
-    const char *token = text ? g_strstrip(text + (g_str_has_prefix(text, "\xef\xbb\xbf") ? 3 : 0)) : NULL;
-    if (token && !g_regex_match_simple("^[!-~]+$", token, G_REGEX_RAW, 0))
-        return hf_fail(error, HF_ERR_MALFORMED, "%s must hold one word of visible ASCII characters", source);
-    *out = g_strdup(token);
-    return HF_OK;
-}
-
 static hf_status open_remote(hf_client **out, const char *url, hf_error *error) {
-    g_autofree char *token = NULL;
-    hf_status status = read_token(&token, error);
-    if (!status) status = client_new(out, url, error);
-    if (status || !token) return status;
-    curl_easy_setopt((*out)->curl, CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
-    curl_easy_setopt((*out)->curl, CURLOPT_XOAUTH2_BEARER, token);
-    return HF_OK;
+    g_autoptr(hf_client) client = NULL;
+    hf_status status = client_new(&client, url, error);
+    if (!status) status = hf_endpoint_authorize(client->curl, error);
+    if (!status) *out = g_steal_pointer(&client);
+    return status;
 }
 
 hf_status hf_client_open_private(hf_client **out, const char *directory, hf_error *error) {
@@ -121,7 +87,7 @@ hf_status hf_client_open(hf_client **out, const hf_arguments *arguments, hf_erro
     const char *url = hf_argument(arguments, "server"), *directory = hf_argument(arguments, "data");
     if (url && directory) return hf_fail(error, HF_ERR_MALFORMED, "give either --server or --data, not both");
     if (directory) return open_existing(out, directory, error);
-    if (!url) url = variable("HEAPFLEET_SERVER");
+    if (!url) url = hf_setting("HEAPFLEET_SERVER");
     if (url) return open_remote(out, url, error);
     return hf_fail(error, HF_ERR_NOT_FOUND,
                    "no server is set: give --server URL or --data DIR, or set HEAPFLEET_SERVER");
@@ -131,12 +97,11 @@ void hf_client_free(hf_client *client) {
     if (!client) return;
     curl_easy_cleanup(client->curl);
     hf_server_stop(client->private_server);
-    g_free(client->shown_url);
-    g_free(client->url);
+    hf_endpoint_fini(&client->endpoint);
     g_free(client);
 }
 
-const char *hf_client_url(const hf_client *client) { return client->url; }
+const char *hf_client_url(const hf_client *client) { return client->endpoint.url; }
 
 void hf_parameters_add(GString *parameters, const char *name, const char *value) {
     if (!value) return;
@@ -163,7 +128,8 @@ static long answer_code(const hf_client *client) {
 
 static hf_status transfer(GString *body, hf_client *client, const char *path, const char *parameters, bool as_form,
                           hf_error *error) {
-    g_autofree char *url = g_strconcat(client->url, path, *parameters && !as_form ? "?" : NULL, parameters, NULL);
+    g_autofree char *url =
+        g_strconcat(client->endpoint.url, path, *parameters && !as_form ? "?" : NULL, parameters, NULL);
     curl_easy_setopt(client->curl, CURLOPT_URL, url);
     if (as_form)
         curl_easy_setopt(client->curl, CURLOPT_POSTFIELDS, parameters);
@@ -173,12 +139,12 @@ static hf_status transfer(GString *body, hf_client *client, const char *path, co
     const CURLcode result = curl_easy_perform(client->curl);
     if (result == CURLE_OK) return HF_OK;
     if (result == CURLE_WRITE_ERROR)
-        return hf_fail(error, HF_ERR_LIMIT, "the answer of %s is larger than %d MiB", client->shown_url,
+        return hf_fail(error, HF_ERR_LIMIT, "the answer of %s is larger than %d MiB", client->endpoint.shown_url,
                        MAX_ANSWER_MIB);
     if (result == CURLE_COULDNT_CONNECT)
         return hf_fail(error, HF_ERR_IO, "cannot connect to %s; is `heapfleet serve` running there?",
-                       client->shown_url);
-    return hf_fail(error, HF_ERR_IO, "no answer from %s: %s", client->shown_url,
+                       client->endpoint.shown_url);
+    return hf_fail(error, HF_ERR_IO, "no answer from %s: %s", client->endpoint.shown_url,
                    *client->curl_message ? client->curl_message : curl_easy_strerror(result));
 }
 
@@ -192,19 +158,19 @@ static hf_status explain(const hf_client *client, long code, const json_t *probl
     if (code == 401 || code == 403)
         return hf_fail(error, status,
                        "%s refused access (HTTP %ld)%s%.200s; check HEAPFLEET_TOKEN or HEAPFLEET_TOKEN_FILE",
-                       client->shown_url, code, *detail ? ": " : "", detail);
+                       client->endpoint.shown_url, code, *detail ? ": " : "", detail);
     if (*detail) return hf_fail(error, status, "%s", detail);
     if (code == 413 || code == 414 || code == 431)
-        return hf_fail(error, status, "the selector and options are too long for %s (HTTP %ld)", client->shown_url,
-                       code);
-    if (is_busy || code >= 500) return hf_fail(error, status, "%s answered HTTP %ld", client->shown_url, code);
+        return hf_fail(error, status, "the selector and options are too long for %s (HTTP %ld)",
+                       client->endpoint.shown_url, code);
+    if (is_busy || code >= 500) return hf_fail(error, status, "%s answered HTTP %ld", client->endpoint.shown_url, code);
     const char *moved = NULL;
     curl_easy_getinfo(client->curl, CURLINFO_REDIRECT_URL, &moved);
     if (moved)
-        return hf_fail(error, HF_ERR_MISMATCH, "%s redirects to %.*s; give the server's own URL", client->shown_url,
-                       (int)strcspn(moved, "?"), moved);
+        return hf_fail(error, HF_ERR_MISMATCH, "%s redirects to %.*s; give the server's own URL",
+                       client->endpoint.shown_url, (int)strcspn(moved, "?"), moved);
     return hf_fail(error, HF_ERR_MISMATCH, "%s does not answer as a heapfleet server does (HTTP %ld)",
-                   client->shown_url, code);
+                   client->endpoint.shown_url, code);
 }
 
 hf_status hf_client_get(json_t **out, hf_client *client, const char *path, const GString *parameters, hf_error *error) {
