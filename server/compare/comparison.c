@@ -97,6 +97,7 @@ hf_status hf_comparison_new(hf_comparison **out, hf_query *query, const hf_compa
     status = base_status;
 
     for (int side = 0; !status && side < HF_SIDE_COUNT; side++) status = add_side(c, side, error);
+    if (!status && options->look) status = hf_study_await_work(&c->study, options->study.per, error);
     if (!status) status = hf_study_plan(&c->study, &options->study, true, error);
     const unsigned wanted = options->measures ? options->measures : usual_measures(&c->study);
     unsigned needed = wanted;

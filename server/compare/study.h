@@ -58,6 +58,9 @@ void hf_study_note(hf_study *study, const char *format, ...) __attribute__((form
 
 /* Adds a cohort. Its members are those of `instances` that pushed in the range, and could see their allocations. */
 hf_status hf_study_add(hf_study *study, const char *name, const GPtrArray *instances, hf_range range, hf_error *error);
+/* For a poller, of a base and a head. HF_ERR_NOT_FOUND: the head runs but has had no traffic yet, which would
+ * otherwise be judged per second, as a great improvement. */
+hf_status hf_study_await_work(const hf_study *study, const char *per, hf_error *error);
 /* With `is_strict`, HF_ERR_MISMATCH if a cohort does not report the unit that was asked for; else only if none does. */
 hf_status hf_study_plan(hf_study *study, const hf_study_options *options, bool is_strict, hf_error *error);
 /* Reads the allocations, and whatever else `measures` need. HF_ERR_LIMIT: past HF_MAX_STUDY_CELLS. */

@@ -90,6 +90,16 @@ hf_status hf_study_choose_unit(hf_study *study, const char *per, bool is_strict,
     return status;
 }
 
+hf_status hf_study_await_work(const hf_study *study, const char *per, hf_error *error) {
+    g_autoptr(GTree) base = list_units(study, HF_BASE, HF_BASE + 1);
+    g_autoptr(GTree) head = list_units(study, HF_HEAD, HF_HEAD + 1);
+    const bool is_late =
+        per ? g_tree_lookup(base, per) && !g_tree_lookup(head, per) : g_tree_nnodes(base) && !g_tree_nnodes(head);
+    if (!is_late) return HF_OK;
+    return hf_fail(error, HF_ERR_NOT_FOUND,
+                   "the head has done none of the base's work yet; if it has no work counter, set `per` to second");
+}
+
 static bool exposures_are_equal(const hf_study *study) {
     double least = INFINITY, most = 0;
     bool has_start = false, lacks_start = false;

@@ -43,6 +43,16 @@ def test_it_waits_for_data_and_then_for_enough_of_it(module_server, service, gat
 
 
 @either_gate
+def test_a_canary_that_has_had_no_traffic_yet_is_not_taken_for_an_improvement(module_server, service, gate):
+    base = release(module_server, service, "1", USUAL)
+    head = release(module_server, service, "2", GROWN, requests=0)
+    with Relay(module_server, {2: lambda: release(module_server, service, "2", GROWN)}) as relay:
+        done = gate(relay.url, base, head, timeout=120)
+    assert done.returncode == 1 and relay.looks == [1, 1]
+    assert "none of the base's work yet" in done.stdout + done.stderr
+
+
+@either_gate
 def test_what_is_still_inconclusive_at_the_time_limit_is_status_3(module_server, service, gate):
     sides = [thin_release(module_server, service, version, USUAL) for version in "12"]
     done = gate(module_server.url, *sides, timeout=0)
