@@ -3,6 +3,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 #include "base/caps.h"
 #include "base/status.h"
@@ -33,3 +34,12 @@ hf_status hf_spool_dir_open(int *out_fd, const char *path, hf_error *error);
  * last mapping are gone, however that comes about. */
 bool hf_file_lock(int fd);
 bool hf_file_is_locked(int fd); /* By another open file. */
+
+/* The inode of the caller's pid namespace, or 0 if there is no /proc to tell. */
+uint64_t hf_pid_namespace(void);
+
+/* Writes 2 * count digits and a NUL. */
+void hf_hex(char *out, const uint8_t *bytes, size_t count);
+
+/* As strerror, which may allocate and lock to translate. */
+const char *hf_errno_text(int number);

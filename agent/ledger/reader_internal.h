@@ -1,0 +1,37 @@
+/* What the files of the reader share. */
+#pragma once
+
+#include <glib.h>
+
+#include "ledger/layout.h"
+#include "ledger/reader.h"
+
+struct hf_ledger_reader {
+    int fd;
+    char *path;
+    GStringChunk *texts;
+    hf_identity identity;
+    int64_t start_mono_ns;
+    uint32_t local_pid;
+    bool lock_is_lost, ended;
+    uint64_t clock_age_ns; /* The highest that hf_ledger_age_ns has given. */
+    uint64_t alive_age_ns; /* The latest at which the host is known to have lived. */
+
+    uint64_t counters_hash; /* At the latest reading. */
+    bool has_reading, sketches_pending;
+    uint32_t stack_count;
+    GArray *allocated;  /* Of hf_tally, by row, as last read. */
+    GPtrArray *modules; /* Of hf_ledger_module. */
+    const char *work_units[HF_MAX_WORK_UNITS];
+};
+
+hf_status hf_ledger_corrupt(const hf_ledger_reader *reader, const char *what, hf_error *error);
+
+hf_status hf_ledger_copy(void *out, const hf_ledger_reader *reader, size_t offset, size_t size_bytes, hf_error *error);
+
+/* Copies a field of hf_ledger_file, or one element of a table. */
+#define HF_LEDGER_COPY(out, reader, field, error)                                                                      \
+    hf_ledger_copy((out), (reader), offsetof(hf_ledger_file, field), sizeof(((hf_ledger_file *)0)->field), (error))
+
+/* Valid UTF-8 that lasts as long as the reader, from a field that may lack its NUL. */
+const char *hf_ledger_keep_text(hf_ledger_reader *reader, char *field, size_t field_bytes);

@@ -1,0 +1,169 @@
+#include "ledger/writer.h"
+
+#include <linux/futex.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#define LOAD(word) atomic_load_explicit(&(word), memory_order_relaxed)
+#define PUBLISH(word, value) atomic_store_explicit(&(word), (value), memory_order_release)
+
+enum { PAGE_BYTES = 4096 };
+
+/* A store to a hole in a full file system is SIGBUS, so the kernel makes the first one: this futex call adds zero to a
+ * word and wakes nobody. Unlike fallocate it takes no descriptor, and unlike MADV_POPULATE_WRITE no recent kernel. */
+static bool back_page(void *page) {
+    return syscall(SYS_futex, page, FUTEX_WAKE_OP_PRIVATE, 0, 0L, page,
+                   FUTEX_OP(FUTEX_OP_ADD, 0, FUTEX_OP_CMP_EQ, 0)) >= 0;
+}
+
+static bool back(void *table, size_t *backed_bytes, size_t want_bytes) {
+    for (; *backed_bytes < want_bytes; *backed_bytes += PAGE_BYTES)
+        if (!back_page((char *)table + *backed_bytes)) return false;
+    return true;
+}
+
+static bool back_table(hf_ledger_writer *writer, void *table, size_t *backed_bytes, size_t want_bytes) {
+    if (back(table, backed_bytes, want_bytes)) return true;
+    hf_ledger_warn(writer, "the spool's file system is full, so new stacks are counted under [other]");
+    return false;
+}
+
+bool hf_ledger_writer_init(hf_ledger_writer *writer, hf_ledger_file *file, const hf_ledger_identity *identity) {
+    *writer = (hf_ledger_writer){.file = file};
+    size_t header_bytes = 0;
+    if (!back(file, &header_bytes, offsetof(hf_ledger_file, rows)) ||
+        !back(file->rows, &writer->backed_bytes.rows, sizeof *file->rows) ||
+        !back(file->stacks, &writer->backed_bytes.stacks, sizeof *file->stacks))
+        return false;
+    file->identity = *identity;
+    file->identity.magic = HF_LEDGER_MAGIC;
+    file->identity.version = HF_LEDGER_VERSION;
+    PUBLISH(file->counters.stack_count, HF_LEDGER_OVERFLOW_STACK + 1);
+    return true;
+}
+
+int32_t hf_ledger_add_module(hf_ledger_writer *writer, const hf_ledger_module_entry *module) {
+    hf_ledger_file *file = writer->file;
+    const uint32_t count = LOAD(file->counters.module_count);
+    for (uint32_t i = 0; i < count; i++)
+        if (memcmp(&file->modules[i], module, sizeof *module) == 0) return (int32_t)i;
+    if (count >= HF_LEDGER_MAX_MODULES ||
+        !back_table(writer, file->modules, &writer->backed_bytes.modules, (count + 1) * sizeof *module))
+        return HF_LEDGER_NO_ROOM;
+    file->modules[count] = *module;
+    PUBLISH(file->counters.module_count, count + 1);
+    return (int32_t)count;
+}
+
+int32_t hf_ledger_add_stack(hf_ledger_writer *writer, const uint64_t *frames, uint32_t depth, bool cut) {
+    hf_ledger_file *file = writer->file;
+    const uint32_t count = LOAD(file->counters.stack_count), end = writer->frame_count + depth;
+    if (count >= HF_LEDGER_MAX_STACKS || end > HF_LEDGER_MAX_FRAMES ||
+        !back_table(writer, file->stacks, &writer->backed_bytes.stacks, (count + 1) * sizeof *file->stacks) ||
+        !back_table(writer, file->frames, &writer->backed_bytes.frames, end * sizeof *frames))
+        return HF_LEDGER_NO_ROOM;
+    memcpy(&file->frames[writer->frame_count], frames, depth * sizeof *frames);
+    file->stacks[count] = (hf_ledger_stack_entry){writer->frame_count, (uint16_t)depth, cut ? HF_LEDGER_STACK_CUT : 0};
+    writer->frame_count = end;
+    PUBLISH(file->counters.stack_count, count + 1);
+    return (int32_t)count;
+}
+
+int32_t hf_ledger_add_row(hf_ledger_writer *writer, uint32_t stack, unsigned size_class) {
+    hf_ledger_file *file = writer->file;
+    const uint32_t count = LOAD(file->counters.row_count);
+    const uint32_t limit = HF_LEDGER_MAX_ROWS + (stack == HF_LEDGER_OVERFLOW_STACK ? HF_SIZE_CLASS_COUNT : 0);
+    if (count >= limit || !back_table(writer, file->rows, &writer->backed_bytes.rows, (count + 1) * sizeof *file->rows))
+        return HF_LEDGER_NO_ROOM;
+    file->rows[count].stack = stack;
+    file->rows[count].size_class = (uint16_t)size_class;
+    PUBLISH(file->counters.row_count, count + 1);
+    return (int32_t)count;
+}
+
+int32_t hf_ledger_find_work_unit(const hf_ledger_file *file, const char *unit) {
+    const uint32_t count = atomic_load_explicit(&file->counters.work_unit_count, memory_order_acquire);
+    for (uint32_t i = 0; i < count; i++)
+        if (strcmp(file->work_units[i], unit) == 0) return (int32_t)i;
+    return HF_LEDGER_NO_ROOM;
+}
+
+int32_t hf_ledger_add_work_unit(hf_ledger_writer *writer, const char *unit) {
+    hf_ledger_file *file = writer->file;
+    const int32_t known = hf_ledger_find_work_unit(file, unit);
+    const uint32_t count = LOAD(file->counters.work_unit_count);
+    const size_t length = strnlen(unit, HF_MAX_WORK_UNIT_BYTES + 1);
+    if (known != HF_LEDGER_NO_ROOM || count >= HF_MAX_WORK_UNITS || !length || length > HF_MAX_WORK_UNIT_BYTES)
+        return known;
+    memcpy(file->work_units[count], unit, length + 1);
+    PUBLISH(file->counters.work_unit_count, count + 1);
+    return (int32_t)count;
+}
+
+/* Keeps the stores on either side in order, for the reader. */
+static void order_stores(void) { atomic_thread_fence(memory_order_release); }
+
+/* Call it before and after a change. */
+static void step_changes(hf_ledger_counters *counters) {
+    PUBLISH(counters->changes, LOAD(counters->changes) + 1);
+    order_stores();
+}
+
+static void save_peak(hf_ledger_row *row, uint64_t peak_epoch) {
+    if (LOAD(row->peak_epoch) == peak_epoch) return;
+    row->at_peak = row->live;
+    PUBLISH(row->peak_epoch, peak_epoch);
+    order_stores();
+}
+
+void hf_ledger_count_alloc(hf_ledger_writer *writer, uint32_t row_index, uint64_t size_bytes, const hf_tally *sample,
+                           uint64_t age_ns) {
+    hf_ledger_file *file = writer->file;
+    hf_ledger_counters *counters = &file->counters;
+    hf_ledger_row *row = &file->rows[row_index];
+    const hf_tally weight = *sample;
+    const uint64_t peak_epoch = LOAD(counters->peak_epoch);
+    step_changes(counters);
+    hf_tally_add(&row->allocated, &weight);
+    save_peak(row, peak_epoch);
+    hf_tally_add(&row->live, &weight);
+    writer->live_bytes += weight.bytes;
+    if (writer->live_bytes > writer->peak_bytes) {
+        writer->peak_bytes = writer->live_bytes;
+        PUBLISH(counters->peak_age_ns, age_ns);
+        PUBLISH(counters->peak_epoch, peak_epoch + 1);
+    }
+    PUBLISH(counters->last_age_ns, age_ns);
+
+    hf_ledger_sketches *sketches = &file->sketches[LOAD(file->mailbox.sketch_turn) % 2];
+    hf_sketch_add(&sketches->all, size_bytes, (uint64_t)weight.bytes);
+    if (size_bytes >= HF_LARGE_OBJECT_BYTES) hf_sketch_add(&sketches->large, size_bytes, (uint64_t)weight.bytes);
+    step_changes(counters);
+}
+
+void hf_ledger_count_free(hf_ledger_writer *writer, uint32_t row_index, const hf_tally *sample) {
+    hf_ledger_counters *counters = &writer->file->counters;
+    hf_ledger_row *row = &writer->file->rows[row_index];
+    const hf_tally weight = *sample;
+    step_changes(counters);
+    save_peak(row, LOAD(counters->peak_epoch));
+    /* An emptied row is set to zero, where subtracting would leave the rounding of its fractions behind. */
+    if (row->live.samples <= 1)
+        row->live = (hf_tally){0};
+    else
+        hf_tally_add_weighted(&row->live, &weight, -1);
+    writer->live_bytes -= weight.bytes;
+    step_changes(counters);
+}
+
+void hf_ledger_set_inherited(hf_ledger_writer *writer, const hf_tally *inherited) {
+    writer->file->counters.inherited = *inherited;
+}
+
+void hf_ledger_warn(hf_ledger_writer *writer, const char *warning) {
+    hf_ledger_file *file = writer->file;
+    if (LOAD(file->counters.warning_count)) return;
+    memcpy(file->warning, warning, strnlen(warning, sizeof file->warning - 1));
+    PUBLISH(file->counters.warning_count, 1);
+}
