@@ -1,0 +1,38 @@
+set(include_dir ${PROJECT_SOURCE_DIR}/agent/include)
+
+# The parts that hold no hook, and so can be tested in any program.
+hf_guest_module(probe SOURCES key_map.c live_table.c lock.c sampler.c PUBLIC hf_ledger_guest hf_unwind_guest)
+
+add_library(libheapfleet SHARED complain.c hooks_c.c hooks_cxx.c hooks_jemalloc.c hooks_process.c instance.c launch.c
+            modules.c next.c record.c settings.c settings_names.c settings_uplink.c sites.c start.c work.c)
+set_target_properties(libheapfleet PROPERTIES OUTPUT_NAME heapfleet)
+target_include_directories(libheapfleet PRIVATE ${include_dir})
+target_link_libraries(libheapfleet PRIVATE hf_probe_guest)
+# In every kind of build: the hooks must tail-call, or they would show in stacks, and bad_alloc must get through them.
+# A compiler that knew malloc's meaning could turn one hook into a call of another.
+target_compile_options(libheapfleet PRIVATE -O2 -fexceptions -fno-builtin-malloc -fno-builtin-calloc
+                                            -fno-builtin-realloc -fno-builtin-free)
+# Lazy binding would take the loader's locks, and kilobytes of stack, inside a hook.
+target_link_options(libheapfleet PRIVATE LINKER:-z,now,-z,nodelete,-z,defs,--gc-sections,--as-needed)
+
+add_library(heapfleet_link_stub MODULE stub.c)
+set_target_properties(heapfleet_link_stub PROPERTIES OUTPUT_NAME heapfleet-link
+                                                     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/heapfleet)
+target_include_directories(heapfleet_link_stub PRIVATE ${include_dir})
+target_link_options(heapfleet_link_stub PRIVATE LINKER:-soname,libheapfleet.so)
+add_dependencies(libheapfleet heapfleet_link_stub)
+
+# The build tree has the same shape as an installation, so one relocatable file serves both.
+configure_file(heapfleet.pc.in ${PROJECT_BINARY_DIR}/lib/pkgconfig/heapfleet.pc @ONLY)
+configure_file(${include_dir}/heapfleet.h ${PROJECT_BINARY_DIR}/include/heapfleet.h COPYONLY)
+install(TARGETS libheapfleet LIBRARY DESTINATION lib)
+install(TARGETS heapfleet_link_stub LIBRARY DESTINATION lib/heapfleet)
+install(FILES ${PROJECT_BINARY_DIR}/lib/pkgconfig/heapfleet.pc DESTINATION lib/pkgconfig)
+install(FILES ${include_dir}/heapfleet.h DESTINATION include)
+
+# For hosts in this tree: `target_link_libraries(app PRIVATE hf_agent)` does what the pkg-config flags do.
+add_library(hf_agent INTERFACE)
+target_include_directories(hf_agent INTERFACE ${include_dir})
+target_link_libraries(hf_agent INTERFACE "-Wl,--push-state,--no-as-needed,$<TARGET_FILE:heapfleet_link_stub>,--pop-state"
+                                         "-Wl,-rpath,${PROJECT_BINARY_DIR}/lib")
+add_dependencies(hf_agent libheapfleet)

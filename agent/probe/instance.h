@@ -1,0 +1,49 @@
+/* The state of one profiled process, and the life of its ledger and its uplink. */
+#pragma once
+
+#include "ledger/spool_dir.h"
+#include "probe/lock.h"
+#include "probe/sites.h"
+
+/* It lives in pages that the kernel wipes in a child, however that was forked, so a child finds the lock free and no
+ * way to its parent's ledger. All zeros is a process that has recorded nothing yet. */
+typedef struct {
+    hf_lock lock;
+    bool has_live_table; /* The table of live samples has been taken over from the parent. */
+    bool has_failed;     /* There will be no ledger. */
+    hf_ledger_writer ledger;
+    hf_ledger_file *_Atomic file; /* The writer's, for those who do not hold the lock. */
+    uint32_t pid;
+    int64_t start_mono_ns;
+    _Atomic uint64_t seed, thread_count;
+
+    _Atomic uint64_t uplink_check_age_ns; /* When to look at the uplink's heartbeat next. */
+    uint64_t uplink_pause_ns;
+    char spool[HF_SPOOL_PATH_BYTES];
+
+    hf_sites sites;
+} hf_instance;
+
+/* NULL while the agent is off. */
+extern HF_HIDDEN hf_instance *hf_self;
+
+/* Sets hf_self, at start-up. HF_ERR_IO: the kernel cannot keep it from children. */
+hf_status hf_instance_create(hf_error *error);
+
+/* Notes that the process begins now. */
+void hf_instance_begin(void);
+
+/* Makes the ledger, under the lock. A failure is reported on stderr, and is for good. */
+bool hf_instance_open_ledger(const char *warning);
+
+/* Starts an uplink if the heartbeat is overdue and none is running. Call it without the lock, once the age has reached
+ * `uplink_check_age_ns`. */
+void hf_instance_check_uplink(uint64_t age_ns);
+
+/* Stamps the exit. Recording goes on, for the destructors that run after ours. */
+void hf_instance_end(void);
+
+uint64_t hf_instance_age_ns(void);
+
+/* Random bits, which differ between processes even where the kernel gives none. */
+uint64_t hf_random_word(void);

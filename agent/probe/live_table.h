@@ -1,0 +1,108 @@
+/* The samples that have not been freed, by address. The caller serialises all calls but hf_live_lacks. The table keeps
+ * hf_filter in step with itself.
+ *
+ * It is chained, with a hash that keeps neighbours together and entries that are reused last out first in, so in exact
+ * mode its cache misses follow the host's own. Its memory stays mapped, which is what lets a lookup go without a lock.
+ */
+#pragma once
+
+#include "probe/filter.h"
+
+enum { HF_LIVE_MAX_SAMPLES = 1 << 27, HF_LIVE_CHUNKS = 20 };
+
+typedef struct {
+    uint64_t size_bytes;
+    uint64_t birth_ms : 40; /* The process's age. */
+    uint64_t row : 24;
+    uint32_t slack_bytes; /* What the allocator added. */
+    uint32_t generation;  /* Of the process that allocated it: a forked child has the next. */
+} hf_live_sample;
+
+typedef struct hf_live_entry {
+    _Atomic uintptr_t address; /* 0 while it is unused. */
+    struct hf_live_entry *_Atomic next;
+    hf_live_sample sample;
+} hf_live_entry;
+
+typedef hf_live_entry *_Atomic hf_live_link;
+
+/* All zeros is an empty table. */
+typedef struct {
+    _Atomic uint64_t version; /* Odd during a change. */
+    hf_live_link *_Atomic buckets;
+    _Atomic size_t mask;
+    hf_live_entry *unused, *fresh, *fresh_end;
+    unsigned chunk_count;
+    hf_live_entry *chunks[HF_LIVE_CHUNKS];
+} hf_live_table;
+
+/* True only if the address is not in the table; false also while a change makes that unsure. */
+bool hf_live_lacks(const hf_live_table *table, uintptr_t address);
+
+/* The link that leads to the address's entry, or the null one at the end of its chain. It lasts until the next change.
+ * The table must have had hf_live_reserve. */
+HF_INLINE hf_live_link *hf_live_find(hf_live_table *table, uintptr_t address);
+
+/* Makes room for one more entry. False at the limit, or if there is no memory. */
+HF_INLINE bool hf_live_reserve(hf_live_table *table);
+
+/* In a forked child, mends a change that another thread of the parent was making. True if there was one. */
+bool hf_live_mend(hf_live_table *table);
+
+void hf_live_visit(const hf_live_table *table, void (*visit)(const hf_live_sample *));
+
+/* The rest is inline, since exact mode runs it for every block. */
+
+bool hf_live_grow(hf_live_table *table);
+
+HF_INLINE bool hf_live_reserve(hf_live_table *table) {
+    return table->unused || table->fresh != table->fresh_end || hf_live_grow(table);
+}
+
+HF_INLINE size_t hf_live_hash(uintptr_t address) {
+    return (address >> 5) + ((address >> 14) * UINT64_C(0x9e3779b97f4a7c15) >> 32);
+}
+
+HF_INLINE hf_live_entry *hf_live_follow(const hf_live_link *link) {
+    return atomic_load_explicit(link, memory_order_acquire);
+}
+
+HF_INLINE hf_live_link *hf_live_find(hf_live_table *table, uintptr_t address) {
+    hf_live_link *link = &table->buckets[hf_live_hash(address) & table->mask];
+    for (hf_live_entry *entry; (entry = hf_live_follow(link)) && entry->address != address;) link = &entry->next;
+    return link;
+}
+
+HF_INLINE void hf_live_step_version(hf_live_table *table) {
+    atomic_store_explicit(&table->version, table->version + 1, memory_order_release);
+}
+
+/* Adds an entry at the null link that hf_live_find gave, in room that was reserved before that. */
+HF_INLINE void hf_live_insert(hf_live_table *table, hf_live_link *link, uintptr_t address, hf_live_sample sample) {
+    hf_live_step_version(table);
+    hf_filter_count(address, 1);
+    hf_live_entry *entry = table->unused;
+    if (entry)
+        table->unused = hf_live_follow(&entry->next);
+    else
+        entry = table->fresh++;
+    entry->sample = sample;
+    atomic_store_explicit(&entry->next, NULL, memory_order_release);
+    atomic_store_explicit(&entry->address, address, memory_order_release);
+    atomic_store_explicit(link, entry, memory_order_release);
+    hf_live_step_version(table);
+}
+
+/* Removes the entry that the link leads to. */
+HF_INLINE hf_live_sample hf_live_remove(hf_live_table *table, hf_live_link *link) {
+    hf_live_entry *entry = hf_live_follow(link);
+    const uintptr_t address = entry->address;
+    hf_live_step_version(table);
+    atomic_store_explicit(link, hf_live_follow(&entry->next), memory_order_release);
+    atomic_store_explicit(&entry->address, 0, memory_order_release);
+    atomic_store_explicit(&entry->next, table->unused, memory_order_release);
+    table->unused = entry;
+    hf_filter_count(address, -1);
+    hf_live_step_version(table);
+    return entry->sample;
+}
