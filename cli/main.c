@@ -8,6 +8,7 @@
 // clang-format off
 #define EACH_COMMAND(X) \
     X(hf_command_serve) \
+    X(hf_command_run) \
     X(hf_command_top) \
     X(hf_command_leaks) \
     X(hf_command_compare) \

@@ -1,0 +1,179 @@
+#include "uplink/compose.h"
+
+#include <stdlib.h>
+
+#include "wire/codec.h"
+
+/* A shorter push is within every limit, since an entry of any table takes more than this many bytes. */
+enum { SURELY_FITS_BYTES = 6 * HF_MAX_PUSH_ROWS };
+
+/* The stacks that a push defines. */
+typedef struct {
+    GArray *keys;         /* Of hf_sent_stack, by index. */
+    GArray *stacks;       /* Of hf_stack, in the same order. */
+    GPtrArray *locations; /* Those of each stack in turn. */
+    bool lacks_names;
+} definitions;
+
+static int by_index(const void *left, const void *right) {
+    const uint64_t a = ((const hf_sent_stack *)left)->index, b = ((const hf_sent_stack *)right)->index;
+    return (a > b) - (a < b);
+}
+
+static const hf_sent_stack *find_key(const GArray *keys, uint64_t index) {
+    const hf_sent_stack wanted = {.index = index};
+    return keys->len ? bsearch(&wanted, keys->data, keys->len, sizeof wanted, by_index) : NULL;
+}
+
+static bool is_complete(const hf_journal *journal) { return !(journal->marks.flags & HF_JOURNAL_HAS_BASE); }
+
+/* While a backlog drains, the peak waits for the record in which it happened. */
+static bool has_peak(const hf_journal *journal) {
+    return journal->marks.peak_number && !(journal->marks.flags & HF_JOURNAL_PEAK_SENT) &&
+           (!journal->backlog.count || journal->marks.peak_age_ns <= journal->sent.head.end_age_ns);
+}
+
+static void add_unsent(GArray *out, const hf_journal *journal, const hf_profile *profile) {
+    for (const hf_row *row = profile->rows; row < profile->rows + profile->count; row++)
+        if (!find_key(journal->keys, row->stack)) g_array_append_vals(out, &(hf_sent_stack){.index = row->stack}, 1);
+}
+
+static GArray *list_unsent(const hf_journal *journal) {
+    GArray *unsent = g_array_new(FALSE, FALSE, sizeof(hf_sent_stack));
+    add_unsent(unsent, journal, &journal->sent.allocated);
+    add_unsent(unsent, journal, is_complete(journal) ? &journal->sent_live : &journal->sent.live);
+    if (has_peak(journal)) add_unsent(unsent, journal, &journal->peak);
+    g_array_sort(unsent, by_index);
+    hf_sent_stack *items = (hf_sent_stack *)unsent->data;
+    guint distinct = 0;
+    for (guint i = 0; i < unsent->len; i++)
+        if (!distinct || items[distinct - 1].index != items[i].index) items[distinct++] = items[i];
+    return g_array_set_size(unsent, distinct);
+}
+
+static void define_stack(definitions *out, hf_sent_stack *sent, const hf_ledger_stack *read, size_t max_depth,
+                         hf_source *source) {
+    hf_stack stack = {.flags = read->flags | (read->depth > max_depth ? HF_STACK_TRUNCATED : 0),
+                      .depth = MIN(read->depth, max_depth)};
+    uint64_t keys[HF_MAX_STACK_DEPTH];
+    hf_module *module = NULL;
+    for (size_t i = 0; i < stack.depth; i++) {
+        const hf_ledger_frame *frame = &read->frames[i];
+        if (!i || frame->module != frame[-1].module) module = hf_source_module(source, frame->module);
+        const hf_place *place = hf_module_place(module, frame->address);
+        keys[i] = place->key;
+        out->lacks_names |= !place->key;
+        if (!out->lacks_names) g_ptr_array_add(out->locations, (void *)&place->wire);
+    }
+    if (out->lacks_names) return;
+    sent->key = stack.key = hf_stack_key(keys, stack.depth, stack.flags);
+    g_array_append_val(out->stacks, stack);
+}
+
+static hf_status define_stacks(definitions *out, hf_source *source, size_t max_depth, hf_error *error) {
+    for (guint i = 0; i < out->keys->len; i++) {
+        hf_sent_stack *sent = &g_array_index(out->keys, hf_sent_stack, i);
+        hf_ledger_stack read;
+        const hf_status status = hf_ledger_read_stack(&read, source->reader, sent->index, error);
+        if (status) return status;
+        define_stack(out, sent, &read, max_depth, source);
+    }
+    for (size_t i = 0, at = 0; i < out->stacks->len; i++) {
+        hf_stack *stack = &g_array_index(out->stacks, hf_stack, i);
+        if (stack->depth) stack->locations = (const hf_location *const *)&out->locations->pdata[at];
+        at += stack->depth;
+    }
+    return HF_OK;
+}
+
+static uint64_t key_of(const hf_journal *journal, const definitions *defined, uint64_t index) {
+    const hf_sent_stack *found = find_key(journal->keys, index);
+    if (!found) found = find_key(defined->keys, index);
+    return found ? found->key : 0;
+}
+
+/* Several stacks of a ledger can share a key, as when a library is loaded twice, so their rows are added. */
+static void add_by_key(hf_profile *out, const hf_profile *rows, const hf_journal *journal, const definitions *defined) {
+    hf_profile_reserve(out, rows->count);
+    for (const hf_row *row = rows->rows; row < rows->rows + rows->count; row++)
+        hf_tally_add(hf_profile_at(out, key_of(journal, defined, row->stack), row->size_class), &row->tally);
+}
+
+/* For the same reason, a live row's new value takes in the rows of its key that did not change. */
+static void add_live_changes(hf_profile *out, const hf_journal *journal, const definitions *defined) {
+    const hf_profile *changed = &journal->sent.live, *all = &journal->sent_live;
+    add_by_key(out, changed, journal, defined);
+    for (const hf_row *row = all->rows; out->count && row < all->rows + all->count; row++) {
+        if (hf_profile_peek(changed, row->stack, row->size_class)) continue;
+        const uint64_t key = key_of(journal, defined, row->stack);
+        if (hf_profile_peek(out, key, row->size_class))
+            hf_tally_add(hf_profile_at(out, key, row->size_class), &row->tally);
+    }
+}
+
+static GByteArray *encode(const hf_journal *journal, const hf_source *source, const definitions *defined) {
+    const hf_record_head *head = &journal->sent.head;
+    hf_push push = {.identity = *hf_ledger_peek_identity(source->reader),
+                    .first_sequence = head->first_sequence,
+                    .last_sequence = head->last_sequence,
+                    .start_age_ns = head->start_age_ns,
+                    .end_age_ns = head->end_age_ns,
+                    .complete = is_complete(journal),
+                    .final = hf_journal_is_at_end(journal),
+                    .has_peak = has_peak(journal),
+                    .stacks = (const hf_stack *)defined->stacks->data,
+                    .stack_count = defined->stacks->len,
+                    .peak_age_ns = journal->marks.peak_age_ns,
+                    .sizes = journal->sent.sizes,
+                    .large_sizes = journal->sent.large_sizes,
+                    .loss = head->loss,
+                    .gauges = head->gauges};
+    for (size_t i = 0; i < HF_MAX_WORK_UNITS; i++)
+        if (head->work[i] && source->work_units[i])
+            push.work[push.work_count++] = (hf_work){source->work_units[i], head->work[i]};
+    add_by_key(&push.allocated, &journal->sent.allocated, journal, defined);
+    if (push.complete)
+        add_by_key(&push.live, &journal->sent_live, journal, defined);
+    else
+        add_live_changes(&push.live, journal, defined);
+    if (push.has_peak) add_by_key(&push.peak, &journal->peak, journal, defined);
+    GByteArray *body = hf_push_encode(&push);
+    hf_profile_fini(&push.allocated);
+    hf_profile_fini(&push.live);
+    hf_profile_fini(&push.peak);
+    return body;
+}
+
+static hf_status check_limits(const GByteArray *body, hf_error *error) {
+    enum { STAMP_BYTES = 32 };
+    if (body->len < SURELY_FITS_BYTES) return HF_OK;
+    if (body->len > HF_MAX_PUSH_BYTES - STAMP_BYTES) return hf_fail(error, HF_ERR_LIMIT, "its push is too long");
+    hf_push *push = NULL;
+    const hf_status status = hf_push_decode(&push, body->data, body->len, error);
+    hf_push_free(push);
+    return status;
+}
+
+static hf_status compose_within(hf_journal *journal, hf_source *source, size_t max_depth, hf_error *error) {
+    g_autoptr(GArray) keys = list_unsent(journal);
+    g_autoptr(GArray) stacks = g_array_new(FALSE, FALSE, sizeof(hf_stack));
+    g_autoptr(GPtrArray) locations = g_ptr_array_new();
+    definitions defined = {keys, stacks, .locations = locations};
+    hf_status status = define_stacks(&defined, source, max_depth, error);
+    if (status || defined.lacks_names) return status;
+    g_autoptr(GByteArray) body = encode(journal, source, &defined);
+    status = check_limits(body, error);
+    if (status) return status;
+    g_byte_array_unref(journal->body);
+    journal->body = g_steal_pointer(&body);
+    journal->marks.flags |= HF_JOURNAL_HAS_BASE | (has_peak(journal) ? HF_JOURNAL_PEAK_SENT : 0);
+    if (keys->len) g_array_sort(g_array_append_vals(journal->keys, keys->data, keys->len), by_index);
+    return HF_OK;
+}
+
+hf_status hf_compose(hf_journal *journal, hf_source *source, hf_error *error) {
+    hf_status status = HF_ERR_LIMIT;
+    for (size_t max_depth = HF_MAX_STACK_DEPTH; status == HF_ERR_LIMIT && max_depth; max_depth /= 2)
+        status = compose_within(journal, source, max_depth, error);
+    return status == HF_ERR_LIMIT ? HF_ERR_MALFORMED : status;
+}

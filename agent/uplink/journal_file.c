@@ -1,0 +1,144 @@
+/* A journal as a file: its parts one after another, each as a length and the bytes that it has in memory, then a
+ * checksum. The file never leaves the machine, and only the spool's owner can write it. */
+#include "uplink/journal.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+#include <xxhash.h>
+
+#include "base/memory.h"
+
+/* Seeds the checksum, so that a file of another layout fails it. */
+static const uint64_t FORMAT =
+    1 | sizeof(hf_journal_marks) << 16 | (uint64_t)sizeof(hf_record_head) << 32 | (uint64_t)sizeof(hf_row) << 48;
+
+static void put(GByteArray *out, const void *bytes, uint64_t size_bytes) {
+    g_byte_array_append(out, (const uint8_t *)&size_bytes, sizeof size_bytes);
+    g_byte_array_append(out, bytes, (guint)size_bytes);
+}
+
+static void put_profile(GByteArray *out, const hf_profile *profile) {
+    put(out, profile->rows, profile->count * sizeof *profile->rows);
+}
+
+static void put_sketch(GByteArray *out, const hf_sketch_list *list) {
+    put(out, &list->floor_bytes, sizeof list->floor_bytes);
+    put(out, list->items, list->count * sizeof *list->items);
+}
+
+static void put_record(GByteArray *out, const hf_record *record) {
+    put(out, &record->head, sizeof record->head);
+    put_profile(out, &record->allocated);
+    put_profile(out, &record->live);
+    put_sketch(out, &record->sizes);
+    put_sketch(out, &record->large_sizes);
+}
+
+static GByteArray *encode(const hf_journal *journal) {
+    GByteArray *out = g_byte_array_new();
+    put(out, &journal->marks, sizeof journal->marks);
+    put_profile(out, &journal->allocated);
+    put_profile(out, &journal->peak);
+    put_profile(out, &journal->sent_live);
+    put(out, journal->keys->data, journal->keys->len * sizeof(hf_sent_stack));
+    put(out, journal->body->data, journal->body->len);
+    put_record(out, &journal->sent);
+    put(out, &journal->backlog.stride, sizeof journal->backlog.stride);
+    for (size_t i = 0; i < journal->backlog.count; i++) put_record(out, &journal->backlog.records[i]);
+    const uint64_t checksum = XXH3_64bits_withSeed(out->data, out->len, FORMAT);
+    return g_byte_array_append(out, (const uint8_t *)&checksum, sizeof checksum);
+}
+
+/* No fsync: what a power failure leaves of the file fails its checksum, and the host is gone too. */
+hf_status hf_journal_save(const hf_journal *journal, const char *path, const char *draft_path, hf_error *error) {
+    g_autoptr(GByteArray) bytes = encode(journal);
+    const int fd = open(draft_path, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0600);
+    if (fd < 0) return hf_fail(error, HF_ERR_IO, "%s", strerror(errno));
+    errno = ENOSPC; /* For a short write. */
+    const bool written = write(fd, bytes->data, bytes->len) == (ssize_t)bytes->len;
+    if (close(fd) == 0 && written && rename(draft_path, path) == 0) return HF_OK;
+    hf_error_set(error, "%s", strerror(errno));
+    unlink(draft_path);
+    return HF_ERR_IO;
+}
+
+typedef struct {
+    const char *next;
+    size_t left_bytes;
+} cursor;
+
+/* The next part, which is empty if the file ends too soon. */
+static cursor take(cursor *in) {
+    uint64_t size_bytes = 0;
+    const size_t length_bytes = MIN(sizeof size_bytes, in->left_bytes);
+    memcpy(&size_bytes, in->next, length_bytes);
+    const cursor part = {in->next + length_bytes, size_bytes <= in->left_bytes - length_bytes ? size_bytes : 0};
+    *in = (cursor){part.next + part.left_bytes, in->left_bytes - length_bytes - part.left_bytes};
+    return part;
+}
+
+static void take_value(void *out, size_t size_bytes, cursor *in) {
+    const cursor part = take(in);
+    memcpy(out, part.next, MIN(size_bytes, part.left_bytes));
+}
+
+static void take_profile(hf_profile *out, cursor *in) {
+    const cursor part = take(in);
+    const size_t count = part.left_bytes / sizeof(hf_row);
+    hf_profile_reserve(out, count);
+    for (size_t i = 0; i < count; i++) {
+        hf_row row;
+        memcpy(&row, part.next + i * sizeof row, sizeof row);
+        *hf_profile_at(out, row.stack, row.size_class) = row.tally;
+    }
+}
+
+static void take_sketch(hf_sketch_list *out, cursor *in) {
+    take_value(&out->floor_bytes, sizeof out->floor_bytes, in);
+    const cursor part = take(in);
+    out->count = part.left_bytes / sizeof *out->items;
+    out->items = memcpy(hf_resize(NULL, out->count, sizeof *out->items), part.next, out->count * sizeof *out->items);
+}
+
+static void take_record(hf_record *out, cursor *in) {
+    take_value(&out->head, sizeof out->head, in);
+    take_profile(&out->allocated, in);
+    take_profile(&out->live, in);
+    take_sketch(&out->sizes, in);
+    take_sketch(&out->large_sizes, in);
+}
+
+static hf_journal *decode(cursor in) {
+    hf_journal *journal = hf_journal_new();
+    hf_backlog *backlog = &journal->backlog;
+    take_value(&journal->marks, sizeof journal->marks, &in);
+    take_profile(&journal->allocated, &in);
+    take_profile(&journal->peak, &in);
+    take_profile(&journal->sent_live, &in);
+    const cursor keys = take(&in), body = take(&in);
+    g_array_append_vals(journal->keys, keys.next, (guint)(keys.left_bytes / sizeof(hf_sent_stack)));
+    g_byte_array_append(journal->body, (const uint8_t *)body.next, (guint)body.left_bytes);
+    take_record(&journal->sent, &in);
+    take_value(&backlog->stride, sizeof backlog->stride, &in);
+    while (in.left_bytes && backlog->count < HF_BACKLOG_MAX_RECORDS)
+        take_record(&backlog->records[backlog->count++], &in);
+    return journal;
+}
+
+hf_status hf_journal_load(hf_journal **out, const char *path, hf_error *error) {
+    g_autofree char *bytes = NULL;
+    g_autoptr(GError) failure = NULL;
+    gsize size_bytes;
+    if (!g_file_get_contents(path, &bytes, &size_bytes, &failure))
+        return hf_fail(error, failure->code == G_FILE_ERROR_NOENT ? HF_ERR_NOT_FOUND : HF_ERR_IO, "%s",
+                       failure->message);
+    const size_t content_bytes = size_bytes - MIN(size_bytes, sizeof(uint64_t));
+    const uint64_t checksum = XXH3_64bits_withSeed(bytes, content_bytes, FORMAT);
+    if (!content_bytes || memcmp(&checksum, bytes + content_bytes, sizeof checksum) != 0)
+        return hf_fail(error, HF_ERR_MALFORMED, "%s is damaged, or was written by another version", path);
+    *out = decode((cursor){bytes, content_bytes});
+    return HF_OK;
+}

@@ -1,0 +1,130 @@
+#include "uplink/journal.h"
+
+#include <unistd.h>
+
+#include "unit.h"
+
+enum { STACKS = 12 };
+
+static char *directory, *path, *draft;
+
+static hf_journal *reload(hf_journal *journal) {
+    assert_int_equal(hf_journal_save(journal, path, draft, NULL), HF_OK);
+    hf_journal_free(journal);
+    hf_journal *loaded = NULL;
+    assert_int_equal(hf_journal_load(&loaded, path, NULL), HF_OK);
+    return loaded;
+}
+
+/* A host, and what a server makes of its records, as plain arrays. */
+typedef struct {
+    double allocated[STACKS], live[STACKS];
+    uint64_t work, sequence;
+} heap;
+
+static void change(heap *host, GRand *random) {
+    for (int i = g_rand_int_range(random, 0, 5); i > 0; i--) {
+        const int stack = g_rand_int_range(random, 0, STACKS), bytes = g_rand_int_range(random, 1, 1000);
+        host->allocated[stack] += bytes;
+        host->live[stack] = g_rand_boolean(random) ? host->live[stack] + bytes : 0;
+        host->work++;
+    }
+}
+
+static void read_host(hf_journal *journal, heap *host) {
+    hf_ledger_reading reading = {.age_ns = ++host->sequence, .work = {{"request", host->work}}, .work_count = 1};
+    for (size_t i = 0; i < STACKS; i++) {
+        if (host->allocated[i]) hf_profile_at(&reading.allocated, i, 0)->bytes = host->allocated[i];
+        if (host->live[i]) hf_profile_at(&reading.live, i, 0)->bytes = host->live[i];
+    }
+    hf_journal_add_reading(journal, &reading, (hf_record){0});
+    hf_ledger_reading_fini(&reading);
+}
+
+static void deliver(heap *server, hf_journal *journal) {
+    const hf_record *sent = &journal->sent;
+    assert_int_equal(sent->head.first_sequence, server->sequence + 1);
+    server->sequence = sent->head.last_sequence;
+    server->work += sent->head.work[0];
+    for (size_t i = 0; i < STACKS; i++) {
+        const hf_tally *allocated = hf_profile_peek(&sent->allocated, i, 0), *live = hf_profile_peek(&sent->live, i, 0);
+        const hf_tally *whole = hf_profile_peek(&journal->sent_live, i, 0);
+        if (allocated) server->allocated[i] += allocated->bytes;
+        if (live) server->live[i] = live->bytes;
+        assert_near(whole ? whole->bytes : 0, server->live[i], 0); /* What a complete push would say. */
+    }
+    hf_journal_settle(journal);
+}
+
+static void test_journal_loses_nothing_through_outages_and_restarts(void **state) {
+    (void)state;
+    for (guint32 seed = 1; seed <= 20; seed++) {
+        g_autoptr(GRand) random = g_rand_new_with_seed(seed);
+        heap host = {0}, server = {0};
+        hf_journal *journal = hf_journal_new();
+        bool is_up = true;
+        for (int step = 0; step < 400; step++) {
+            change(&host, random);
+            read_host(journal, &host);
+            is_up ^= g_rand_int_range(random, 0, 80) == 0;
+            for (int i = 0; hf_journal_advance(journal) && is_up && i < 3; i++) deliver(&server, journal);
+            if (g_rand_int_range(random, 0, 8) == 0) journal = reload(journal);
+        }
+        while (hf_journal_advance(journal)) deliver(&server, journal);
+        print_message("seed %u\n", seed);
+        assert_memory_equal(&server, &host, sizeof host);
+        hf_journal_free(journal);
+    }
+}
+
+static void test_journal_records_only_what_changed(void **state) {
+    (void)state;
+    heap host = {.allocated = {10, 20, 30}, .live = {10, 20, 30}};
+    hf_journal *journal = hf_journal_new();
+    read_host(journal, &host);
+    host.allocated[0] += 5;
+    host.live[1] = 0;
+    read_host(journal, &host);
+    read_host(journal, &host);
+    const hf_record *records = journal->backlog.records;
+    assert_int_equal(records[1].allocated.count, 1);
+    assert_int_equal(records[1].live.count, 1);
+    assert_int_equal(records[1].live.rows[0].stack, 1);
+    assert_int_equal(records[2].allocated.count + records[2].live.count, 0);
+    hf_journal_free(journal);
+}
+
+static void test_journal_refuses_a_file_that_is_cut_or_changed(void **state) {
+    (void)state;
+    hf_journal *journal = hf_journal_new(), *loaded = NULL;
+    read_host(journal, &(heap){.allocated = {1}});
+    hf_journal_free(reload(journal));
+    g_autofree char *bytes = NULL;
+    gsize size_bytes;
+    assert_true(g_file_get_contents(path, &bytes, &size_bytes, NULL));
+    for (gsize at = 0; at < size_bytes; at += 37) {
+        bytes[at] ^= 1;
+        g_file_set_contents_full(path, bytes, (gssize)size_bytes, G_FILE_SET_CONTENTS_NONE, 0600, NULL);
+        assert_int_equal(hf_journal_load(&loaded, path, NULL), HF_ERR_MALFORMED);
+        bytes[at] ^= 1;
+        assert_int_equal(truncate(path, (off_t)at), 0);
+        assert_int_equal(hf_journal_load(&loaded, path, NULL), HF_ERR_MALFORMED);
+    }
+    unlink(path);
+    assert_int_equal(hf_journal_load(&loaded, path, NULL), HF_ERR_NOT_FOUND);
+}
+
+int main(void) {
+    directory = g_dir_make_tmp("journal-XXXXXX", NULL);
+    path = g_build_filename(directory, "journal", NULL);
+    draft = g_build_filename(directory, "draft", NULL);
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(test_journal_loses_nothing_through_outages_and_restarts),
+        cmocka_unit_test(test_journal_records_only_what_changed),
+        cmocka_unit_test(test_journal_refuses_a_file_that_is_cut_or_changed),
+    };
+    const int failures = cmocka_run_group_tests(tests, NULL, NULL);
+    unlink(path);
+    rmdir(directory);
+    return failures;
+}

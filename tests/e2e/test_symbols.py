@@ -1,0 +1,140 @@
+"""Names from the host's files to the server's answers. tests/symbols has the toolchains one by one."""
+
+import shutil
+import subprocess
+
+import pytest
+
+from support import ROOT, wait_until
+from support.relay import Relay
+from support.uplink import SCRIPTED_HOST, Machine, figure
+
+SOURCE = ROOT / "tests/agent/uplink/scripted_host.c"
+
+
+@pytest.fixture
+def relay(server):
+    with Relay(server) as running:
+        yield running
+
+
+@pytest.fixture
+def machine(agent, relay):
+    with Machine(agent, relay) as running:
+        yield running
+
+
+@pytest.fixture
+def program(tmp_path):
+    return shutil.copy(SCRIPTED_HOST, tmp_path / "program")
+
+
+def frames(relay):
+    """Every (function, file, line) that was pushed, with inlined ones before their callers."""
+    return [
+        (stacks.strings[function].decode(), stacks.strings[file].decode(), line)
+        for stacks in (push.stacks for push in relay.pushes)
+        for function, file, line in zip(stacks.frame_functions, stacks.frame_files, stacks.frame_lines)
+    ]
+
+
+def marked_line(function):
+    (number,) = [n for n, line in enumerate(SOURCE.read_text().splitlines(), 1) if line.endswith(f": {function}. */")]
+    return (function, str(SOURCE), number)
+
+
+def profile(machine, program):
+    machine.host("churn 1 777", command=[program]).end()
+    machine.start_uplink()
+    machine.drain()
+
+
+def replace(program, *flags):
+    """With a build of the same code whose function has another name."""
+    new = program.with_name("new")
+    subprocess.run(["cc", "-O2", "-g", "-Dchurn_blocks=impostor", *flags, SOURCE, "-o", new], check=True)
+    new.rename(program)
+
+
+def test_function_file_line_and_inlined_frames(machine, relay):
+    profile(machine, SCRIPTED_HOST)
+    found = frames(relay)
+    at = found.index(marked_line("churn_one"))
+    assert found[at + 1] == marked_line("churn_blocks")
+
+
+CXX = """#include <vector>
+namespace shop { template <class T> struct Cart { std::vector<T> items; void fill() { items.resize(777); } }; }
+int main() { shop::Cart<char>().fill(); }"""
+RUST = """mod shop { #[inline(never)] pub fn fill() -> Vec<u8> { vec![1; 777] } }
+fn main() { shop::fill(); }"""
+
+
+@pytest.mark.parametrize(
+    "compiler, name, source, function",
+    [("c++", "app.cc", CXX, "shop::Cart<char>::fill"), ("rustc", "app.rs", RUST, "app::shop::fill")],
+    ids=["c++", "rust"],
+)
+def test_names_are_demangled(machine, server, tmp_path, compiler, name, source, function):
+    (tmp_path / name).write_text(source)
+    subprocess.run([compiler, name, "-o", "app"], cwd=tmp_path, check=True)
+    machine.host(command=[tmp_path / "app"]).end()
+    machine.start_uplink()
+    machine.drain()
+    assert figure(server, function) == 777
+
+
+def test_a_stripped_program_is_named_from_its_debug_file(machine, relay, program):
+    subprocess.run(["objcopy", "--only-keep-debug", program, f"{program}.debug"], check=True)
+    subprocess.run(["objcopy", "--strip-all", f"--add-gnu-debuglink={program}.debug", program], check=True)
+    profile(machine, program)
+    assert marked_line("churn_one") in frames(relay)
+
+
+def test_a_program_that_is_replaced_while_it_runs_keeps_its_names(machine, server, program):
+    host = machine.host("hold 1 64", command=[program])
+    replace(program)
+    machine.start_uplink()
+    wait_until(lambda: figure(server, "hold_blocks"))
+    host.tell("churn 1 777")
+    host.end()
+    machine.drain()
+    assert figure(server, "churn_blocks") == 777
+
+
+@pytest.mark.parametrize("build_id", ["sha1", "none"])
+def test_a_program_that_was_replaced_unseen_gets_no_names_rather_than_wrong_ones(machine, relay, program, build_id):
+    flag = f"-Wl,--build-id={build_id}"
+    subprocess.run(["cc", "-O2", "-g", flag, SOURCE, "-o", program], check=True)
+    machine.host("churn 1 777", command=[program]).end()
+    replace(program, flag)
+    machine.start_uplink()
+    machine.drain()
+    assert not {"impostor", "churn_blocks", "main"} & {function for function, _, _ in frames(relay)}
+    assert 777 in relay.pushes[0].allocated.bytes
+    assert f"{program} is missing here" in machine.log.read_text()
+
+
+def test_two_builds_without_a_build_id_at_one_path_keep_their_own_names(machine, server, program):
+    subprocess.run(["cc", "-O2", "-g", "-Wl,--build-id=none", SOURCE, "-o", program], check=True)
+    profile(machine, program)
+    replace(program, "-Wl,--build-id=none")
+    machine.host("churn 2 777", command=[program]).end()
+    machine.drain()
+    assert (figure(server, "churn_blocks"), figure(server, "impostor")) == (777, 2 * 777)
+
+
+def test_live_bytes_are_not_doubled_when_the_next_uplink_finds_other_names(machine, server, program):
+    subprocess.run(["objcopy", "--only-keep-debug", program, f"{program}.debug"], check=True)
+    subprocess.run(["objcopy", "--strip-all", f"--add-gnu-debuglink={program}.debug", program], check=True)
+    host = machine.host("hold 1 100000", command=[program])
+    machine.start_uplink()
+    wait_until(lambda: figure(server, "hold_blocks"))
+    machine.kill_uplink()
+    program.with_suffix(".debug").unlink()
+    host.tell("hold 1 100000")
+    host.end()
+    machine.start_uplink()
+    machine.drain()
+    assert figure(server, "hold_blocks", "live_bytes") == 200000
+    assert server.get("top", metric="live_bytes")["total"] < 300000
