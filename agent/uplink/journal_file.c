@@ -132,9 +132,10 @@ hf_status hf_journal_load(hf_journal **out, const char *path, hf_error *error) {
     g_autofree char *bytes = NULL;
     g_autoptr(GError) failure = NULL;
     gsize size_bytes;
-    if (!g_file_get_contents(path, &bytes, &size_bytes, &failure))
-        return hf_fail(error, failure->code == G_FILE_ERROR_NOENT ? HF_ERR_NOT_FOUND : HF_ERR_IO, "%s",
-                       failure->message);
+    if (!g_file_get_contents(path, &bytes, &size_bytes, &failure)) {
+        const bool is_absent = failure->code == G_FILE_ERROR_NOENT || failure->code == G_FILE_ERROR_NOTDIR;
+        return hf_fail(error, is_absent ? HF_ERR_NOT_FOUND : HF_ERR_IO, "%s", failure->message);
+    }
     const size_t content_bytes = size_bytes - MIN(size_bytes, sizeof(uint64_t));
     const uint64_t checksum = XXH3_64bits_withSeed(bytes, content_bytes, FORMAT);
     if (!content_bytes || memcmp(&checksum, bytes + content_bytes, sizeof checksum) != 0)
