@@ -3,6 +3,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "analysis/median.h"
+
 /* The last half of the readings' span is tried first, then the last quarter and eighth, for a leak that began late. */
 enum { WINDOWS = 3, SHORT_WINDOW_READINGS = 8 };
 enum { SLOPE_POINTS = 48 };
@@ -97,16 +99,6 @@ static bool was_born_early(const window *w) {
            (mean_birth_s - w->ages_s[w->first]) / w->seconds + 2 * deviation < 0.375;
 }
 
-static int compare_doubles(const void *left, const void *right) {
-    const double a = *(const double *)left, b = *(const double *)right;
-    return (a > b) - (a < b);
-}
-
-static double median(double *values, size_t count) {
-    qsort(values, count, sizeof *values, compare_doubles);
-    return (values[(count - 1) / 2] + values[count / 2]) / 2;
-}
-
 /* Theil and Sen's median of slopes, from pairs at least a third of the window apart so that a staircase has one too.
  * `out_scatter` is the readings' deviation from that line. */
 static double fit_slope(double *out_scatter, const window *w) {
@@ -119,11 +111,11 @@ static double fit_slope(double *out_scatter, const window *w) {
         y[i] = w->live[at].bytes;
         for (size_t k = 0; k < i && x[i] - x[k] >= w->seconds / 3; k++) slopes[pairs++] = (y[i] - y[k]) / (x[i] - x[k]);
     }
-    const double slope = median(slopes, pairs);
+    const double slope = hf_median(slopes, pairs);
     for (size_t i = 0; i < count; i++) y[i] -= slope * x[i];
-    const double middle = median(y, count);
+    const double middle = hf_median(y, count);
     for (size_t i = 0; i < count; i++) y[i] = fabs(y[i] - middle);
-    *out_scatter = MAD_TO_DEVIATION * median(y, count);
+    *out_scatter = MAD_TO_DEVIATION * hf_median(y, count);
     return slope;
 }
 

@@ -6,10 +6,10 @@
 static const double STEP_RATIO = 1.1;
 enum { ASSUMED_STEP = 54 };
 /* Between these, every doubling of the spread is thought about as likely as any other. */
-static const double USUAL_LOW = 0.005, USUAL_HIGH = 0.3;
+static const double USUAL_LOW = 0.005, USUAL_HIGH = 0.25;
 /* The usual belief counts as this many rows, and as this part of any census at least: rows that rise and fall together
  * are fewer witnesses than they seem. */
-static const double USUAL_ROWS = 4, USUAL_PART = 0.1;
+static const double USUAL_ROWS = 3, USUAL_PART = 0.1;
 static const double LEAST_DEGREES = 0.5, NEGLIGIBLE = 1e-18;
 enum { CENSUS_ROUNDS = 12, QUANTILE_ROUNDS = 14 };
 

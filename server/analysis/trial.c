@@ -6,9 +6,11 @@
 
 static const double LEAST_SHARE = 0.01;
 /* A row's part of the false alarms follows its share, within these bounds, so large sites are judged most keenly. */
-static const double LEAST_WEIGHT = 0.002, MOST_WEIGHT = 0.25;
+static const double LEAST_WEIGHT = 0.002, MOST_WEIGHT = 0.1;
+/* What any other measure's rows get, beside those of allocated bytes. */
+static const double SIDE_MEASURE_WEIGHT = 0.5;
 /* A function is tested on its own and against the others; this is the first test's part of its false alarms. */
-static const double OWN_PART = 0.3;
+static const double OWN_PART = 0.5;
 /* The second test shows only that the function moved against the others. This much evidence shows that it was the one.
  */
 static const double OWN_SUPPORT = 0.02;
@@ -47,10 +49,10 @@ static double p_of_function(const hf_trial *trial, uint32_t function, const hf_r
                             const hf_contrast *alone) {
     const double p = hf_contrast_p(alone);
     if (!has_second_test(trial, alone)) return p;
-    hf_contrast relative;
-    hf_yardstick_contrast(&relative, &trial->yardstick, function, rates);
+    hf_contrast warned, relative;
+    hf_yardstick_contrasts(&warned, &relative, &trial->yardstick, function, rates);
     const bool supported = p <= OWN_SUPPORT && growth_of(&relative) * growth_of(alone) > 0;
-    return fmin(p / OWN_PART, supported ? hf_contrast_p(&relative) / (1 - OWN_PART) : 1);
+    return fmin(fmax(p, hf_contrast_p(&warned)) / OWN_PART, supported ? hf_contrast_p(&relative) / (1 - OWN_PART) : 1);
 }
 
 static double scatter_of(const hf_estimate sides[HF_SIDE_COUNT]) {
@@ -121,13 +123,14 @@ void hf_trial_examine(const hf_trial *trial, hf_finding *finding) {
 double hf_trial_detectable(const hf_trial *trial, const hf_finding *finding, double alpha) {
     if (finding->function == HF_TOTAL) return hf_contrast_detectable(&trial->total, alpha, finding->min_effect);
     hf_rates rates[HF_SIDE_COUNT];
-    hf_contrast alone, relative;
+    hf_contrast alone, warned, relative;
     rates_of(rates, trial->question, finding, finding->kin->group);
     contrast_alone(&alone, trial, rates);
     const bool twice = has_second_test(trial, &alone);
     double detectable = hf_contrast_detectable(&alone, twice ? OWN_PART * alpha : alpha, finding->min_effect);
     if (twice) {
-        hf_yardstick_contrast(&relative, &trial->yardstick, finding->function, rates);
+        hf_yardstick_contrasts(&warned, &relative, &trial->yardstick, finding->function, rates);
+detectable = fmax(detectable, hf_contrast_detectable(&warned, OWN_PART * alpha, 0));
         detectable = fmin(detectable, fmax(hf_contrast_detectable(&alone, OWN_SUPPORT, finding->min_effect),
                                            hf_contrast_detectable(&relative, (1 - OWN_PART) * alpha, 0)));
     }
@@ -152,7 +155,7 @@ static hf_finding outline(const hf_question *question, hf_measure measure, uint3
     out.share = fmax(base > 0 ? base / base_total : 0, head > 0 ? head / head_total : 0);
     out.size = out.share > 0 ? fabs(head - base) / fmax(base_total, head_total) : 0;
     if (rule || out.share >= LEAST_SHARE || function == HF_TOTAL)
-        out.weight = CLAMP(out.share, LEAST_WEIGHT, MOST_WEIGHT);
+        out.weight = CLAMP(out.share, LEAST_WEIGHT, MOST_WEIGHT) * (measure == HF_MEASURE_ALLOC_BYTES ? 1 : SIDE_MEASURE_WEIGHT);
     return out;
 }
 

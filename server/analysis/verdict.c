@@ -7,6 +7,8 @@
 static const double Z_95 = 1.959964, Z_90 = 1.644854;
 /* About what a total must reach to be flagged. */
 static const double Z_FLAGGED = 3.5;
+/* A missed regression costs more than a missed improvement, so growth gets this part of the false alarms. */
+static const double GROWTH_PART = 0.8;
 enum { LEAST_USEFUL_INSTANCES = 3 };
 
 double hf_alpha_of_look(int64_t look) { return HF_ALPHA * (1 / sqrt((double)look) - 1 / sqrt((double)look + 1)); }
@@ -24,7 +26,8 @@ const hf_finding *hf_answer_total(const hf_answer *answer, hf_measure measure) {
 
 static double weighted_p(const hf_finding *finding) {
     if (finding->weight <= 0) return INFINITY;
-    return isnan(finding->p) ? 0 : finding->p / finding->weight;
+    const double part = finding->net.change > 0 ? GROWTH_PART : 1 - GROWTH_PART;
+return isnan(finding->p) ? 0 : finding->p / 2 / (part * finding->weight);
 }
 
 static int by_weighted_p(const void *left, const void *right) {
@@ -48,13 +51,13 @@ static void decide(hf_finding *finding, bool is_significant, const hf_change *pe
         finding->verdict = HF_NO_CHANGE;
 }
 
-/* Holm's step-down procedure, with weights. Returns the level that a row had to meet, for each unit of its weight. */
+/* Holm's step-down procedure, with weights. Returns the level that a grown row had to meet, for each unit of its weight. */
 static double flag_findings(hf_answer *answer, double alpha) {
     g_array_sort(answer->findings, by_weighted_p);
     const hf_finding *peak = hf_answer_total(answer, HF_MEASURE_PEAK_BYTES);
     double weight = 0;
     for (guint i = 0; i < answer->findings->len; i++) weight += finding_at(answer, i)->weight;
-    const double level = alpha / fmax(weight, 1e-3);
+    const double level = 2 * GROWTH_PART * alpha / fmax(weight, 1e-3);
     bool is_significant = true;
     for (guint i = 0; i < answer->findings->len; i++) {
         hf_finding *finding = finding_at(answer, i);
