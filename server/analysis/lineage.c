@@ -9,7 +9,9 @@ static const double LEAST_SHARE = 0.002;
 /* A side that should have had this many samples of a function, and has none, does not run it. */
 static const double TELLING_SAMPLES = 5;
 /* Ratios within which two mean block sizes, or two amounts, are the same; and within which amounts are comparable. */
-static const double SAME_SIZE = 1.02, SAME_AMOUNT = 1.15, COMPARABLE_AMOUNT = 4;
+static const double SAME_SIZE = 1.02, SAME_AMOUNT = 1.15, COMPARABLE_AMOUNT = 1.75;
+/* Sampling may add this many standard errors to the distance between two amounts. */
+static const double SAMPLING_SLACK = 3;
 
 /* What a function allocates itself under one caller: the nearest that both sides have. */
 typedef struct {
@@ -31,6 +33,7 @@ typedef struct {
     presence *functions;
 
     const hf_evidence *evidence[HF_SIDE_COUNT]; /* The reading at hand. */
+    double samples_per_byte[HF_SIDE_COUNT];
     GHashTable *edges;
     hf_profile classes[HF_SIDE_COUNT]; /* By function and size class. */
 } tracer;
@@ -65,7 +68,7 @@ static double samples_per_byte(const hf_evidence *evidence) {
 }
 
 static void mark_one_sided(tracer *t, int side) {
-    const double samples = samples_per_byte(t->evidence[!side]);
+    const double samples = t->samples_per_byte[!side];
     for (uint32_t function = 0; function < t->kin->len; function++)
         if (!t->functions[function].allocates[!side] && !kin_of(t, function)->group &&
             mean_of(t, side, function, HF_AMOUNT_BYTES) * samples >= TELLING_SAMPLES)
@@ -139,16 +142,18 @@ typedef struct {
 
 static pairing pair_up(const tracer *t, uint32_t from, uint32_t to) {
     const double base = mean_of(t, HF_BASE, from, HF_AMOUNT_BYTES), head = mean_of(t, HF_HEAD, to, HF_AMOUNT_BYTES);
-    const double bytes = distance(base, head);
+    const double error = sqrt(1 / (base * t->samples_per_byte[HF_BASE]) + 1 / (head * t->samples_per_byte[HF_HEAD]));
+    const double bytes = fmax(0, distance(base, head) - SAMPLING_SLACK * error);
     const double size = distance(base / mean_of(t, HF_BASE, from, HF_AMOUNT_OBJECTS),
                                  head / mean_of(t, HF_HEAD, to, HF_AMOUNT_OBJECTS));
     const edge *before = t->functions[from].main_edge, *after = t->functions[to].main_edge;
     const bool same_caller = (uint32_t)before->key == (uint32_t)after->key;
     const bool same_size = size <= log(SAME_SIZE) || (size <= log(SAME_AMOUNT) && bytes <= log(SAME_AMOUNT));
-    pairing out = {from, to, HF_KIN_MATCHED, 4 * size + bytes + !same_caller};
-    if (same_size && bytes <= log(same_caller ? COMPARABLE_AMOUNT : SAME_AMOUNT))
+    pairing out = {from, to, HF_KIN_MATCHED, 4 * size + distance(base, head) + !same_caller};
+    const bool names_are_lost = !t->functions[from].appears[HF_HEAD] && !t->functions[to].appears[HF_BASE];
+    if (names_are_lost && same_size && bytes <= log(same_caller ? COMPARABLE_AMOUNT : SAME_AMOUNT))
         out.status = HF_KIN_RENAMED;
-    else if (same_caller && bytes <= log(SAME_AMOUNT))
+    else if ((same_caller || same_size) && bytes <= log(SAME_AMOUNT))
         out.status = HF_KIN_MOVED;
     return out;
 }
@@ -198,13 +203,15 @@ static void link_inlined(tracer *t, const edge *e, int side) {
     const double gain = whole - mean_of(t, side, caller, HF_AMOUNT_BYTES);
     const double class_gain =
         class_bytes(t, !side, caller, e->size_class) - class_bytes(t, side, caller, e->size_class);
-    if (class_gain < e->largest_row / 2 && gain < fmax(e->bytes[side] / 2, whole / 4)) return;
+    const bool gained_as_much = gain >= whole / 4 && distance(gain, e->bytes[side]) <= log(SAME_AMOUNT);
+    if (class_gain < e->largest_row / 2 && !gained_as_much) return;
     link_functions(t, side == HF_BASE ? function : caller, side == HF_BASE ? caller : function, HF_KIN_MOVED);
 }
 
 static void trace_reading(tracer *t, hf_reading reading) {
     for (int side = 0; side < HF_SIDE_COUNT; side++) t->evidence[side] = &t->sides[side].readings[reading];
     if (!t->evidence[HF_BASE]->witnesses->len || !t->evidence[HF_HEAD]->witnesses->len) return;
+    for (int side = 0; side < HF_SIDE_COUNT; side++) t->samples_per_byte[side] = samples_per_byte(t->evidence[side]);
     g_autoptr(GHashTable) edges = t->edges = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
     for (uint32_t function = 0; function < t->kin->len; function++) t->functions[function].main_edge = NULL;
     for (int side = 0; side < HF_SIDE_COUNT; side++) {

@@ -130,7 +130,7 @@ double hf_trial_detectable(const hf_trial *trial, const hf_finding *finding, dou
     double detectable = hf_contrast_detectable(&alone, twice ? OWN_PART * alpha : alpha, finding->min_effect);
     if (twice) {
         hf_yardstick_contrasts(&warned, &relative, &trial->yardstick, finding->function, rates);
-detectable = fmax(detectable, hf_contrast_detectable(&warned, OWN_PART * alpha, 0));
+        detectable = fmax(detectable, hf_contrast_detectable(&warned, OWN_PART * alpha, 0));
         detectable = fmin(detectable, fmax(hf_contrast_detectable(&alone, OWN_SUPPORT, finding->min_effect),
                                            hf_contrast_detectable(&relative, (1 - OWN_PART) * alpha, 0)));
     }
@@ -155,7 +155,8 @@ static hf_finding outline(const hf_question *question, hf_measure measure, uint3
     out.share = fmax(base > 0 ? base / base_total : 0, head > 0 ? head / head_total : 0);
     out.size = out.share > 0 ? fabs(head - base) / fmax(base_total, head_total) : 0;
     if (rule || out.share >= LEAST_SHARE || function == HF_TOTAL)
-        out.weight = CLAMP(out.share, LEAST_WEIGHT, MOST_WEIGHT) * (measure == HF_MEASURE_ALLOC_BYTES ? 1 : SIDE_MEASURE_WEIGHT);
+        out.weight =
+            CLAMP(out.share, LEAST_WEIGHT, MOST_WEIGHT) * (measure == HF_MEASURE_ALLOC_BYTES ? 1 : SIDE_MEASURE_WEIGHT);
     return out;
 }
 

@@ -15,9 +15,10 @@ typedef struct {
 /* `findings` are those of one measure's functions, the largest share first. */
 void hf_yardstick_init(hf_yardstick *out, const hf_question *question, const hf_finding *findings, size_t count);
 void hf_yardstick_fini(hf_yardstick *yardstick);
-/* A function's rates as they are, and divided by the scales, which must exist. Both expect the spread that the other functions have. */
-void hf_yardstick_contrasts(hf_contrast *out_plain, hf_contrast *out_relative, const hf_yardstick *yardstick, uint32_t function,
-                           const hf_rates rates[HF_SIDE_COUNT]);
+/* A function's rates as they are, and divided by the scales, which must exist. Both expect the spread that the other
+ * functions have. */
+void hf_yardstick_contrasts(hf_contrast *out_plain, hf_contrast *out_relative, const hf_yardstick *yardstick,
+                            uint32_t function, const hf_rates rates[HF_SIDE_COUNT]);
 
 /* The work on one measure. */
 typedef struct {

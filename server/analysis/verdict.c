@@ -27,7 +27,7 @@ const hf_finding *hf_answer_total(const hf_answer *answer, hf_measure measure) {
 static double weighted_p(const hf_finding *finding) {
     if (finding->weight <= 0) return INFINITY;
     const double part = finding->net.change > 0 ? GROWTH_PART : 1 - GROWTH_PART;
-return isnan(finding->p) ? 0 : finding->p / 2 / (part * finding->weight);
+    return isnan(finding->p) ? 0 : finding->p / 2 / (part * finding->weight);
 }
 
 static int by_weighted_p(const void *left, const void *right) {
@@ -51,7 +51,8 @@ static void decide(hf_finding *finding, bool is_significant, const hf_change *pe
         finding->verdict = HF_NO_CHANGE;
 }
 
-/* Holm's step-down procedure, with weights. Returns the level that a grown row had to meet, for each unit of its weight. */
+/* Holm's step-down procedure, with weights. Returns the level that a grown row had to meet, for each unit of its
+ * weight. */
 static double flag_findings(hf_answer *answer, double alpha) {
     g_array_sort(answer->findings, by_weighted_p);
     const hf_finding *peak = hf_answer_total(answer, HF_MEASURE_PEAK_BYTES);

@@ -76,13 +76,13 @@ void hf_yardstick_fini(hf_yardstick *yardstick) {
     g_free(yardstick->likelihoods);
 }
 
-void hf_yardstick_contrasts(hf_contrast *out_plain, hf_contrast *out_relative, const hf_yardstick *yardstick, uint32_t function,
-                           const hf_rates rates[HF_SIDE_COUNT]) {
+void hf_yardstick_contrasts(hf_contrast *out_plain, hf_contrast *out_relative, const hf_yardstick *yardstick,
+                            uint32_t function, const hf_rates rates[HF_SIDE_COUNT]) {
     const hf_spread *own = NULL;
     for (guint i = 0; i < yardstick->functions->len; i++)
         if (g_array_index(yardstick->functions, uint32_t, i) == function) own = &yardstick->likelihoods[i];
     hf_spread prior;
     hf_spread_census_prior(&prior, &yardstick->census, own);
     hf_contrast_init(out_plain, rates, NULL, &prior);
-hf_contrast_init(out_relative, rates, yardstick->scales, &prior);
+    hf_contrast_init(out_relative, rates, yardstick->scales, &prior);
 }

@@ -19,6 +19,7 @@ typedef struct {
     GHashTable *numbers; /* From a store id to the catalog's number, plus one. */
     GArray *is_named;    /* bool, by the catalog's number. */
     hf_profile stored, rows;
+    hf_witness witness; /* Of `rows`. */
     size_t cell_count;
     size_t live_readings;
     double window_start_s;
@@ -58,23 +59,36 @@ static hf_status take_rows(gatherer *g, double weight, hf_error *error) {
 }
 
 /* Empties `rows` into the evidence. */
-static hf_status testify(gatherer *g, hf_evidence *evidence, hf_member *member, hf_witness witness, hf_error *error) {
-    witness.source = member->instance;
-    witness.sample_bytes = member->instance->identity.sample_bytes;
-    member->gave_evidence = true;
+static hf_status flush(gatherer *g, hf_evidence *evidence, hf_error *error) {
     g->cell_count -= evidence->cell_count;
-    hf_evidence_add(evidence, &g->study->catalog, &witness, &g->rows);
+    if (g->witness.source) hf_evidence_add(evidence, &g->study->catalog, &g->witness, &g->rows);
     g->cell_count += evidence->cell_count;
     hf_profile_clear(&g->rows);
+    g->witness = (hf_witness){0};
     if (g->cell_count <= HF_MAX_STUDY_CELLS) return HF_OK;
     return hf_fail(error, HF_ERR_LIMIT,
                    "more than %d pairs of instance and function are selected; select fewer instances",
                    HF_MAX_STUDY_CELLS);
 }
 
+static hf_status testify(gatherer *g, hf_evidence *evidence, hf_member *member, hf_witness witness, hf_error *error) {
+    member->gave_evidence = true;
+    g->witness =
+        (hf_witness){g->witness.source ? g->witness.source : member->instance, g->witness.exposure + witness.exposure,
+                     g->witness.seconds + witness.seconds, witness.weight, member->instance->identity.sample_bytes};
+    return g->study->adds_processes ? HF_OK : flush(g, evidence, error);
+}
+
+/* For processes that were added up. */
+static hf_status flush_runs(gatherer *g, hf_evidence *evidence, const hf_cohort *cohort, bool is_per_instance,
+                            hf_error *error) {
+    if (is_per_instance) g->witness.exposure = (double)cohort->runs;
+    return flush(g, evidence, error);
+}
+
 static hf_status gather_allocated(gatherer *g, hf_cohort *cohort, hf_evidence *evidence, hf_error *error) {
     const hf_study *study = g->study;
-    double count = 0, exposure = 0, bytes = 0, unnamed_bytes = 0;
+    double count = 0, exposure = 0, bytes = 0;
     for (guint i = 0; i < cohort->members->len; i++) {
         const hf_span *span = &hf_cohort_member(cohort, i)->span;
         if (hf_study_exposure(study, span) <= 0) continue;
@@ -96,13 +110,18 @@ static hf_status gather_allocated(gatherer *g, hf_cohort *cohort, hf_evidence *e
         hf_status status =
             hf_history_allocated(&g->stored, &span, study->query, member->instance, member->counted, error);
         if (!status) status = take_rows(g, 1, error);
-        for (size_t j = 0; j < g->rows.count; j++)
-            if (!g_array_index(g->is_named, bool, g->rows.rows[j].stack)) unnamed_bytes += g->rows.rows[j].tally.bytes;
         if (!status) status = testify(g, evidence, member, witness, error);
         if (status) return status;
     }
-    cohort->quality.unnamed_share = bytes > 0 ? unnamed_bytes / bytes : 0;
-    return HF_OK;
+    return flush_runs(g, evidence, cohort, study->per == HF_PER_INSTANCE, error);
+}
+
+static double unnamed_share(const gatherer *g, const hf_evidence *evidence) {
+    double bytes = 0;
+    const hf_row *rows = evidence->stacks.rows;
+    for (size_t i = 0; i < evidence->stacks.count; i++)
+        if (!g_array_index(g->is_named, bool, rows[i].stack)) bytes += rows[i].tally.bytes;
+    return bytes > 0 ? fmin(1, bytes / evidence->total.sum.bytes) : 0;
 }
 
 static const hf_witness ONE_INSTANCE = {.exposure = 1, .weight = 1};
@@ -142,20 +161,32 @@ static hf_status gather_live(gatherer *g, hf_cohort *cohort, hf_evidence *eviden
         if (!status) status = testify(g, evidence, member, ONE_INSTANCE, error);
         if (status) return status;
     }
-    return HF_OK;
+    return flush_runs(g, evidence, cohort, true, error);
+}
+
+/* The processes of one run do not peak together, so the largest stands for it. */
+static hf_member *highest_peak(const hf_cohort *cohort) {
+    hf_member *highest = NULL;
+    for (guint i = 0; i < cohort->members->len; i++) {
+        hf_member *member = hf_cohort_member(cohort, i);
+        if (!highest || member->instance->progress.peak_bytes > highest->instance->progress.peak_bytes)
+            highest = member;
+    }
+    return highest;
 }
 
 static hf_status gather_peak(gatherer *g, hf_cohort *cohort, hf_evidence *evidence, hf_error *error) {
     evidence->is_repeatable = g->study->is_whole_runs;
+    const hf_member *only = g->study->adds_processes ? highest_peak(cohort) : NULL;
     for (guint i = 0; i < cohort->members->len; i++) {
         hf_member *member = hf_cohort_member(cohort, i);
-        if (!member->instance->progress.has_peak) continue;
+        if (!member->instance->progress.has_peak || (only && member != only)) continue;
         hf_status status = hf_history_peak(&g->stored, NULL, g->study->query, member->instance, error);
         if (!status) status = take_rows(g, 1, error);
         if (!status) status = testify(g, evidence, member, ONE_INSTANCE, error);
         if (status) return status;
     }
-    return HF_OK;
+    return flush(g, evidence, error);
 }
 
 /* All instances are read at the same ages, which all of them must have. */
@@ -183,6 +214,7 @@ static hf_status gather_cohort(gatherer *g, hf_cohort *cohort, hf_side *side, un
         status = gather_live(g, cohort, &side->readings[HF_READING_LIVE], error);
     if (!status && measures & hf_reading_measures(HF_READING_PEAK))
         status = gather_peak(g, cohort, &side->readings[HF_READING_PEAK], error);
+    cohort->quality.unnamed_share = unnamed_share(g, &side->readings[HF_READING_ALLOCATED]);
     for (guint i = 0; i < cohort->members->len; i++)
         cohort->compared_instances += hf_cohort_member(cohort, i)->gave_evidence;
     return status;

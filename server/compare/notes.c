@@ -13,7 +13,7 @@ static void note_side(hf_comparison *c, int side) {
     hf_study *study = &c->study;
     const hf_cohort *cohort = hf_study_cohort(study, side);
     const hf_evidence *readings = study->sides[side].readings;
-    const guint count = cohort->members->len;
+    const guint count = study->adds_processes ? 1 : cohort->members->len;
     const guint allocating = readings[HF_READING_ALLOCATED].witnesses->len,
                 live = readings[HF_READING_LIVE].witnesses->len;
     if (c->question.measures & hf_reading_measures(HF_READING_ALLOCATED) && allocating < count)
@@ -62,10 +62,10 @@ static void note_findings(hf_comparison *c) {
     }
 }
 
-static bool has_match(const hf_rule *rule, const hf_catalog *catalog) {
-    if (hf_rule_names(rule, catalog, HF_TOTAL)) return true;
-    for (uint32_t function = 0; function < catalog->names->len; function++)
-        if (hf_rule_names(rule, catalog, function)) return true;
+static bool has_match(const hf_rule *rule, const hf_study *study) {
+    if (hf_rule_names(rule, &study->catalog, HF_TOTAL)) return true;
+    for (uint32_t function = 0; function < study->catalog.names->len; function++)
+        if (hf_study_has(study, function) && hf_rule_names(rule, &study->catalog, function)) return true;
     return false;
 }
 
@@ -73,8 +73,9 @@ static void note_idle_rules(hf_comparison *c) {
     for (hf_rule_kind kind = 0; kind < HF_RULE_KIND_COUNT; kind++) {
         for (guint i = 0; i < c->budget.rules[kind]->len; i++) {
             const hf_rule *rule = &g_array_index(c->budget.rules[kind], hf_rule, i);
-            if (!has_match(rule, &c->study.catalog))
-                hf_study_note(&c->study, "The budget's rule for %s matches no function.", rule->function);
+            if (!has_match(rule, &c->study))
+                hf_study_note(&c->study, "The budget's rule for %s matches no function that allocates.",
+                              rule->function);
         }
     }
 }

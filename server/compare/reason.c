@@ -6,11 +6,14 @@
 #include "present/fields.h"
 
 static const struct {
-    const char *verb, *noun;
+    const char *verb, *noun, *after_amount;
 } WORDS[HF_MEASURE_COUNT] = {
-    [HF_MEASURE_ALLOC_BYTES] = {"allocates", "bytes"},         [HF_MEASURE_ALLOC_OBJECTS] = {"allocates", "objects"},
-    [HF_MEASURE_USABLE_BYTES] = {"allocates", "usable bytes"}, [HF_MEASURE_LIVE_BYTES] = {"holds", "live bytes"},
-    [HF_MEASURE_LIVE_OBJECTS] = {"holds", "live objects"},     [HF_MEASURE_PEAK_BYTES] = {"holds", "bytes at the peak"},
+    [HF_MEASURE_ALLOC_BYTES] = {"allocates", "bytes", ""},
+    [HF_MEASURE_ALLOC_OBJECTS] = {"allocates", "objects", " objects"},
+    [HF_MEASURE_USABLE_BYTES] = {"allocates", "usable bytes", " of usable memory"},
+    [HF_MEASURE_LIVE_BYTES] = {"holds", "live bytes", ""},
+    [HF_MEASURE_LIVE_OBJECTS] = {"holds", "live objects", " objects"},
+    [HF_MEASURE_PEAK_BYTES] = {"holds", "bytes at the peak", " at the peak"},
 };
 
 const char *hf_cause_name(const hf_cause *cause) {
@@ -62,7 +65,6 @@ static void append_unit(GString *out, const hf_comparison *c, hf_measure measure
 static void append_finding(GString *out, const hf_comparison *c, const hf_finding *finding) {
     const hf_change *net = &finding->net;
     const char *verb = WORDS[finding->measure].verb, *noun = WORDS[finding->measure].noun;
-    const bool is_count = hf_measure_amount(finding->measure) == HF_AMOUNT_OBJECTS;
     g_string_append(out, finding->function == HF_TOTAL ? "The service"
                                                        : hf_catalog_name(&c->study.catalog, finding->function));
     if (finding->kin->status == HF_KIN_MOVED) g_string_append(out, ", with the functions that share its cost,");
@@ -70,13 +72,12 @@ static void append_finding(GString *out, const hf_comparison *c, const hf_findin
         g_string_append_printf(out, ", formerly %s,",
                                hf_catalog_name(&c->study.catalog, g_array_index(finding->kin->from, uint32_t, 0)));
     if (isinf(net->change))
-        g_string_append_printf(out, " now %s %s %s %s", verb,
+        g_string_append_printf(out, " now %s %s%s", verb,
                                hf_format_metric(hf_measure_names[finding->measure], net->head).text,
-                               is_count ? "" : "of", noun);
+                               WORDS[finding->measure].after_amount);
     else
         g_string_append_printf(out, " %s %s %s %s", verb, hf_format_share(fabs(net->change)).text,
                                net->change > 0 ? "more" : "fewer", noun);
-    g_string_replace(out, "  ", " ", 0);
     append_unit(out, c, finding->measure);
     for (size_t i = 0; i < finding->cause_count; i++) {
         g_autofree char *cause = g_strdelimit(g_strdup(hf_cause_name(&finding->causes[i])), "_", ' ');

@@ -71,7 +71,10 @@ static bool is_whole_runs(const hf_study *study) {
 
 hf_status hf_study_plan(hf_study *study, const hf_study_options *options, bool is_strict, hf_error *error) {
     study->is_whole_runs = is_whole_runs(study);
-    if (!study->is_whole_runs) hf_study_choose_age(study);
+    if (study->is_whole_runs)
+        hf_study_find_runs(study);
+    else
+        hf_study_choose_age(study);
     const hf_status status = hf_study_choose_unit(study, options->per, is_strict, error);
     return status ? status : hf_study_choose_warmup(study, options->warmup_ns, error);
 }
@@ -83,4 +86,11 @@ const char *hf_study_per(const hf_study *study, hf_measure measure) {
 bool hf_study_can_compare(const hf_study *study, size_t cohort, hf_reading reading) {
     if (!study->sides[cohort].readings[reading].witnesses->len) return false;
     return reading != HF_READING_LIVE || study->is_whole_runs || hf_study_cohort(study, cohort)->age_s == study->age_s;
+}
+
+bool hf_study_has(const hf_study *study, uint32_t function) {
+    for (guint i = 0; i < study->cohorts->len; i++)
+        for (hf_reading reading = 0; reading < HF_READING_COUNT; reading++)
+            if (hf_evidence_column(&study->sides[i].readings[reading], function)->cells) return true;
+    return false;
 }

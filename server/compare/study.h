@@ -31,6 +31,7 @@ typedef struct {
     GArray *members; /* hf_member */
     hf_quality quality;
     size_t compared_instances;
+    size_t runs;  /* That its processes make up, if they are added. */
     double age_s; /* At which its live heap is read; NAN if it cannot be. */
 } hf_cohort;
 
@@ -42,7 +43,8 @@ typedef struct {
     /* Set by hf_study_plan. */
     hf_per per;
     const char *unit;
-    bool is_whole_runs; /* Every member is an exact run that has ended. */
+    bool is_whole_runs;  /* Every member is an exact run that has ended. */
+    bool adds_processes; /* Each cohort gives one witness: the mean of its runs. */
     double warmup_s;
     double age_s; /* That which most cohorts share; NAN for whole runs. */
 
@@ -78,10 +80,13 @@ static inline hf_member *hf_cohort_member(const hf_cohort *cohort, size_t index)
 const char *hf_study_per(const hf_study *study, hf_measure measure);
 /* Whether the cohort has that reading, taken as the others' were. */
 bool hf_study_can_compare(const hf_study *study, size_t cohort, hf_reading reading);
+/* Whether the function allocates, itself, in any cohort. */
+bool hf_study_has(const hf_study *study, uint32_t function);
 
 /* Private: the steps of hf_study_plan. */
 hf_status hf_study_choose_unit(hf_study *study, const char *per, bool is_strict, hf_error *error);
 hf_status hf_study_choose_warmup(hf_study *study, int64_t warmup_ns, hf_error *error);
 void hf_study_choose_age(hf_study *study);
+void hf_study_find_runs(hf_study *study);
 double hf_study_exposure(const hf_study *study, const hf_span *span);
 bool hf_member_has_age(const hf_member *member, double age_s);

@@ -43,10 +43,7 @@ static hf_status find_function(uint32_t *out, const hf_study *study, const char 
     const bool is_known = strcmp(name, HF_TOTAL_NAME) == 0 ||
                           g_ptr_array_find_with_equal_func(study->catalog.names, name, g_str_equal, &function);
     *out = function;
-    for (guint i = 0; is_known && i < study->cohorts->len; i++)
-        for (hf_reading reading = 0; reading < HF_READING_COUNT; reading++)
-            if (function == HF_TOTAL || hf_evidence_column(&study->sides[i].readings[reading], function)->cells)
-                return HF_OK;
+    if (is_known && (function == HF_TOTAL || hf_study_has(study, function))) return HF_OK;
     return hf_fail(error, HF_ERR_NOT_FOUND, "no function named \"%.200s\" allocates in these releases%s", name,
                    is_known ? ", though one calls others that do" : "");
 }

@@ -41,6 +41,18 @@ def test_repeated_exact_runs_are_as_keen_as_one(service):
     assert flagged(service.compare()) == {("parse", "alloc_bytes", "regression")}
 
 
+def test_the_processes_of_a_script_are_added_up(service):
+    for version, runs, size in (("1", 2, 100), ("2", 1, 100), ("3", 1, 106)):
+        for _ in range(runs):
+            service.run(version, [Row("main;shell", 50, 20)], exe="sh")
+            service.run(version, [grown(PARSE, size=size)], exe="test")
+            service.run(version, [RENDER, LOG], peak=[RENDER], exe="test")
+    answer = service.compare()
+    assert (answer["verdict"], row(answer, "[total]")["base"]) == ("no_change", 11472)
+    assert row(answer, "[total]", "peak_bytes")["base"] == 8192
+    assert flagged(service.compare(head=service.select("3"))) == {("parse", "alloc_bytes", "regression")}
+
+
 def test_a_row_says_where_and_why(service):
     other = Row("main;admin;render@render.c:60", 4096, 3)
     answer = service.compare_runs([*USUAL, other], [PARSE, grown(RENDER, size=8192), LOG, other])

@@ -58,16 +58,22 @@ def test_accepting_one_function_does_not_excuse_another(service):
 def test_accepted_growth_in_a_sampled_fleet(service):
     service.fleet("1", USUAL)
     service.fleet("2", [*LARGER, Row("main;audit", 3000)])
-    assert judged(service, accept=[{"function": "audit"}, {"function": "render", "up_to": 0.4}])["verdict"] == "no_change"
+    assert (
+        judged(service, accept=[{"function": "audit"}, {"function": "render", "up_to": 0.4}])["verdict"] == "no_change"
+    )
     seen = row(service.compare(), "render")["change"]
-    close = judged(service, accept=[{"function": "audit"}, {"function": "render", "up_to": seen - 0.001}, {"function": "[total]"}])
+    close = judged(
+        service, accept=[{"function": "audit"}, {"function": "render", "up_to": seen - 0.001}, {"function": "[total]"}]
+    )
     assert close["verdict"] == "inconclusive" and "more than the budget accepts" in close["reason"]
 
 
 def test_limits_on_exact_runs(service):
     for version in "12":
         service.run(version, USUAL, peak=[RENDER])
-    assert judged(service, limits=[{"metric": "alloc_bytes", "per": "instance", "max": 10472}])["verdict"] == "no_change"
+    assert (
+        judged(service, limits=[{"metric": "alloc_bytes", "per": "instance", "max": 10472}])["verdict"] == "no_change"
+    )
     answer = judged(service, limits=[{"function": "*r*", "metric": "alloc_bytes", "max": 2000}])
     assert {limit["name"]: limit["verdict"] for limit in answer["limits"]} == {"parse": "within", "render": "exceeded"}
     assert answer["verdict"] == "regression" and "render is 8.00 KiB per instance, over its limit" in answer["reason"]
@@ -86,13 +92,17 @@ def test_a_limit_that_may_be_exceeded_is_no_pass(service):
 
 def test_a_rule_that_matches_nothing_is_noted(service):
     service.compare_runs(USUAL, USUAL)
-    answer = judged(service, accept=[{"function": "rendre"}], limits=[{"function": "serve", "metric": "alloc_bytes", "max": 1}])
+    answer = judged(
+        service, accept=[{"function": "rendre"}], limits=[{"function": "serve", "metric": "alloc_bytes", "max": 1}]
+    )
     assert sum("rendre" in note or "serve" in note for note in answer["notes"]) == 2
 
 
 def test_a_budget_as_an_editor_saves_it(service):
     service.compare_runs(USUAL, LARGER)
-    assert service.compare(budget='\ufeff\r\n{"accept":\r\n\t[{"function": "render"}]}\r\n\r\n')["verdict"] == "no_change"
+    assert (
+        service.compare(budget='\ufeff\r\n{"accept":\r\n\t[{"function": "render"}]}\r\n\r\n')["verdict"] == "no_change"
+    )
 
 
 def test_a_bad_budget_names_its_fault(service):

@@ -80,7 +80,9 @@ def test_inlining_at_one_of_two_callers(service):
 
 def test_growth_does_not_hide_behind_inlining(service):
     answer = service.compare_runs(USUAL, [grown(PARSE, count=15, stack="main;serve"), RENDER, LOG])
-    assert {(name, verdict) for name, _, verdict in flagged(answer)} - {("[total]", "regression")} == {("serve", "regression")}
+    assert {(name, verdict) for name, _, verdict in flagged(answer)} - {("[total]", "regression")} == {
+        ("serve", "regression")
+    }
     assert row(answer, "serve")["net"]["change"] == 0.5
 
 
