@@ -4,7 +4,7 @@
 #include "analysis/catalog.h"
 #include "analysis/measure.h"
 
-enum { HF_MAX_BUDGET_RULES = 1000 };
+enum { HF_MAX_BUDGET_RULES = 1000, HF_MAX_LIMIT_MATCHES = 20000 };
 
 typedef enum { HF_RULE_THRESHOLD, HF_RULE_ACCEPT, HF_RULE_LIMIT, HF_RULE_KIND_COUNT } hf_rule_kind;
 

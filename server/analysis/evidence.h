@@ -14,6 +14,7 @@ typedef struct {
     double seconds;     /* Over which it allocated them. */
     double weight;      /* In its side's means; see hf_witness_weight. */
     uint64_t sample_bytes;
+    double traffic; /* For a heap: the work that it may grow with, or zero if that is unknown. */
 } hf_witness;
 
 /* Witnesses count alike once they have enough data, and in proportion to their exposure below that. The two means are

@@ -20,6 +20,7 @@ static void check(GArray *checks, const hf_question *question, const hf_rule *ru
 
 GArray *hf_check_limits(const hf_question *question) {
     GArray *checks = g_array_new(false, false, sizeof(hf_limit_check));
+    const hf_evidence *made = &question->sides[HF_HEAD].readings[HF_READING_ALLOCATED];
     const GArray *rules = question->budget->rules[HF_RULE_LIMIT];
     for (guint i = 0; i < rules->len; i++) {
         const hf_rule *rule = &g_array_index(rules, hf_rule, i);
@@ -27,7 +28,7 @@ GArray *hf_check_limits(const hf_question *question) {
         const hf_evidence *head = hf_question_evidence(question, HF_HEAD, measure);
         if (hf_rule_names(rule, question->catalog, HF_TOTAL)) check(checks, question, rule, measure, HF_TOTAL);
         for (uint32_t function = 0; function < question->catalog->names->len; function++)
-            if ((hf_evidence_column(head, function)->cells || !head->witnesses->len) &&
+            if ((hf_evidence_column(head, function)->cells || hf_evidence_column(made, function)->cells) &&
                 hf_rule_names(rule, question->catalog, function))
                 check(checks, question, rule, measure, function);
     }

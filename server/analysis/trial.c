@@ -55,42 +55,6 @@ static double p_of_function(const hf_trial *trial, uint32_t function, const hf_r
     return fmin(fmax(p, hf_contrast_p(&warned)) / OWN_PART, supported ? hf_contrast_p(&relative) / (1 - OWN_PART) : 1);
 }
 
-static double scatter_of(const hf_estimate sides[HF_SIDE_COUNT]) {
-    return sides[HF_BASE].scatter * sides[HF_BASE].degrees + sides[HF_HEAD].scatter * sides[HF_HEAD].degrees;
-}
-
-/* A function that runs on a timer, or once at start-up, seems to change per request whenever traffic does. It is known
- * by being unchanged per second or per instance, and by a sign that this is no coincidence: it allocates in few
- * requests, or its instances agree far better in that unit. */
-static bool is_fixed_per(hf_per unit, const hf_question *question, const hf_finding *finding,
-                         const hf_rates rates[HF_SIDE_COUNT], const hf_contrast *alone) {
-    double *scales[HF_SIDE_COUNT], calls = INFINITY;
-    for (int side = 0; side < HF_SIDE_COUNT; side++) {
-        scales[side] = g_new(double, rates[side].count);
-        for (size_t i = 0; i < rates[side].count; i++) {
-            const hf_witness *witness = hf_evidence_witness(rates[side].evidence, i);
-            scales[side][i] = (unit == HF_PER_SECOND ? witness->seconds : 1) / witness->exposure;
-        }
-        calls = fmin(calls, hf_evidence_mean(rates[side].evidence, finding->function, HF_AMOUNT_OBJECTS));
-    }
-    hf_estimate other[HF_SIDE_COUNT];
-    hf_estimate_sides(other, rates, scales);
-    for (int side = 0; side < HF_SIDE_COUNT; side++) g_free(scales[side]);
-    const double left = fabs(log(other[HF_HEAD].mean / other[HF_BASE].mean));
-    const bool is_rare = question->per == HF_PER_WORK && calls < 0.5;
-    const bool agrees =
-        other[HF_BASE].degrees + other[HF_HEAD].degrees >= 3 && 4 * scatter_of(other) < scatter_of(alone->sides);
-    return left < fmin(fabs(log1p(finding->net.change)) / 4, 0.2) && (is_rare || agrees);
-}
-
-static bool is_fixed_cost(const hf_question *question, const hf_finding *finding, const hf_rates rates[HF_SIDE_COUNT],
-                          const hf_contrast *alone) {
-    if (hf_measure_reading(finding->measure) != HF_READING_ALLOCATED || question->per == HF_PER_INSTANCE) return false;
-    if (fabs(finding->net.change) < finding->min_effect || finding->net.low * finding->net.high <= 0) return false;
-    return is_fixed_per(HF_PER_INSTANCE, question, finding, rates, alone) ||
-           (question->per == HF_PER_WORK && is_fixed_per(HF_PER_SECOND, question, finding, rates, alone));
-}
-
 static void apply_acceptance(const hf_question *question, hf_finding *finding) {
     const hf_rule *rule =
         hf_budget_find(question->budget, HF_RULE_ACCEPT, question->catalog, finding->function, finding->measure);
@@ -109,7 +73,7 @@ void hf_trial_examine(const hf_trial *trial, hf_finding *finding) {
     contrast_alone(&alone, trial, rates);
     finding->own = finding->net = hf_contrast_change(&alone);
     finding->p = alone.is_direct ? NAN : p_of_function(trial, finding->function, rates, &alone);
-    finding->is_fixed_cost = is_fixed_cost(trial->question, finding, rates, &alone);
+    finding->follows_traffic = hf_follows_traffic(trial->question, finding, rates, alone.sides);
     hf_rates_fini_sides(rates);
     if (finding->has_net) {
         hf_finding_rates(rates, trial->question, finding);
@@ -117,7 +81,7 @@ void hf_trial_examine(const hf_trial *trial, hf_finding *finding) {
         finding->own = hf_contrast_change(&alone);
         hf_rates_fini_sides(rates);
     }
-    if (!finding->is_fixed_cost) apply_acceptance(trial->question, finding);
+    if (!finding->follows_traffic) apply_acceptance(trial->question, finding);
 }
 
 double hf_trial_detectable(const hf_trial *trial, const hf_finding *finding, double alpha) {
@@ -194,13 +158,13 @@ static void examine_total(hf_trial *trial, hf_finding *total, const hf_finding *
     contrast_alone(&trial->total, trial, rates);
     total->own = hf_contrast_change(&trial->total);
     for (size_t i = 0; i < count; i++) {
-        for (int side = 0; findings[i].is_fixed_cost && side < HF_SIDE_COUNT; side++)
+        for (int side = 0; findings[i].follows_traffic && side < HF_SIDE_COUNT; side++)
             hf_rates_add(&rates[side],
                          findings[i].kin->status == HF_KIN_RENAMED && side == HF_BASE
                              ? g_array_index(findings[i].kin->from, uint32_t, 0)
                              : findings[i].function,
                          -1);
-        total->has_net |= findings[i].is_fixed_cost;
+        total->has_net |= findings[i].follows_traffic;
     }
     contrast_alone(&trial->total, trial, rates);
     hf_rates_fini_sides(rates);
@@ -229,7 +193,7 @@ void hf_trial_run(hf_trial *out, hf_answer *answer, const hf_question *question,
         if (finding->weight > 0 ||
             hf_budget_find(question->budget, HF_RULE_ACCEPT, question->catalog, finding->function, measure))
             hf_trial_examine(out, finding);
-        if (finding->is_accepted || finding->is_fixed_cost) finding->weight = 0;
+        if (finding->is_accepted || finding->follows_traffic) finding->weight = 0;
     }
     hf_finding total = outline(question, measure, HF_TOTAL, &ALONE);
     examine_total(out, &total, findings, rows->len);

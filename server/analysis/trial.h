@@ -35,6 +35,11 @@ void hf_trial_examine(const hf_trial *trial, hf_finding *finding);
 /* At the level that the finding had to meet. */
 double hf_trial_detectable(const hf_trial *trial, const hf_finding *finding, double alpha);
 
+/* Whether unequal traffic, and not the code, made the finding's figures differ. `sides` are the estimates of `rates`.
+ */
+bool hf_follows_traffic(const hf_question *question, const hf_finding *finding, const hf_rates rates[HF_SIDE_COUNT],
+                        const hf_estimate sides[HF_SIDE_COUNT]);
+
 /* For a flagged or accepted finding, and for one whose blocks only the allocator's rounding made dearer. */
 void hf_explain_causes(hf_finding *finding, const hf_question *question);
 /* Finds the stack that changed most for each finding. */

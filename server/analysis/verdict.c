@@ -45,7 +45,7 @@ static bool takes_blame(const hf_finding *finding, const hf_change *peak) {
 }
 
 static void decide(hf_finding *finding, bool is_significant, const hf_change *peak) {
-    const bool excused = finding->is_fixed_cost || (finding->is_accepted && finding->weight <= 0);
+    const bool excused = finding->follows_traffic || (finding->is_accepted && finding->weight <= 0);
     finding->verdict = hf_change_verdict(&finding->net, is_significant && !finding->holds_back, finding->min_effect);
     if (excused || (hf_verdict_is_flag(finding->verdict) && !takes_blame(finding, peak)))
         finding->verdict = HF_NO_CHANGE;

@@ -44,8 +44,8 @@ typedef struct {
     double share, min_effect, detectable;
     double p; /* NAN for a direct comparison. */
     bool is_accepted;
-    bool is_fixed_cost; /* It only seems to change, because it does not grow with the unit that it is divided by. */
-    bool holds_back;    /* It may have outgrown what the budget accepts. */
+    bool follows_traffic; /* It only seems to change, because the sides differ in traffic. */
+    bool holds_back;      /* It may have outgrown what the budget accepts. */
     hf_cause causes[HF_CAUSE_COUNT];
     size_t cause_count;
     const hf_calls *stack; /* The one that changed most, or NULL. */

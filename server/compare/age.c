@@ -12,7 +12,11 @@ static const double AGE_SLACK = 0.9;
 static const double AGE_WORTH = 0.25;
 enum { AGES_TRIED_PER_COHORT = 32 };
 
-static void set_ages(hf_member *member) {
+static bool has_only_last_state(const hf_member *member) {
+    return member->instance->progress.exited && member->span.first_end_ms == member->instance->progress.end_ms;
+}
+
+static void set_ages(hf_member *member, bool takes_last_states) {
     const hf_progress *progress = &member->instance->progress;
     const hf_span *span = &member->span;
     const double first_ns = span->first_end_ms == span->end_ms ? (double)span->end_age_ns
@@ -24,7 +28,8 @@ static void set_ages(hf_member *member) {
     const double last_ns =
         (double)span->end_age_ns - (has_shutdown ? (double)member->instance->identity.push_interval_ns : 0);
     member->first_age_s = first_ns / HF_NS_PER_S;
-    member->last_age_s = fmax(first_ns, last_ns) / HF_NS_PER_S;
+    member->last_age_s =
+        has_only_last_state(member) && !takes_last_states ? NAN : fmax(first_ns, last_ns) / HF_NS_PER_S;
 }
 
 bool hf_member_has_age(const hf_member *member, double age_s) {
@@ -71,8 +76,13 @@ static double best_age_s(const hf_cohort *cohorts, size_t count) {
 
 void hf_study_choose_age(hf_study *study) {
     hf_cohort *cohorts = (hf_cohort *)study->cohorts->data;
+    bool all_are_last_states = true;
     for (guint i = 0; i < study->cohorts->len; i++)
-        for (guint j = 0; j < cohorts[i].members->len; j++) set_ages(hf_cohort_member(&cohorts[i], j));
+        for (guint j = 0; j < cohorts[i].members->len; j++)
+            all_are_last_states &= has_only_last_state(hf_cohort_member(&cohorts[i], j));
+    for (guint i = 0; i < study->cohorts->len; i++)
+        for (guint j = 0; j < cohorts[i].members->len; j++)
+            set_ages(hf_cohort_member(&cohorts[i], j), all_are_last_states);
     study->age_s = best_age_s(cohorts, study->cohorts->len);
     /* One that lacks that age is read at its own, which absolute limits can still use. */
     for (guint i = 0; i < study->cohorts->len; i++)

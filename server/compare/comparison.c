@@ -53,6 +53,20 @@ static hf_status check_limits(unsigned *measures, const hf_comparison *c, hf_err
     return HF_OK;
 }
 
+static hf_status count_limit_matches(const hf_comparison *c, hf_error *error) {
+    const GArray *rules = c->budget.rules[HF_RULE_LIMIT];
+    size_t matches = 0;
+    for (uint32_t function = 0; function < c->study.catalog.names->len; function++) {
+        if (!hf_study_has(&c->study, function)) continue;
+        for (guint i = 0; i < rules->len; i++)
+            matches += hf_rule_names(&g_array_index(rules, hf_rule, i), &c->study.catalog, function);
+        if (matches > HF_MAX_LIMIT_MATCHES)
+            return hf_fail(error, HF_ERR_LIMIT, "budget: its limits match functions more than %d times",
+                           HF_MAX_LIMIT_MATCHES);
+    }
+    return HF_OK;
+}
+
 static hf_status require_allocations(const hf_study *study, int side, hf_error *error) {
     if (hf_study_can_compare(study, side, HF_READING_ALLOCATED)) return HF_OK;
     return hf_fail(error, HF_ERR_NOT_FOUND, "%s has no data to read per %s%s", SIDE_NAMES[side], study->unit,
@@ -103,6 +117,7 @@ hf_status hf_comparison_new(hf_comparison **out, hf_query *query, const hf_compa
     unsigned needed = wanted;
     if (!status) status = check_limits(&needed, c, error);
     if (!status) status = hf_study_gather(&c->study, needed, &options->study.sites, error);
+    if (!status) status = count_limit_matches(c, error);
     for (int side = 0; !status && side < HF_SIDE_COUNT; side++)
         if (wanted & hf_reading_measures(HF_READING_ALLOCATED)) status = require_allocations(&c->study, side, error);
     if (status) return status;

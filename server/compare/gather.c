@@ -73,9 +73,12 @@ static hf_status flush(gatherer *g, hf_evidence *evidence, hf_error *error) {
 
 static hf_status testify(gatherer *g, hf_evidence *evidence, hf_member *member, hf_witness witness, hf_error *error) {
     member->gave_evidence = true;
-    g->witness =
-        (hf_witness){g->witness.source ? g->witness.source : member->instance, g->witness.exposure + witness.exposure,
-                     g->witness.seconds + witness.seconds, witness.weight, member->instance->identity.sample_bytes};
+    g->witness = (hf_witness){g->witness.source ? g->witness.source : member->instance,
+                              g->witness.exposure + witness.exposure,
+                              g->witness.seconds + witness.seconds,
+                              witness.weight,
+                              member->instance->identity.sample_bytes,
+                              g->witness.traffic + witness.traffic};
     return g->study->adds_processes ? HF_OK : flush(g, evidence, error);
 }
 
@@ -83,6 +86,7 @@ static hf_status testify(gatherer *g, hf_evidence *evidence, hf_member *member, 
 static hf_status flush_runs(gatherer *g, hf_evidence *evidence, const hf_cohort *cohort, bool is_per_instance,
                             hf_error *error) {
     if (is_per_instance) g->witness.exposure = (double)cohort->runs;
+    g->witness.traffic /= g->witness.exposure;
     return flush(g, evidence, error);
 }
 
@@ -124,7 +128,12 @@ static double unnamed_share(const gatherer *g, const hf_evidence *evidence) {
     return bytes > 0 ? fmin(1, bytes / evidence->total.sum.bytes) : 0;
 }
 
-static const hf_witness ONE_INSTANCE = {.exposure = 1, .weight = 1};
+/* At equal ages, the work that instances have done is in proportion to its rate. */
+static hf_witness heap_witness(const hf_study *study, const hf_member *member) {
+    const double work = study->per == HF_PER_WORK ? hf_study_exposure(study, &member->span) : 0;
+    const double seconds = (double)member->span.duration_ns / HF_NS_PER_S;
+    return (hf_witness){.exposure = 1, .weight = 1, .traffic = study->is_whole_runs || !work ? work : work / seconds};
+}
 
 static hf_status read_at_age(bool *is_steady, gatherer *g, const hf_member *member, double age_s, hf_error *error) {
     const double start_s = age_s == g->study->age_s ? g->window_start_s : age_s;
@@ -158,7 +167,7 @@ static hf_status gather_live(gatherer *g, hf_cohort *cohort, hf_evidence *eviden
         if (!is_whole_runs && !hf_member_has_age(member, cohort->age_s)) continue;
         hf_status status = is_whole_runs ? read_last_state(g, member, error)
                                          : read_at_age(&evidence->is_repeatable, g, member, cohort->age_s, error);
-        if (!status) status = testify(g, evidence, member, ONE_INSTANCE, error);
+        if (!status) status = testify(g, evidence, member, heap_witness(g->study, member), error);
         if (status) return status;
     }
     return flush_runs(g, evidence, cohort, true, error);
@@ -183,7 +192,7 @@ static hf_status gather_peak(gatherer *g, hf_cohort *cohort, hf_evidence *eviden
         if (!member->instance->progress.has_peak || (only && member != only)) continue;
         hf_status status = hf_history_peak(&g->stored, NULL, g->study->query, member->instance, error);
         if (!status) status = take_rows(g, 1, error);
-        if (!status) status = testify(g, evidence, member, ONE_INSTANCE, error);
+        if (!status) status = testify(g, evidence, member, heap_witness(g->study, member), error);
         if (status) return status;
     }
     return flush(g, evidence, error);

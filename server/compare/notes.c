@@ -47,10 +47,12 @@ static void note_findings(hf_comparison *c) {
         const hf_finding *finding = &g_array_index(c->answer.findings, hf_finding, i);
         const char *name = hf_catalog_name(&study->catalog, finding->function);
         if (hf_verdict_is_flag(finding->verdict) || finding->is_accepted) continue;
-        if (finding->is_fixed_cost && is_fresh(fixed, finding))
+        if (finding->follows_traffic && is_fresh(fixed, finding))
             hf_study_note(study,
-                          "%s costs the same however many of \"%s\" there are, so it is not judged in that unit.", name,
-                          study->unit);
+                          hf_measure_reading(finding->measure) == HF_READING_ALLOCATED
+                              ? "%s costs the same however many of \"%s\" there are, so it is not judged in that unit."
+                              : "%s holds the same for each %s, so unequal traffic explains its heap.",
+                          name, study->unit);
         if (finding->cause_count && is_fresh(rounded, finding)) {
             g_autofree char *text = hf_cause_text(c, finding, &finding->causes[0]);
             hf_study_note(study, "In %s, %s; metric=usable_bytes judges that.", name, text);
@@ -81,14 +83,14 @@ static void note_idle_rules(hf_comparison *c) {
 }
 
 static void note_traffic(hf_comparison *c) {
-    const double ratio =
-        hf_side_exposure_per_second(&c->study.sides[HF_HEAD]) / hf_side_exposure_per_second(&c->study.sides[HF_BASE]);
     if (c->study.per == HF_PER_SECOND && c->question.measures & hf_reading_measures(HF_READING_ALLOCATED))
         hf_study_note(&c->study,
                       "Rates are per second, so they follow traffic. With hf_add_work they are per request.");
-    if (c->study.per != HF_PER_WORK || c->study.is_whole_runs || !(fabs(log(ratio)) >= log(UNEQUAL_TRAFFIC))) return;
-    hf_study_note(&c->study, "An instance of the head has %s %s traffic. Live figures are not corrected for that.",
-                  hf_format_share(fabs(ratio - 1)).text, ratio > 1 ? "more" : "less");
+    const double ratio =
+        hf_side_exposure_per_second(&c->study.sides[HF_HEAD]) / hf_side_exposure_per_second(&c->study.sides[HF_BASE]);
+    if (c->study.per == HF_PER_WORK && !c->study.is_whole_runs && fabs(log(ratio)) >= log(UNEQUAL_TRAFFIC))
+        hf_study_note(&c->study, "An instance of the head has %s %s traffic.", hf_format_share(fabs(ratio - 1)).text,
+                      ratio > 1 ? "more" : "less");
 }
 
 void hf_comparison_add_notes(hf_comparison *comparison) {

@@ -176,6 +176,15 @@ def test_a_timer_does_not_pass_for_a_change_at_unequal_traffic(service):
     assert answer["verdict"] == "no_change"
 
 
+def test_a_heap_that_grows_with_traffic_is_no_regression(service):
+    for version, rate, sessions in (("1", 10_000, 1), ("2", 20_000, 1), ("3", 20_000, 2)):
+        live = [Row("main;session", 1000, 100 * rate * sessions), Row("main;table", 4096, 200_000)]
+        service.fleet(version, USUAL, rate=rate, live=live)
+    answer = service.compare()
+    assert (answer["verdict"], row(answer, "session", "live_bytes")["change"]) == ("no_change", pytest.approx(1, 0.1))
+    assert ("session", "live_bytes", "regression") in flagged(service.compare(head=service.select("3")))
+
+
 def leak(service, version, pushes, per_push=MIB, **labels):
     instance = Instance(service.server, service.name, version, **labels)
     for push in range(1, pushes + 1):

@@ -1,6 +1,7 @@
 """The `budget` parameter of /api/v1/compare."""
 
 import json
+from urllib.parse import urlencode
 
 import pytest
 
@@ -103,6 +104,22 @@ def test_a_budget_as_an_editor_saves_it(service):
     assert (
         service.compare(budget='\ufeff\r\n{"accept":\r\n\t[{"function": "render"}]}\r\n\r\n')["verdict"] == "no_change"
     )
+
+
+def test_a_budget_past_its_limits_is_refused(service):
+    sites = [Row(f"main;site{i}", 100) for i in range(21)]
+    service.compare_runs(sites, sites)
+    rule = {"function": "*", "metric": "alloc_bytes", "max": 100}
+    for count, status, words in ((952, 200, "within"), (953, 400, "20000 times"), (1001, 400, "1000 rules")):
+        form = {
+            "base": service.select("1"),
+            "head": service.select("2"),
+            "budget": json.dumps({"limits": [rule] * count}),
+        }
+        response = service.server.request(
+            "POST", "compare", urlencode(form), {"Content-Type": "application/x-www-form-urlencoded"}
+        )
+        assert response.status == status and words in response.text
 
 
 def test_a_bad_budget_names_its_fault(service):
