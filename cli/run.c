@@ -140,8 +140,7 @@ static hf_status run_alone(int *out_status, launch *self, hf_error *error) {
     const char *parent = hf_setting("HEAPFLEET_SPOOL");
     if (parent) g_mkdir_with_parents(parent, 0700);
     if (!parent) parent = access("/dev/shm", W_OK) == 0 ? "/dev/shm" : g_get_tmp_dir();
-    g_autofree char *absolute = g_canonicalize_filename(parent, NULL);
-    g_autofree char *scratch = g_build_filename(absolute, "heapfleet-run-XXXXXX", NULL);
+    g_autofree char *scratch = g_build_filename(parent, "heapfleet-run-XXXXXX", NULL);
     if (!g_mkdtemp(scratch))
         return hf_fail(error, HF_ERR_IO, "cannot make a directory in %s: %s", parent, g_strerror(errno));
     const hf_status status = run_in_scratch(out_status, self, scratch, error);
@@ -149,9 +148,22 @@ static hf_status run_alone(int *out_status, launch *self, hf_error *error) {
     return status;
 }
 
+/* The command may change its directory, and the default spool's name depends on how the token's file is spelled. */
+static void make_paths_absolute(void) {
+    static const char *const NAMES[] = {"HEAPFLEET_SPOOL", "HEAPFLEET_TOKEN_FILE", "HEAPFLEET_CA_FILE", NULL};
+    g_autofree char *here = g_get_current_dir();
+    for (const char *const *name = NAMES; *name; name++) {
+        const char *path = hf_setting(*name);
+        if (!path || g_path_is_absolute(path)) continue;
+        g_autofree char *absolute = g_build_filename(here, path, NULL);
+        g_setenv(*name, absolute, TRUE);
+    }
+}
+
 static int run(const hf_arguments *arguments) {
     const char *url = hf_argument(arguments, "server"), *data = hf_argument(arguments, "data");
     if (url && data) return hf_refuse("give either --server or --data, not both");
+    make_paths_absolute();
     if (!url && !data) url = hf_setting("HEAPFLEET_SERVER");
     launch self = {arguments, g_get_environ(), hf_run_block_signals()};
     int exit_status = HF_RUN_FAILED;

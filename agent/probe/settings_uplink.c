@@ -10,6 +10,7 @@
 #include "probe/modules.h"
 
 #define TOKEN_FILE "HEAPFLEET_TOKEN_FILE"
+#define CA_FILE "HEAPFLEET_CA_FILE"
 
 /* The uplink serves other hosts too and may outlive this one, so it gets only what it needs: how to reach the server
  * and find symbols, and the options of a sanitized build. A name that ends in _ is a prefix. */
@@ -27,12 +28,16 @@ static bool is_passed_on(const char *variable) {
 
 static hf_status copy_environment(const char *token_file, hf_error *error) {
     char *text = hf_settings.uplink_environment_text, *end = text + HF_UPLINK_ENVIRONMENT_BYTES;
+    char ca_file[HF_SPOOL_PATH_BYTES];
+    const hf_status status = hf_setting_path(ca_file, CA_FILE, error);
+    if (status) return status;
     size_t count = 0;
     for (char **variable = environ; *variable; variable++) {
         if (!is_passed_on(*variable)) continue;
         /* The uplink runs in /. */
-        const bool is_token_file = strncmp(*variable, TOKEN_FILE "=", sizeof TOKEN_FILE) == 0;
-        const char *head = is_token_file ? TOKEN_FILE "=" : *variable, *tail = is_token_file ? token_file : "";
+        const char *head = *variable, *tail = "";
+        if (strncmp(head, TOKEN_FILE "=", sizeof TOKEN_FILE) == 0) head = TOKEN_FILE "=", tail = token_file;
+        if (strncmp(head, CA_FILE "=", sizeof CA_FILE) == 0) head = CA_FILE "=", tail = ca_file;
         if (count == HF_UPLINK_VARIABLES || strlen(head) + strlen(tail) >= (size_t)(end - text))
             return hf_fail(error, HF_ERR_MALFORMED, "the variables for the uplink are over %d, or over %d KiB",
                            HF_UPLINK_VARIABLES, HF_UPLINK_ENVIRONMENT_BYTES >> 10);

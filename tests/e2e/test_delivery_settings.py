@@ -28,7 +28,7 @@ def test_help_version_and_bad_command_lines(tmp_path):
         assert done.returncode == status and cause in done.stderr
 
 
-def test_https_trusts_only_the_given_authority(agent, server, tmp_path):
+def test_https_trusts_only_the_given_authority(agent, server, tmp_path, monkeypatch):
     certificate, key = tmp_path / "certificate.pem", tmp_path / "key.pem"
     request = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test -addext".split()
     arguments = ["subjectAltName=IP:127.0.0.1", "-keyout", key, "-out", certificate]
@@ -40,7 +40,8 @@ def test_https_trusts_only_the_given_authority(agent, server, tmp_path):
         machine.stop_uplink()
         assert not relay.pushes
         # This time the probe starts the uplink, and must hand these settings on.
-        machine.host("churn 1 777", uplink=None, ca_file=certificate, token="s3cret").end()
+        monkeypatch.chdir(tmp_path)
+        machine.host("churn 1 777", uplink=None, ca_file=certificate.name, token="s3cret").end()
         wait_until(lambda: not machine.ledgers())
     assert set(relay.authorizations) == {"Bearer s3cret"}
     assert figure(server, "churn_blocks") == 2 * 777

@@ -39,6 +39,15 @@ def test_it_covers_the_processes_that_a_script_starts(run, server):
     assert figure(server, "churn_blocks", select="scripted_host") == 3 * 777
 
 
+def test_relative_paths_hold_when_the_command_changes_directory(run, server, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "elsewhere").mkdir()
+    (tmp_path / "token").write_text("s3cret")
+    command = ["env", "--chdir=elsewhere", SCRIPTED_HOST, "churn 1 777"]
+    assert run("--exact", *command, server=server, token_file="token").stderr == ""
+    assert figure(server, "churn_blocks") == 777 and not list((tmp_path / "elsewhere").iterdir())
+
+
 def test_it_warns_if_the_server_is_down_and_the_data_arrives_later(run, server):
     server.stop()
     done = run("--exact", SCRIPTED_HOST, "churn 1 777", "exit 7", server=server, expect=7)
