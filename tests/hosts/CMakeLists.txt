@@ -8,3 +8,13 @@ target_link_libraries(catalog_cc PRIVATE Threads::Threads)
 add_custom_command(OUTPUT catalog_rs COMMAND ${RUSTC} -O -g ${CMAKE_CURRENT_SOURCE_DIR}/catalog.rs -o catalog_rs
                    DEPENDS catalog.rs)
 add_custom_target(rust_host ALL DEPENDS catalog_rs)
+
+# One service in three builds. The last two rename a function and inline another, with and without debug information.
+foreach(build storefront storefront_refactored storefront_refactored_bare)
+  add_executable(${build} storefront.c)
+  target_compile_options(${build} PRIVATE -O2 -g -fno-builtin -fno-optimize-sibling-calls)
+  target_link_libraries(${build} PRIVATE hf_agent m)
+endforeach()
+target_compile_definitions(storefront_refactored PRIVATE REFACTORED)
+target_compile_definitions(storefront_refactored_bare PRIVATE REFACTORED)
+target_compile_options(storefront_refactored_bare PRIVATE -g0)
