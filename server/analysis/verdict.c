@@ -104,6 +104,14 @@ static hf_verdict overall_verdict(const hf_answer *answer, const hf_question *qu
     return held_back && verdict != HF_REGRESSION ? HF_INCONCLUSIVE : verdict;
 }
 
+static size_t count_flagged_functions(const hf_answer *answer) {
+    g_autoptr(GHashTable) functions = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; hf_verdict_is_flag(answer->verdict) && i < answer->findings->len; i++)
+        if (finding_at(answer, i)->verdict == answer->verdict && finding_at(answer, i)->function != HF_TOTAL)
+            g_hash_table_add(functions, GUINT_TO_POINTER(finding_at(answer, i)->function));
+    return g_hash_table_size(functions);
+}
+
 static void cut_findings(hf_answer *answer, size_t limit) {
     guint kept = 0;
     for (guint i = 0, functions = 0; i < answer->findings->len; i++) {
@@ -165,6 +173,7 @@ void hf_judge(hf_answer *out, const hf_question *question) {
         if (question->measures & hf_measure_bit(measure)) hf_trial_run(&trials[measure], out, question, measure);
     const double level = flag_findings(out, question->alpha);
     out->verdict = overall_verdict(out, question);
+    out->flagged_functions = count_flagged_functions(out);
 
     for (guint i = 0; i < out->findings->len; i++) hf_explain_causes(finding_at(out, i), question);
     g_array_sort(out->findings, worst_first);

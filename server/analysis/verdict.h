@@ -71,7 +71,8 @@ typedef struct {
     hf_verdict verdict;
     GArray *findings; /* hf_finding, worst first. */
     size_t omitted, omitted_flagged;
-    GArray *limits; /* hf_limit_check */
+    size_t flagged_functions; /* That have a row with the same verdict as the whole, listed or not. */
+    GArray *limits;           /* hf_limit_check */
     GArray *kin;
     unsigned direct;     /* Measures whose totals were compared directly. */
     unsigned assumed;    /* Measures whose totals' spread had to be assumed. */

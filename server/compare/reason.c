@@ -106,29 +106,26 @@ static bool append_limit(GString *out, const hf_comparison *c, hf_limit_verdict 
     return false;
 }
 
+static void append_first_flag(GString *out, const hf_comparison *c, const hf_finding *first) {
+    append_finding(out, c, first);
+    const size_t count = c->answer.flagged_functions;
+    if (count > 1)
+        g_string_append_printf(out, ", and %zu more function%s %s", count - 1, count > 2 ? "s" : "",
+                               first->verdict == HF_REGRESSION ? "grew" : "shrank");
+    const hf_finding *total = hf_answer_total(&c->answer, first->measure);
+    /* Even at the edge of its interval, the total shows less than half of the function's change. */
+    const double most_shown = first->verdict == HF_REGRESSION ? total->net.high : -total->net.low;
+    if (first != total && !total->is_accepted && total->verdict == HF_NO_CHANGE && most_shown < first->size / 2)
+        g_string_append(out, ", but the total is unchanged, so the cost may only have moved");
+}
+
 static void append_flags(GString *out, const hf_comparison *c) {
-    const hf_finding *first = NULL;
-    g_autoptr(GHashTable) functions = g_hash_table_new(NULL, NULL);
-    for (guint i = 0; i < c->answer.findings->len; i++) {
+    for (guint i = 0; !out->len && i < c->answer.findings->len; i++) {
         const hf_finding *finding = &g_array_index(c->answer.findings, hf_finding, i);
-        if (finding->verdict != c->answer.verdict) continue;
-        if (!first) first = finding;
-        if (finding->function != HF_TOTAL) g_hash_table_add(functions, GUINT_TO_POINTER(finding->function));
+        if (finding->verdict == c->answer.verdict) append_first_flag(out, c, finding);
     }
-    if (first) {
-        append_finding(out, c, first);
-        const guint count = g_hash_table_size(functions);
-        if (count > 1)
-            g_string_append_printf(out, ", and %u more function%s %s", count - 1, count > 2 ? "s" : "",
-                                   first->verdict == HF_REGRESSION ? "grew" : "shrank");
-        const hf_finding *total = hf_answer_total(&c->answer, first->measure);
-        if (first != total && !total->is_accepted && fabs(total->net.change) < first->size / 4 &&
-            total->verdict == HF_NO_CHANGE && first->size > total->net.high - total->net.low)
-            g_string_append(out, ", but the total is unchanged, so the cost may only have moved");
-    } else if (c->answer.omitted_flagged) {
-        g_string_append(out, "The functions that changed are not listed, because of `limit`");
-    }
-    append_limit(out, c, HF_LIMIT_EXCEEDED);
+    if (!append_limit(out, c, HF_LIMIT_EXCEEDED) && !out->len)
+        g_string_append(out, "The functions that shrank are not listed, because of `limit`");
 }
 
 static void append_total(GString *out, const hf_comparison *c, const hf_finding *total) {

@@ -277,6 +277,7 @@ def test_limit_cuts_rows_but_not_the_verdict(service):
     answer = service.compare(metric="alloc_bytes", limit=2)
     assert [r["name"] for r in answer["rows"]] == ["site4", "site3", "[total]"]
     assert (answer["verdict"], answer["omitted"]) == ("regression", {"rows": 18, "flagged": 3})
+    assert "4 more functions" in answer["reason"]
 
 
 def test_a_site_below_a_hundredth_is_not_flagged(service):
