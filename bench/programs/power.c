@@ -5,12 +5,12 @@
 
 #include "fleet.h"
 
-static int runs = 2000;
+static int runs = 1000;
 static uint32_t seed = 1;
 
 static fleet_outcome simulate(const fleet *model, int looks) {
     /* Large fleets are slow to draw. */
-    const int count = model->instances[HF_BASE] + model->instances[HF_HEAD] > 100 ? runs / 2 : runs;
+    const int count = model->instances[HF_BASE] + model->instances[HF_HEAD] > 100 ? runs / 4 : runs;
     return fleet_simulate(model, MAX(count, 1), looks, seed++);
 }
 
@@ -37,15 +37,16 @@ static void alarm_row(const char *name, fleet model, int base_factor, int looks)
 #define VARIANT(...)                                                                                                   \
     ({                                                                                                                 \
         fleet m = fleet_usual(0, 0);                                                                                   \
+        m.sites = 100;                                                                                                 \
         __VA_ARGS__;                                                                                                   \
         m;                                                                                                             \
     })
 
 static void print_alarms(void) {
     puts("| Equal releases | 1 a side | 2 | 3 | 10 | 100 |\n|---|---|---|---|---|---|");
-    alarm_row("The usual fleet", fleet_usual(0, 0), 1, 0);
+    alarm_row("500 sites", fleet_usual(0, 0), 1, 0);
     alarm_row("Three times the traffic in the head", VARIANT(m.head_traffic = 3), 1, 0);
-    alarm_row("Ten times the instances in the base, up to 200", fleet_usual(0, 0), 10, 0);
+    alarm_row("Ten times the instances in the base, up to 200", VARIANT(), 10, 0);
     alarm_row("Restarts", VARIANT(m.restarts = true), 1, 0);
     alarm_row("A tenth of the sites vary by 25%", VARIANT(m.noisy_part = 0.1), 1, 0);
     alarm_row("All four together", VARIANT(m.head_traffic = 3, m.restarts = true, m.noisy_part = 0.1), 10, 0);
@@ -53,16 +54,16 @@ static void print_alarms(void) {
               0);
     alarm_row("8 sites, a tenth varying by 25%", VARIANT(m.sites = 8, m.noisy_part = 0.1), 1, 0);
     alarm_row("30 sites, all varying by 25%", VARIANT(m.sites = 30, m.noisy_part = 1), 1, 0);
-    alarm_row("100 sites in four families that vary by 15%", VARIANT(m.sites = 100, m.family_spread = 0.15), 1, 0);
-    alarm_row("100 sites, no work counter", VARIANT(m.sites = 100, m.per_second = true), 1, 0);
-    alarm_row("100 sites, 20 MiB an instance", VARIANT(m.sites = 100, m.bytes = 20 << 20, m.head_traffic = 3), 1, 0);
+    alarm_row("Four families of sites that vary by 15%", VARIANT(m.family_spread = 0.15), 1, 0);
+    alarm_row("No work counter", VARIANT(m.per_second = true), 1, 0);
+    alarm_row("20 MiB an instance, three times the traffic", VARIANT(m.bytes = 20 << 20, m.head_traffic = 3), 1, 0);
     alarm_row("20 sites, 1 GiB, polled 20 times", VARIANT(m.sites = 20, m.bytes = 1 << 30, m.noisy_part = 0.1), 1, 20);
 }
 
 static void power_row(const char *name, fleet model, double growth) {
     printf("| %s | +%.0f%% |", name, 100 * growth);
     model.growth = growth;
-    for (const int *count = (const int[]){1, 2, 3, 5, 10, 15, 20, 30, 0}; *count; count++) {
+    for (const int *count = (const int[]){1, 2, 3, 5, 10, 15, 30, 0}; *count; count++) {
         model.instances[HF_BASE] = model.instances[HF_HEAD] = *count;
         const fleet_outcome outcome = simulate(&model, 0);
         print_percent(outcome.caught, outcome.runs, 0);
@@ -71,9 +72,9 @@ static void power_row(const char *name, fleet model, double growth) {
 }
 
 static void print_power(void) {
-    puts("| Fleet | Growth | 1 a side | 2 | 3 | 5 | 10 | 15 | 20 | 30 |\n|---|---|---|---|---|---|---|---|---|---|");
-    for (const double *growth = (const double[]){0.1, 0.25, 0.5, 1, 4, 0}; *growth; growth++)
-        power_row("The usual fleet", fleet_usual(0, 0), *growth);
+    puts("| Fleet | Growth | 1 a side | 2 | 3 | 5 | 10 | 15 | 30 |\n|---|---|---|---|---|---|---|---|---|");
+    for (const double *growth = (const double[]){0.1, 0.25, 0.5, 4, 0}; *growth; growth++)
+        power_row("500 sites", fleet_usual(0, 0), *growth);
     power_row("A tenth of the sites vary by 25%", VARIANT(m.noisy_part = 0.1), 0.1);
     power_row("A tenth of the sites vary by 25%", VARIANT(m.noisy_part = 0.1), 0.5);
     power_row("8 sites", VARIANT(m.sites = 8), 0.1);
@@ -81,7 +82,7 @@ static void print_power(void) {
     power_row("2 sites", VARIANT(m.sites = 2), 0.5);
     power_row("8 sites that vary together", VARIANT(m.sites = 8, m.shared_spread = m.spread, m.spread = 0), 0.5);
     power_row("8 sites, 1 GiB an instance", VARIANT(m.sites = 8, m.bytes = 1 << 30), 0.5);
-    power_row("100 sites, no work counter", VARIANT(m.sites = 100, m.per_second = true), 0.5);
+    power_row("No work counter", VARIANT(m.per_second = true), 0.5);
 }
 
 /* Whether what answers say about themselves comes true. */
@@ -89,7 +90,7 @@ static void print_promises(void) {
     puts("| Instances a side | Interval holds | `no_change` | `detectable` | Flagged at that growth | "
          "`more_data.instances` | `no_change` with those |\n|---|---|---|---|---|---|---|");
     for (const int *count = (const int[]){2, 3, 5, 10, 0}; *count; count++) {
-        fleet model = VARIANT(m.sites = 100, m.shared_spread = 0.05, m.instances[0] = m.instances[1] = *count);
+        fleet model = VARIANT(m.shared_spread = 0.05, m.instances[0] = m.instances[1] = *count);
         const fleet_outcome equal = simulate(&model, 0);
         printf("| %d |", *count);
         print_percent(equal.covered, equal.runs, 0);
