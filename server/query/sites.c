@@ -145,7 +145,10 @@ static hf_status read_frames(uint32_t *out_flags, hf_sites *sites, uint64_t id, 
     for (size_t i = 0; !status && i < stored.depth; i++) {
         const location *place;
         status = get_location(&place, sites, stored.locations[i], error);
-        for (size_t k = 0; !status && k < place->count; k++) g_ptr_array_add(sites->frames, (void *)&place->frames[k]);
+        /* gcc describes a function that it has split and joined again as inlined into itself. */
+        for (size_t k = 0; !status && k < place->count; k++)
+            if (!k || place->frames[k].function != place->frames[k - 1].function)
+                g_ptr_array_add(sites->frames, (void *)&place->frames[k]);
     }
     if (!status) *out_flags = stored.flags;
     return status;

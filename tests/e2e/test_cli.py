@@ -20,7 +20,7 @@ from support.wire import Instance, Row
 
 START = 1_700_000_000  # 2023-11-14 22:13:20 UTC
 PARSE = Row("main@main.c:9;parse@parse.c:12;xmalloc@util.c:3", size=1024, count=3072)
-RENDER = Row("main@main.c:10;render@render.c:88", size=65536, count=16)
+RENDER = Row("main@main.c:10;render@render.c:80|render@render.c:88", size=65536, count=16)
 ANSWER = {"select": "", "services": []}
 
 
@@ -237,7 +237,7 @@ def test_top_says_what_its_total_is(shop, options, total):
     assert shop.cli("top", "shop", *options).stdout.splitlines()[1].startswith(total)
 
 
-def test_top_by_stack_lists_callers(shop):
+def test_top_by_stack_lists_callers_and_no_function_as_inlined_into_itself(shop):
     assert cells(shop.cli("top", "shop", "--by", "stack").stdout)[3:] == [
         ["SHARE", "OBJECTS", "SELF", "FUNCTION"],
         ["100%", "32", "2.00 MiB", "render", "render.c:88"],
