@@ -8,7 +8,7 @@
 
 /* Below this, the 95% interval of even the whole is wider than a fifth of it on each side. */
 enum { FEW_SAMPLES = 100 };
-static const double NOTABLE_UNNAMED_SHARE = 0.05;
+static const double NOTABLE_SHARE = 0.05;
 
 hf_short_text hf_count_of(double count, const char *noun) {
     hf_short_text out;
@@ -46,15 +46,21 @@ static void warn_of_quality(const json_t *quality) {
     warn_of_count(loss, "dropped_samples", "sample", "could not be recorded, so figures are too low");
     warn_of_count(loss, "untracked_samples", "sample", "could not be followed, so live figures are too low");
     warn_of_count(loss, "dropped_frees", "free", "went unrecorded, which looks like a leak");
-    warn_of_count(loss, "truncated_stacks", "sample", "had a cut stack, so outer callers' totals are too low");
     warn_of_count(loss, "overflow_samples", "sample", "did not fit the agent's tables, and went to [other]");
-    const double unnamed = hf_field_number(quality, "unnamed_share"), samples = hf_field_number(quality, "samples");
-    if (unnamed >= NOTABLE_UNNAMED_SHARE)
+    const double samples = hf_field_number(quality, "samples"), gap_bytes = hf_field_number(quality, "sample_bytes");
+    if (samples < FEW_SAMPLES && gap_bytes > 1)
+        hf_say("warning: this rests on %s; a smaller HEAPFLEET_SAMPLE_BYTES than %s gives more",
+               hf_count_of(samples, "sample").text, hf_format_bytes(gap_bytes).text);
+}
+
+static void warn_of_stacks(const json_t *quality) {
+    const double unnamed = hf_field_number(quality, "unnamed_share");
+    const double cut = hf_field_number(json_object_get(quality, "loss"), "truncated_stacks");
+    if (unnamed >= NOTABLE_SHARE)
         hf_say("warning: %s of the bytes come from code without symbols; install its debug symbols, or do not strip it",
                hf_format_share(unnamed).text);
-    if (samples < FEW_SAMPLES && hf_field_number(quality, "sample_bytes") > 1)
-        hf_say("warning: this rests on %s; a smaller HEAPFLEET_SAMPLE_BYTES than %s gives more",
-               hf_count_of(samples, "sample").text, hf_format_bytes(hf_field_number(quality, "sample_bytes")).text);
+    if (cut > NOTABLE_SHARE * hf_field_number(quality, "samples"))
+        hf_say("warning: %s had a cut stack, so outer callers' totals may be too low", hf_count_of(cut, "sample").text);
 }
 
 static GString *parameters_of(const hf_arguments *arguments, const hf_question *question) {
@@ -83,6 +89,7 @@ int hf_ask(const hf_arguments *arguments, const hf_question *question) {
         question->print(answer);
     if (!*why_empty) {
         warn_of_quality(json_object_get(answer, "quality"));
+        if (question->ranks_functions) warn_of_stacks(json_object_get(answer, "quality"));
         return 0;
     }
     hf_say("%s", why_empty);

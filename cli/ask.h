@@ -9,6 +9,7 @@ typedef struct {
     /* NULL, or parameters {name, value} ending with NULL, for options not given. --json keeps the API's defaults. */
     const char *const (*defaults)[2];
     void (*print)(const json_t *answer);
+    bool ranks_functions; /* So cut stacks and missing symbols call for a warning. */
     bool may_be_empty; /* Otherwise a selection without instances is an error, lest a mistyped one read as all clear. */
 } hf_question;
 

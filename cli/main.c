@@ -37,7 +37,8 @@ static void print_help(FILE *out) {
           "Environment:\n"
           "  HEAPFLEET_SERVER      The server's URL, unless --server is given\n"
           "  HEAPFLEET_TOKEN       A bearer token to send to it\n"
-          "  HEAPFLEET_TOKEN_FILE  A file that holds the token\n\n"
+          "  HEAPFLEET_TOKEN_FILE  A file that holds the token\n"
+          "  HEAPFLEET_CA_FILE     The certificates to trust for https\n\n"
           "An error gives exit status 2.\n",
           out);
 }

@@ -78,7 +78,7 @@ static void print(const json_t *answer) {
 
 static int run(const hf_arguments *arguments) {
     static const char *const DEFAULTS[][2] = {{"limit", "20"}, {0}};
-    return hf_ask(arguments, &(hf_question){"/api/v1/top", DEFAULTS, .print = print});
+    return hf_ask(arguments, &(hf_question){"/api/v1/top", DEFAULTS, print, .ranks_functions = true});
 }
 
 static const hf_option OPTIONS[] = {
