@@ -1,0 +1,110 @@
+"""scripts/demo as a user meets it, and an installation that has been moved."""
+
+import os
+import re
+import signal
+import subprocess
+from contextlib import suppress
+
+import pytest
+
+from support import BUILD, ROOT, environment, wait_until
+from support.server import Server
+
+
+def group_is_gone(process):
+    try:
+        os.killpg(process.pid, 0)
+    except ProcessLookupError:
+        return True
+    return False
+
+
+@pytest.fixture
+def demo(tmp_path):
+    """Running in a process group of its own, with its output in `demo.log` and its files under `demo.scratch`."""
+    log, scratch = tmp_path / "log", tmp_path / "with space"
+    scratch.mkdir()
+    with log.open("w") as output:
+        process = subprocess.Popen(
+            ["env", "--default-signal=INT", ROOT / "scripts/demo", "--port", "0"],
+            env=environment(HEAPFLEET_BUILD=BUILD, TMPDIR=scratch, HEAPFLEET_ENABLED=0),
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=output,
+            start_new_session=True,
+        )
+    process.log, process.scratch = log, scratch
+    yield process
+    with suppress(ProcessLookupError):
+        os.killpg(process.pid, signal.SIGKILL)
+    process.wait()
+
+
+def output_up_to(demo, text):
+    def seen():
+        assert demo.poll() is None, demo.log.read_text()
+        return text in demo.log.read_text()
+
+    wait_until(seen, text, timeout=150)
+    return demo.log.read_text()
+
+
+def assert_cleans_up(demo):
+    assert demo.wait(60) == 0, demo.log.read_text()
+    wait_until(lambda: group_is_gone(demo), "the demo's processes to end")
+    assert list(demo.scratch.iterdir()) == []
+
+
+@pytest.mark.probe_only
+def test_the_demo_finds_the_planted_faults_and_serves_until_ctrl_c(demo, tmp_path):
+    output = output_up_to(demo, "heapfleet top checkout")
+    comparison, leaks = output.split("$ heapfleet leaks")
+    assert re.search(r"^Regression +bytes per request .* render_receipt$", comparison, re.MULTILINE), output
+    assert not re.search(r"^(Regression|Improvement) .* (load_cart|find_product)$", comparison, re.MULTILINE), output
+    assert re.findall(r"/s .* (\d of \d) .* (\w+)$", leaks, re.MULTILINE) == [("3 of 6", "remember_payment")], output
+
+    served = Server(tmp_path)
+    port, page = re.search(r"http://127\.0\.0\.1:(\d+)(/compare\S+)", output).groups()
+    served.port = int(port)
+    assert "render_receipt" in served.request("GET", page).text
+    assert [row["state"] for row in served.get("instances")["instances"]] == ["running"] * 6
+
+    os.killpg(demo.pid, signal.SIGINT)
+    assert_cleans_up(demo)
+
+
+@pytest.mark.probe_only
+def test_a_demo_that_is_stopped_early_cleans_up(demo):
+    output_up_to(demo, "== Sending")
+    demo.terminate()
+    assert_cleans_up(demo)
+
+
+@pytest.mark.probe_only
+def test_an_installation_works_after_it_has_been_moved(server, agent, tmp_path):
+    def run(*command, env=None, **options):
+        done = subprocess.run(command, env=env or environment(), capture_output=True, text=True, **options)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    moved, app = tmp_path / "moved", tmp_path / "app"
+    run("cmake", "--install", BUILD, "--prefix", tmp_path / "first")
+    (tmp_path / "first").rename(moved)
+    only_moved = environment(PKG_CONFIG_LIBDIR=moved / "lib/pkgconfig")
+    flags = run("pkg-config", "--cflags", "--libs", "heapfleet", env=only_moved).split()
+    source = """#include <heapfleet.h>
+        #include <stdlib.h>
+        int main(void) { hf_add_work("run", 1); void *volatile block = malloc(123456); return !block; }"""
+    run("cc", "-xc", "-", *flags, "-o", app, input=source)
+    assert str(moved) in run("ldd", app) and str(BUILD) not in run("ldd", app) + " ".join(flags)
+
+    # The uplink that the probe starts is not the build's, so it is ended by taking its spool away.
+    try:
+        run(app, env=agent.env(server, preload=False, service="linked", sample_bytes=1))
+        run(moved / "bin/heapfleet", "run", "--exact", "--service", "run", "--", app, env=agent.env(server, False))
+        for service in ("linked", "run"):
+            rows = wait_until(lambda: server.get("top", select=service, metric="alloc_bytes")["rows"])
+            assert (rows[0]["name"], rows[0]["self"]) == ("main", 123456)
+    finally:
+        run("rm", "-rf", agent.spool)
