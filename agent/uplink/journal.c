@@ -29,12 +29,11 @@ static uint64_t take_growth(uint64_t *mark, uint64_t now) {
 }
 
 static hf_loss take_loss(hf_loss *mark, const hf_loss *now) {
-    return (hf_loss){take_growth(&mark->dropped_samples, now->dropped_samples),
-                     take_growth(&mark->untracked_samples, now->untracked_samples),
-                     take_growth(&mark->dropped_frees, now->dropped_frees),
-                     take_growth(&mark->truncated_stacks, now->truncated_stacks),
-                     take_growth(&mark->overflow_samples, now->overflow_samples),
-                     take_growth(&mark->dropped_work, now->dropped_work)};
+    hf_loss growth;
+#define X(field) growth.field = take_growth(&mark->field, now->field);
+    HF_EACH_LOSS(X)
+#undef X
+    return growth;
 }
 
 static void take_allocated(hf_profile *out, hf_profile *mark, const hf_profile *now) {

@@ -11,7 +11,8 @@ enum {
     HF_MAX_INLINE_DEPTH = 64,   /* Source frames at one return address. */
     HF_MAX_SYMBOL_BYTES = 4096, /* A function's name, or a path. */
     HF_MAX_SKETCH_ITEMS = 1024,
-    HF_MAX_LABELS = 32, /* With `host` and `exe`. */
+    HF_MAX_LABELS = 32,    /* With `host` and `exe`. */
+    HF_MAX_ROW_LABELS = 8, /* A thread's labels, with `heap`. */
     HF_MAX_LABEL_NAME_BYTES = 64,
     HF_MAX_LABEL_VALUE_BYTES = 256, /* Also a service's name and its version. */
     HF_MAX_WORK_UNITS = 16,

@@ -9,6 +9,8 @@
 uint64_t hf_location_key(const hf_location *location);
 /* The key of the stack whose locations have these keys. */
 uint64_t hf_stack_key(const uint64_t *location_keys, size_t depth, uint32_t flags);
+/* The key of that stack with these labels, in any order. With none it is the same. */
+uint64_t hf_labelled_key(uint64_t stack_key, const hf_label *labels, size_t count);
 
 /* Encodes the push as it is; the decoder is the judge of whether it is within the limits. */
 GByteArray *hf_push_encode(const hf_push *push);

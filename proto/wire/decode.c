@@ -36,7 +36,7 @@ static bool is_plausible(const hf_tally *tally) {
            within(tally->birth_byte_s, MAX_SQUARED);
 }
 
-static hf_status decode_rows(hf_profile *out, hf_error *error, const Hf__Rows *m, const char *table) {
+hf_status hf_decode_rows(hf_profile *out, hf_error *error, const Hf__Rows *m, const char *table) {
     if (!m) return HF_OK;
     const size_t count = m->n_stacks;
     if (m->n_size_classes != count || m->n_bytes != count || m->n_objects != count || m->n_bytes_variances != count ||
@@ -115,13 +115,13 @@ static hf_status decode_work(hf_decoder *decoder, const Hf__Push *m) {
 
 static hf_status decode_gauges(hf_decoder *decoder, const Hf__Gauges *m) {
     if (!m) return HF_OK;
-    decoder->push.gauges = (hf_gauges){m->rss_bytes,
-                                       m->memory_limit_bytes,
-                                       m->memory_used_bytes,
-                                       {.bytes = (double)m->inherited_bytes,
-                                        .objects = m->inherited_objects,
-                                        .bytes_variance = m->inherited_bytes_variance,
-                                        .objects_variance = m->inherited_objects_variance}};
+#define X(field) decoder->push.gauges.field = m->field;
+    HF_EACH_GAUGE(X)
+#undef X
+    decoder->push.gauges.inherited = (hf_tally){.bytes = (double)m->inherited_bytes,
+                                                .objects = m->inherited_objects,
+                                                .bytes_variance = m->inherited_bytes_variance,
+                                                .objects_variance = m->inherited_objects_variance};
     if (is_plausible(&decoder->push.gauges.inherited)) return HF_OK;
     return hf_fail(decoder->error, HF_ERR_MALFORMED, "an inherited figure is negative, not a number or too large");
 }
@@ -151,9 +151,10 @@ static hf_status decode_header(hf_decoder *decoder, const Hf__Push *m) {
     push->final = m->final;
     push->has_peak = m->peak != NULL;
     push->peak_age_ns = m->peak ? m->peak->age_ns : 0;
-    if (m->loss)
-        push->loss = (hf_loss){m->loss->dropped_samples,  m->loss->untracked_samples, m->loss->dropped_frees,
-                               m->loss->truncated_stacks, m->loss->overflow_samples,  m->loss->dropped_work};
+    push->peak_traffic_bytes = m->peak ? m->peak->traffic_bytes : 0;
+#define X(field) push->loss.field = m->loss ? m->loss->field : 0;
+    HF_EACH_LOSS(X)
+#undef X
     return HF_OK;
 }
 
@@ -169,13 +170,14 @@ static hf_status decode_message(hf_decoder *decoder, const uint8_t *body, size_t
     hf_status status = decode_header(decoder, m);
     if (!status) status = hf_decode_identity(decoder, m->identity);
     if (!status) status = hf_decode_stacks(decoder, m->stacks);
-    if (!status) status = decode_rows(&push->allocated, decoder->error, m->allocated, "allocated");
-    if (!status) status = decode_rows(&push->live, decoder->error, m->live, "live");
-    if (!status && m->peak) status = decode_rows(&push->peak, decoder->error, m->peak->rows, "peak");
+    if (!status) status = hf_decode_rows(&push->allocated, decoder->error, m->allocated, "allocated");
+    if (!status) status = hf_decode_rows(&push->live, decoder->error, m->live, "live");
+    if (!status && m->peak) status = hf_decode_rows(&push->peak, decoder->error, m->peak->rows, "peak");
     if (!status) status = decode_sketch(&push->sizes, decoder, m->sizes, "sizes");
     if (!status) status = decode_sketch(&push->large_sizes, decoder, m->large_sizes, "large_sizes");
     if (!status) status = decode_work(decoder, m);
     if (!status) status = decode_gauges(decoder, m->gauges);
+    if (!status) status = hf_decode_details(decoder, m);
     return status;
 }
 
@@ -201,6 +203,8 @@ void hf_push_free(hf_push *push) {
     hf_profile_fini(&push->allocated);
     hf_profile_fini(&push->live);
     hf_profile_fini(&push->peak);
+    hf_profile_fini(&push->freed);
+    for (int i = 0; i < HF_SNAPSHOT_LIST_COUNT; i++) hf_snapshots_fini(&push->snapshots[i]);
     g_ptr_array_unref(decoder->chunks);
     g_free(decoder);
 }

@@ -9,24 +9,29 @@ static bool is_label_name(const char *name) {
     return true;
 }
 
-static hf_status decode_label(hf_decoder *decoder, const Hf__Label *message) {
+hf_status hf_decode_check_label(hf_error *error, const hf_label *labels, size_t count) {
     static const char *const RESERVED[] = {"service", "version", "instance", NULL};
-    hf_identity *identity = &decoder->push.identity;
-    hf_label label;
-    hf_status status = hf_decode_text(&label.name, decoder, message->name, HF_MAX_LABEL_NAME_BYTES, "a label's name");
-    if (!status)
-        status = hf_decode_text(&label.value, decoder, message->value, HF_MAX_LABEL_VALUE_BYTES, "a label's value");
-    if (status) return status;
-    if (!is_label_name(label.name))
-        return hf_fail(decoder->error, HF_ERR_MALFORMED, "label name \"%s\" does not match [a-zA-Z_][a-zA-Z0-9_]*",
-                       label.name);
-    if (g_strv_contains(RESERVED, label.name))
-        return hf_fail(decoder->error, HF_ERR_MALFORMED, "label name \"%s\" is reserved", label.name);
-    for (size_t i = 0; i < identity->label_count; i++)
-        if (strcmp(identity->labels[i].name, label.name) == 0)
-            return hf_fail(decoder->error, HF_ERR_MALFORMED, "label \"%s\" is given twice", label.name);
-    identity->labels[identity->label_count++] = label;
+    const hf_label *label = &labels[count - 1];
+    if (strlen(label->name) > HF_MAX_LABEL_NAME_BYTES || strlen(label->value) > HF_MAX_LABEL_VALUE_BYTES)
+        return hf_fail(error, HF_ERR_LIMIT, "a label's name is over %d bytes long, or its value over %d",
+                       HF_MAX_LABEL_NAME_BYTES, HF_MAX_LABEL_VALUE_BYTES);
+    if (!is_label_name(label->name))
+        return hf_fail(error, HF_ERR_MALFORMED, "label name \"%s\" does not match [a-zA-Z_][a-zA-Z0-9_]*", label->name);
+    if (g_strv_contains(RESERVED, label->name))
+        return hf_fail(error, HF_ERR_MALFORMED, "label name \"%s\" is reserved", label->name);
+    for (const hf_label *earlier = labels; earlier < label; earlier++)
+        if (strcmp(earlier->name, label->name) == 0)
+            return hf_fail(error, HF_ERR_MALFORMED, "label \"%s\" is given twice", label->name);
     return HF_OK;
+}
+
+static hf_status decode_label(hf_decoder *decoder, const Hf__Label *message) {
+    hf_identity *identity = &decoder->push.identity;
+    hf_label *label = &identity->labels[identity->label_count++];
+    hf_status status = hf_decode_text(&label->name, decoder, message->name, HF_MAX_LABEL_NAME_BYTES, "a label's name");
+    if (!status)
+        status = hf_decode_text(&label->value, decoder, message->value, HF_MAX_LABEL_VALUE_BYTES, "a label's value");
+    return status ? status : hf_decode_check_label(decoder->error, identity->labels, identity->label_count);
 }
 
 static hf_status decode_names(hf_decoder *decoder, const Hf__Identity *message) {
@@ -62,6 +67,8 @@ hf_status hf_decode_identity(hf_decoder *decoder, const Hf__Identity *message) {
     identity->start_unix_ns = message->start_unix_ns;
     identity->push_interval_ns = message->push_interval_ns;
     identity->pid = message->pid;
+    identity->imported = message->imported;
+    identity->lacks = message->lacks;
     hf_status status = decode_names(decoder, message);
     for (size_t i = 0; !status && i < message->n_labels; i++) status = decode_label(decoder, message->labels[i]);
     return status;

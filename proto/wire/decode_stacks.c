@@ -4,7 +4,8 @@ static hf_status check_shape(hf_error *error, const Hf__Stacks *m) {
     if (m->n_module_build_ids != m->n_module_paths || m->n_location_offsets != m->n_location_modules ||
         m->n_location_frame_counts != m->n_location_modules || m->n_frame_files != m->n_frame_functions ||
         m->n_frame_lines != m->n_frame_functions || m->n_stack_depths != m->n_stack_keys ||
-        m->n_stack_flags != m->n_stack_keys)
+        m->n_stack_flags != m->n_stack_keys || m->n_label_values != m->n_label_names ||
+        (m->n_stack_label_counts && m->n_stack_label_counts != m->n_stack_keys))
         return hf_fail(error, HF_ERR_MALFORMED, "the columns of a table in `stacks` differ in length");
     if (m->n_stack_keys > HF_MAX_PUSH_ROWS || m->n_location_modules > HF_MAX_PUSH_ROWS)
         return hf_fail(error, HF_ERR_LIMIT, "the push defines more than %d stacks or locations", HF_MAX_PUSH_ROWS);
@@ -75,6 +76,24 @@ static const hf_location *build_locations(hf_decoder *decoder, const Hf__Stacks 
     return locations;
 }
 
+static hf_status add_labels(hf_stack *stacks, hf_decoder *decoder, const Hf__Stacks *m, const char *const *strings) {
+    hf_error *error = decoder->error;
+    hf_status status = check_indices(error, m->label_names, m->n_label_names, m->n_strings, "label_names");
+    if (!status) status = check_indices(error, m->label_values, m->n_label_values, m->n_strings, "label_values");
+    if (!status)
+        status = check_runs(error, m->stack_label_counts, m->n_stack_label_counts, m->n_label_names, HF_MAX_ROW_LABELS,
+                            "stack_label_counts");
+    hf_label *labels = hf_decoder_take(decoder, m->n_label_names * sizeof *labels);
+    for (size_t i = 0, at = 0; !status && i < m->n_stack_label_counts; i++) {
+        stacks[i].labels = labels + at;
+        for (; !status && stacks[i].label_count < m->stack_label_counts[i]; at++) {
+            labels[at] = (hf_label){strings[m->label_names[at]], strings[m->label_values[at]]};
+            status = hf_decode_check_label(error, stacks[i].labels, ++stacks[i].label_count);
+        }
+    }
+    return status;
+}
+
 hf_status hf_decode_stacks(hf_decoder *decoder, const Hf__Stacks *m) {
     if (!m) return HF_OK;
     hf_status status = check_shape(decoder->error, m);
@@ -89,10 +108,10 @@ hf_status hf_decode_stacks(hf_decoder *decoder, const Hf__Stacks *m) {
     for (size_t i = 0; i < m->n_stack_locations; i++) pointers[i] = &locations[m->stack_locations[i]];
     hf_stack *stacks = hf_decoder_take(decoder, m->n_stack_keys * sizeof *stacks);
     for (size_t i = 0; i < m->n_stack_keys; i++) {
-        stacks[i] = (hf_stack){m->stack_keys[i], m->stack_flags[i], pointers, m->stack_depths[i]};
+        stacks[i] = (hf_stack){m->stack_keys[i], m->stack_flags[i], pointers, .depth = m->stack_depths[i]};
         pointers += m->stack_depths[i];
     }
     decoder->push.stacks = stacks;
     decoder->push.stack_count = m->n_stack_keys;
-    return HF_OK;
+    return add_labels(stacks, decoder, m, strings);
 }

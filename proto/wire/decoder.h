@@ -25,3 +25,8 @@ hf_status hf_decode_text(const char **out, hf_decoder *decoder, ProtobufCBinaryD
                          const char *what);
 hf_status hf_decode_identity(hf_decoder *decoder, const Hf__Identity *message);
 hf_status hf_decode_stacks(hf_decoder *decoder, const Hf__Stacks *message);
+hf_status hf_decode_details(hf_decoder *decoder, const Hf__Push *message);
+/* Adds to `out`. `table` names the field in the error. */
+hf_status hf_decode_rows(hf_profile *out, hf_error *error, const Hf__Rows *message, const char *table);
+/* Checks the last of some labels: its lengths, its name, and that no earlier one has that name. */
+hf_status hf_decode_check_label(hf_error *error, const hf_label *labels, size_t count);

@@ -3,19 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "heapfleet.pb-c.h"
-
-/* The pool owns every part of the message until it is packed. */
-static void *take(GPtrArray *pool, size_t count, size_t item_bytes) {
-    void *items = g_malloc_n(MAX(count, 1), item_bytes);
-    g_ptr_array_add(pool, items);
-    return items;
-}
-
-#define COLUMN(pool, message, field, count)                                                                            \
-    ((message)->n_##field = (count), (message)->field = take(pool, count, sizeof *(message)->field))
-#define APPEND(message, field, value) ((message)->field[(message)->n_##field++] = (value))
-#define RESERVE(pool, message, field, count) (COLUMN(pool, message, field, count), (message)->n_##field = 0)
+#include "wire/encoder.h"
 
 static ProtobufCBinaryData binary(const void *data, size_t size_bytes) {
     return (ProtobufCBinaryData){size_bytes, (uint8_t *)data};
@@ -27,7 +15,7 @@ static uint64_t whole(double value) { return (uint64_t)rint(fmin(fmax(value, 0),
 
 static Hf__Identity *encode_identity(GPtrArray *pool, const hf_identity *identity) {
     static const uint8_t NO_ID[HF_INSTANCE_ID_BYTES];
-    Hf__Identity *message = take(pool, 1, sizeof *message);
+    Hf__Identity *message = hf_pool_take(pool, 1, sizeof *message);
     hf__identity__init(message);
     message->instance_id = binary(identity->instance_id, HF_INSTANCE_ID_BYTES);
     if (memcmp(identity->parent_id, NO_ID, sizeof NO_ID) != 0)
@@ -40,8 +28,10 @@ static Hf__Identity *encode_identity(GPtrArray *pool, const hf_identity *identit
     message->start_unix_ns = identity->start_unix_ns;
     message->push_interval_ns = identity->push_interval_ns;
     message->pid = identity->pid;
+    message->imported = identity->imported;
+    message->lacks = identity->lacks;
     COLUMN(pool, message, labels, identity->label_count);
-    Hf__Label *labels = take(pool, identity->label_count, sizeof *labels);
+    Hf__Label *labels = hf_pool_take(pool, identity->label_count, sizeof *labels);
     for (size_t i = 0; i < identity->label_count; i++) {
         hf__label__init(&labels[i]);
         labels[i].name = text(identity->labels[i].name);
@@ -84,11 +74,11 @@ static uint32_t intern_module(stack_tables *tables, const hf_location *location)
     return (uint32_t)tables->message->n_module_paths - 1;
 }
 
-static void encode_locations(GPtrArray *pool, stack_tables *tables, const GPtrArray *locations) {
+static void encode_locations(GPtrArray *pool, stack_tables *tables, const GPtrArray *locations, size_t label_count) {
     Hf__Stacks *message = tables->message;
     size_t frame_count = 0;
     for (guint i = 0; i < locations->len; i++) frame_count += ((const hf_location *)locations->pdata[i])->frame_count;
-    RESERVE(pool, message, strings, locations->len + 2 * frame_count);
+    RESERVE(pool, message, strings, locations->len + 2 * (frame_count + label_count));
     RESERVE(pool, message, module_paths, locations->len);
     RESERVE(pool, message, module_build_ids, locations->len);
     COLUMN(pool, message, location_modules, locations->len);
@@ -110,16 +100,33 @@ static void encode_locations(GPtrArray *pool, stack_tables *tables, const GPtrAr
     }
 }
 
+static void encode_labels(GPtrArray *pool, stack_tables *tables, const hf_stack *stacks, size_t label_count) {
+    Hf__Stacks *message = tables->message;
+    COLUMN(pool, message, stack_label_counts, message->n_stack_keys);
+    RESERVE(pool, message, label_names, label_count);
+    RESERVE(pool, message, label_values, label_count);
+    for (size_t i = 0; i < message->n_stack_keys; i++) {
+        message->stack_label_counts[i] = (uint32_t)stacks[i].label_count;
+        for (size_t j = 0; j < stacks[i].label_count; j++) {
+            APPEND(message, label_names, intern_string(tables, stacks[i].labels[j].name));
+            APPEND(message, label_values, intern_string(tables, stacks[i].labels[j].value));
+        }
+    }
+}
+
 static Hf__Stacks *encode_stacks(GPtrArray *pool, const hf_stack *stacks, size_t count) {
     if (!count) return NULL;
-    Hf__Stacks *message = take(pool, 1, sizeof *message);
+    Hf__Stacks *message = hf_pool_take(pool, 1, sizeof *message);
     hf__stacks__init(message);
     g_autoptr(GHashTable) strings = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GHashTable) modules = g_hash_table_new(hash_module, same_module);
     g_autoptr(GHashTable) indices = g_hash_table_new(NULL, NULL);
     g_autoptr(GPtrArray) locations = g_ptr_array_new();
-    size_t total_depth = 0;
-    for (size_t i = 0; i < count; i++) total_depth += stacks[i].depth;
+    size_t total_depth = 0, label_count = 0;
+    for (size_t i = 0; i < count; i++) {
+        total_depth += stacks[i].depth;
+        label_count += stacks[i].label_count;
+    }
     COLUMN(pool, message, stack_keys, count);
     COLUMN(pool, message, stack_depths, count);
     COLUMN(pool, message, stack_flags, count);
@@ -139,13 +146,15 @@ static Hf__Stacks *encode_stacks(GPtrArray *pool, const hf_stack *stacks, size_t
             APPEND(message, stack_locations, known - 1);
         }
     }
-    encode_locations(pool, &(stack_tables){message, strings, modules}, locations);
+    stack_tables tables = {message, strings, modules};
+    encode_locations(pool, &tables, locations, label_count);
+    if (label_count) encode_labels(pool, &tables, stacks, label_count);
     return message;
 }
 
-static Hf__Rows *encode_rows(GPtrArray *pool, const hf_profile *profile) {
+Hf__Rows *hf_encode_rows(GPtrArray *pool, const hf_profile *profile) {
     if (!profile->count) return NULL;
-    Hf__Rows *message = take(pool, 1, sizeof *message);
+    Hf__Rows *message = hf_pool_take(pool, 1, sizeof *message);
     hf__rows__init(message);
     const hf_tally total = hf_profile_total(profile);
     COLUMN(pool, message, stacks, profile->count);
@@ -175,7 +184,7 @@ static Hf__Rows *encode_rows(GPtrArray *pool, const hf_profile *profile) {
 
 static Hf__Sketch *encode_sketch(GPtrArray *pool, const hf_sketch_list *list) {
     if (!list->count && !list->floor_bytes) return NULL;
-    Hf__Sketch *message = take(pool, 1, sizeof *message);
+    Hf__Sketch *message = hf_pool_take(pool, 1, sizeof *message);
     hf__sketch__init(message);
     message->floor_bytes = list->floor_bytes;
     COLUMN(pool, message, sizes, list->count);
@@ -191,7 +200,7 @@ static Hf__Sketch *encode_sketch(GPtrArray *pool, const hf_sketch_list *list) {
 
 static void encode_work(GPtrArray *pool, Hf__Push *message, const hf_push *push) {
     COLUMN(pool, message, work, push->work_count);
-    Hf__Work *work = take(pool, push->work_count, sizeof *work);
+    Hf__Work *work = hf_pool_take(pool, push->work_count, sizeof *work);
     for (size_t i = 0; i < push->work_count; i++) {
         hf__work__init(&work[i]);
         work[i].unit = text(push->work[i].unit);
@@ -202,20 +211,17 @@ static void encode_work(GPtrArray *pool, Hf__Push *message, const hf_push *push)
 
 static Hf__Loss encode_loss(const hf_loss *loss) {
     Hf__Loss message = HF__LOSS__INIT;
-    message.dropped_samples = loss->dropped_samples;
-    message.untracked_samples = loss->untracked_samples;
-    message.dropped_frees = loss->dropped_frees;
-    message.truncated_stacks = loss->truncated_stacks;
-    message.overflow_samples = loss->overflow_samples;
-    message.dropped_work = loss->dropped_work;
+#define X(field) message.field = loss->field;
+    HF_EACH_LOSS(X)
+#undef X
     return message;
 }
 
 static Hf__Gauges encode_gauges(const hf_gauges *gauges) {
     Hf__Gauges message = HF__GAUGES__INIT;
-    message.rss_bytes = gauges->rss_bytes;
-    message.memory_limit_bytes = gauges->memory_limit_bytes;
-    message.memory_used_bytes = gauges->memory_used_bytes;
+#define X(field) message.field = gauges->field;
+    HF_EACH_GAUGE(X)
+#undef X
     message.inherited_bytes = whole(gauges->inherited.bytes);
     message.inherited_objects = fmax(gauges->inherited.objects, 0);
     message.inherited_bytes_variance = fmax(gauges->inherited.bytes_variance, 0);
@@ -246,16 +252,19 @@ GByteArray *hf_push_encode(const hf_push *push) {
     message.complete = push->complete;
     message.final = push->final;
     message.stacks = encode_stacks(pool, push->stacks, push->stack_count);
-    message.allocated = encode_rows(pool, &push->allocated);
-    message.live = encode_rows(pool, &push->live);
+    message.allocated = hf_encode_rows(pool, &push->allocated);
+    message.live = hf_encode_rows(pool, &push->live);
     if (push->has_peak) {
         peak.age_ns = push->peak_age_ns;
-        peak.rows = encode_rows(pool, &push->peak);
+        peak.traffic_bytes = push->peak_traffic_bytes;
+        peak.rows = hf_encode_rows(pool, &push->peak);
         message.peak = &peak;
     }
     message.sizes = encode_sketch(pool, &push->sizes);
     message.large_sizes = encode_sketch(pool, &push->large_sizes);
     encode_work(pool, &message, push);
+    message.freed = hf_encode_rows(pool, &push->freed);
+    hf_encode_details(pool, &message, push);
     message.loss = &loss;
     message.gauges = &gauges;
     GByteArray *body = g_byte_array_new();

@@ -26,3 +26,9 @@ uint64_t hf_stack_key(const uint64_t *location_keys, size_t depth, uint32_t flag
     for (size_t i = 0; i < depth; i++) key = chain_number(key, location_keys[i]);
     return key;
 }
+
+uint64_t hf_labelled_key(uint64_t stack_key, const hf_label *labels, size_t count) {
+    uint64_t key = stack_key;
+    for (size_t i = 0; i < count; i++) key += chain_text(chain_text(stack_key, labels[i].name), labels[i].value);
+    return key;
+}

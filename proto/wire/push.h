@@ -5,11 +5,17 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 #include "base/caps.h"
 #include "base/status.h"
+#include "summary/free_blocks.h"
+#include "summary/gc.h"
 #include "summary/profile.h"
+#include "summary/scan_history.h"
 #include "summary/sketch_sum.h"
+#include "summary/snapshot.h"
+#include "wire/fields.h"
 
 enum { HF_PROTOCOL_VERSION = 1 };
 enum { HF_STACK_TRUNCATED = 1, HF_STACK_OVERFLOW = 2 };
@@ -17,6 +23,16 @@ enum { HF_STACK_TRUNCATED = 1, HF_STACK_OVERFLOW = 2 };
 typedef struct {
     const char *name, *value;
 } hf_label;
+
+#define HF_HEAP_LABEL "heap"
+#define HF_MALLOC_HEAP "malloc"
+
+/* A label that is not among them is "", but for the heap, which is then malloc's. */
+static inline const char *hf_label_value(const hf_label *labels, size_t count, const char *name) {
+    for (size_t i = 0; i < count; i++)
+        if (strcmp(labels[i].name, name) == 0) return labels[i].value;
+    return strcmp(name, HF_HEAP_LABEL) == 0 ? HF_MALLOC_HEAP : "";
+}
 
 typedef struct {
     uint8_t instance_id[HF_INSTANCE_ID_BYTES];
@@ -28,6 +44,8 @@ typedef struct {
     int64_t start_unix_ns;
     uint64_t push_interval_ns;
     uint32_t pid;
+    bool imported;
+    uint32_t lacks; /* A bit for each hf_metric that its source cannot tell. */
 } hf_identity;
 
 typedef struct {
@@ -45,10 +63,12 @@ typedef struct {
 } hf_location;
 
 typedef struct {
-    uint64_t key; /* From hf_stack_key. */
+    uint64_t key; /* From hf_stack_key, and then hf_labelled_key. */
     uint32_t flags;
     const hf_location *const *locations; /* The allocating one first. Stacks that share a pointer share its encoding. */
     size_t depth;
+    const hf_label *labels; /* Its thread's, and `heap` unless that is malloc's. */
+    size_t label_count;
 } hf_stack;
 
 typedef struct {
@@ -57,12 +77,16 @@ typedef struct {
 } hf_work;
 
 typedef struct {
-    uint64_t dropped_samples, untracked_samples, dropped_frees, truncated_stacks, overflow_samples, dropped_work;
+    uint64_t dropped_samples, untracked_samples, dropped_frees, truncated_stacks, overflow_samples, dropped_work,
+        bad_calls;
 } hf_loss;
 
 typedef struct {
     uint64_t rss_bytes, memory_limit_bytes, memory_used_bytes;
     hf_tally inherited; /* Its first four fields. */
+    uint64_t rss_anonymous_bytes, traffic_bytes;
+    uint64_t allocator_age_ns, allocator_used_bytes, allocator_hole_bytes, allocator_unreturned_bytes,
+        allocator_other_free_bytes, allocator_metadata_bytes;
 } hf_gauges;
 
 typedef struct {
@@ -75,12 +99,18 @@ typedef struct {
     const hf_stack *stacks;
     size_t stack_count;
     hf_profile allocated, live, peak; /* By stack key. */
-    uint64_t peak_age_ns;
+    uint64_t peak_age_ns, peak_traffic_bytes;
     hf_sketch_list sizes, large_sizes;
     hf_work work[HF_MAX_WORK_UNITS];
     size_t work_count;
     hf_loss loss;
     hf_gauges gauges;
+    hf_profile freed;
+    /* An empty list, or NULL, is left out. */
+    const hf_gc *gc;
+    hf_snapshots snapshots[HF_SNAPSHOT_LIST_COUNT];
+    const hf_free_blocks *free_blocks;
+    const hf_scan_history *scan;
 } hf_push;
 
 typedef enum { HF_ACK_APPLIED = 1, HF_ACK_DUPLICATE = 2, HF_ACK_NEED_STATE = 3 } hf_ack_result;
@@ -91,10 +121,7 @@ typedef struct {
 } hf_ack;
 
 static inline void hf_loss_add(hf_loss *dst, const hf_loss *src) {
-    dst->dropped_samples += src->dropped_samples;
-    dst->untracked_samples += src->untracked_samples;
-    dst->dropped_frees += src->dropped_frees;
-    dst->truncated_stacks += src->truncated_stacks;
-    dst->overflow_samples += src->overflow_samples;
-    dst->dropped_work += src->dropped_work;
+#define X(field) dst->field += src->field;
+    HF_EACH_LOSS(X)
+#undef X
 }

@@ -28,12 +28,9 @@ static void set_count(json_t *object, const char *key, uint64_t count) {
 
 static json_t *loss_json(const hf_loss *loss) {
     json_t *out = json_object();
-    set_count(out, "dropped_samples", loss->dropped_samples);
-    set_count(out, "untracked_samples", loss->untracked_samples);
-    set_count(out, "dropped_frees", loss->dropped_frees);
-    set_count(out, "truncated_stacks", loss->truncated_stacks);
-    set_count(out, "overflow_samples", loss->overflow_samples);
-    set_count(out, "dropped_work", loss->dropped_work);
+#define X(field) set_count(out, #field, loss->field);
+    HF_EACH_LOSS(X)
+#undef X
     return out;
 }
 

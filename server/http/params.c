@@ -101,6 +101,14 @@ double hf_param_number(hf_request *request, const char *name, double min, double
     return fallback;
 }
 
+uint64_t hf_param_bytes(hf_request *request, const char *name, uint64_t fallback_bytes) {
+    const char *text = hf_param_text(request, name, NULL);
+    uint64_t value_bytes = fallback_bytes;
+    if (text && hf_parse_bytes(&value_bytes, text))
+        fault(request, "`%s` is " QUOTED "; it must be a size such as 4096, 64KiB or 1MB", name, text);
+    return value_bytes;
+}
+
 int64_t hf_param_duration_ns(hf_request *request, const char *name, int64_t fallback_ns) {
     const char *text = hf_param_text(request, name, NULL);
     int64_t value_ns = fallback_ns;

@@ -47,6 +47,8 @@ int hf_param_enum(hf_request *request, const char *name, const char *const *choi
 /* Bounds are inclusive, and the fallback may lie outside them. */
 int64_t hf_param_integer(hf_request *request, const char *name, int64_t min, int64_t max, int64_t fallback);
 double hf_param_number(hf_request *request, const char *name, double min, double max, double fallback);
+/* Such as 4096 or 64KiB. */
+uint64_t hf_param_bytes(hf_request *request, const char *name, uint64_t fallback_bytes);
 /* Zero or more. */
 int64_t hf_param_duration_ns(hf_request *request, const char *name, int64_t fallback_ns);
 /* Falls back to HF_TIME_DEFAULT. */

@@ -9,7 +9,7 @@
  *     const hf_route hf_route_things = {"/api/v1/things", HF_NAMES(HF_SELECTION_PARAMETERS, "function"),
  *                                       .answer = answer};
  *
- * It answers GET and HEAD, on a worker thread. Describe it in openapi.json, against which the tests check it. */
+ * It answers GET and HEAD, on a worker thread. Describe it in openapi/, against which the tests check it. */
 #pragma once
 
 #include "http/json.h"
@@ -37,3 +37,13 @@ typedef struct {
 
 /* NULL if no route has that path. */
 const hf_route *hf_route_find(const char *path);
+
+/* Adds to `out` what a route says of one selection. */
+typedef hf_status (*hf_describe_fn)(json_t *out, const hf_selection *selection, const void *context, hf_error *error);
+
+#define HF_BASE_PARAMETERS "base", "base_from", "base_to"
+
+/* Answers for `select` and, if any of HF_BASE_PARAMETERS is given, for that selection too, as the answer's `base`. Call
+ * it after reading the other parameters. */
+hf_status hf_reply_beside_base(hf_reply *out, hf_request *request, hf_describe_fn describe, const void *context,
+                               hf_error *error);

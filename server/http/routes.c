@@ -9,6 +9,7 @@
     X(hf_route_healthz) \
     X(hf_route_index_page) \
     X(hf_route_instances) \
+    X(hf_route_labels) \
     X(hf_route_leaks) \
     X(hf_route_series) \
     X(hf_route_services) \

@@ -18,24 +18,33 @@ static hf_status find_instance(hf_instance *out, hf_view *view, const hf_identit
     return HF_OK;
 }
 
+static hf_status check_rows(hf_writer *writer, uint32_t service, GHashTable *defined, const hf_profile *rows,
+                            hf_error *error) {
+    for (size_t i = 0; i < rows->count; i++) {
+        const uint64_t key = rows->rows[i].stack;
+        if (defined && g_hash_table_contains(defined, &key)) continue;
+        uint64_t id;
+        const hf_status status = hf_writer_find_stack(&id, writer, service, key, error);
+        if (status) return status;
+        if (!id)
+            return hf_fail(error, HF_ERR_NOT_FOUND, "the push is marked complete but does not define stack %016" PRIx64,
+                           key);
+    }
+    return HF_OK;
+}
+
 /* HF_ERR_NOT_FOUND: a row's stack is neither in the store nor in the push. */
 static hf_status check_stacks(hf_writer *writer, uint32_t service, const hf_push *push, hf_error *error) {
     g_autoptr(GHashTable) defined = push->stack_count ? g_hash_table_new(g_int64_hash, g_int64_equal) : NULL;
     for (size_t i = 0; i < push->stack_count; i++) g_hash_table_add(defined, (void *)&push->stacks[i].key);
-    const hf_profile *const tables[] = {&push->allocated, &push->live, &push->peak};
-    for (size_t table = 0; table < G_N_ELEMENTS(tables); table++) {
-        for (size_t i = 0; i < tables[table]->count; i++) {
-            const uint64_t key = tables[table]->rows[i].stack;
-            if (defined && g_hash_table_contains(defined, &key)) continue;
-            uint64_t id;
-            const hf_status status = hf_writer_find_stack(&id, writer, service, key, error);
-            if (status) return status;
-            if (!id)
-                return hf_fail(error, HF_ERR_NOT_FOUND,
-                               "the push is marked complete but does not define stack %016" PRIx64, key);
-        }
-    }
-    return HF_OK;
+    const hf_profile *const tables[] = {&push->allocated, &push->live, &push->peak, &push->freed};
+    hf_status status = HF_OK;
+    for (size_t i = 0; !status && i < G_N_ELEMENTS(tables); i++)
+        status = check_rows(writer, service, defined, tables[i], error);
+    for (const hf_snapshots *list = push->snapshots; list < push->snapshots + HF_SNAPSHOT_LIST_COUNT; list++)
+        for (size_t i = 0; !status && i < list->count; i++)
+            status = check_rows(writer, service, defined, &list->items[i].rows, error);
+    return status;
 }
 
 static hf_status number_rows(hf_profile *out, hf_writer *writer, uint32_t service, const hf_profile *rows,
@@ -53,10 +62,36 @@ static hf_status number_rows(hf_profile *out, hf_writer *writer, uint32_t servic
 static hf_status write_peak(hf_writer *writer, hf_instance *instance, const hf_push *push, hf_error *error) {
     hf_profile rows = {0};
     hf_status status = number_rows(&rows, writer, instance->service, &push->peak, error);
-    if (!status) status = hf_writer_put_peak(writer, instance, &rows, push->peak_age_ns, error);
+    if (!status)
+        status = hf_writer_put_peak(writer, instance, &rows, push->peak_age_ns, push->peak_traffic_bytes, error);
     instance->progress.has_peak = true;
     instance->progress.peak_bytes = hf_profile_total(&rows).bytes;
     hf_profile_fini(&rows);
+    return status;
+}
+
+static hf_status write_snapshots(hf_writer *writer, const hf_instance *instance, hf_snapshot_list which,
+                                 const hf_snapshots *given, hf_error *error) {
+    hf_snapshots list = {0};
+    hf_status status = HF_OK;
+    for (size_t i = 0; !status && i < given->count; i++) {
+        hf_snapshot *snapshot = hf_snapshots_add(&list);
+        *snapshot = given->items[i];
+        snapshot->rows = (hf_profile){0};
+        status = number_rows(&snapshot->rows, writer, instance->service, &given->items[i].rows, error);
+    }
+    if (!status && list.count) status = hf_writer_put_snapshots(writer, instance, which, &list, error);
+    hf_snapshots_fini(&list);
+    return status;
+}
+
+/* What replaces its like from before. */
+static hf_status write_latest(hf_writer *writer, hf_instance *instance, const hf_push *push, hf_error *error) {
+    hf_status status = push->has_peak ? write_peak(writer, instance, push, error) : HF_OK;
+    for (hf_snapshot_list which = 0; !status && which < HF_SNAPSHOT_LIST_COUNT; which++)
+        status = write_snapshots(writer, instance, which, &push->snapshots[which], error);
+    if (!status && push->free_blocks) status = hf_writer_put_free_blocks(writer, instance, push->free_blocks, error);
+    if (!status && push->scan) status = hf_writer_put_scan_history(writer, instance, push->scan, error);
     return status;
 }
 
@@ -65,6 +100,9 @@ static hf_status write_block(hf_writer *writer, hf_instance *instance, const hf_
     hf_block block = {.sizes = push->sizes, .large_sizes = push->large_sizes};
     hf_span *span = &block.span;
     hf_status status = number_rows(&block.allocated, writer, instance->service, &push->allocated, error);
+    if (!status) status = number_rows(&block.freed, writer, instance->service, &push->freed, error);
+    if (push->gc) block.gc = *push->gc;
+    if (!is_latest) block.gc.known_sizes = 0;
     span->allocated = hf_profile_total(&block.allocated);
     span->loss = push->loss;
     span->is_late = !is_latest;
@@ -79,6 +117,7 @@ static hf_status write_block(hf_writer *writer, hf_instance *instance, const hf_
     if (!status) status = hf_writer_append(writer, instance, &block, error);
     hf_profile_fini(&block.allocated);
     hf_profile_fini(&block.live);
+    hf_profile_fini(&block.freed);
     return status;
 }
 
@@ -91,7 +130,7 @@ static hf_status write_push(hf_writer *writer, hf_instance *instance, const hf_p
         status = hf_writer_put_identity(writer, instance, error);
     }
     if (!status) status = hf_writer_add_stacks(writer, instance->service, push->stacks, push->stack_count, error);
-    if (!status && is_latest && push->has_peak) status = write_peak(writer, instance, push, error);
+    if (!status && is_latest) status = write_latest(writer, instance, push, error);
     return status ? status : write_block(writer, instance, push, is_latest, now_ms, error);
 }
 

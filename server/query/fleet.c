@@ -1,6 +1,6 @@
 #include "query/fleet.h"
 
-#include "query/internal.h"
+#include "query/rows.h"
 
 typedef struct {
     hf_query *query;
@@ -18,8 +18,7 @@ static hf_status scan_members(const release *r, int64_t from_ms, int64_t to_ms, 
         scan.from_ms = MAX(from_ms, member->progress.rolled_ms[rolled]);
         scan.to_ms = to_ms;
         if (scan.from_ms >= MIN(to_ms, member->progress.end_ms)) continue;
-        status = hf_query_check(r->query, r->error);
-        if (!status) status = hf_view_scan(hf_query_view(r->query), member, &scan, r->error);
+        status = hf_rows_scan(r->query, member, HF_READ_RANGE, scan, r->error);
     }
     return status;
 }
@@ -43,7 +42,7 @@ static hf_status scan_release(const release *r, hf_level level, int64_t from_ms,
     hf_scan window = r->scan;
     window.coarsest = level;
     for (window.to_ms = start_ms + width_ms; !status && window.to_ms <= end_ms; window.to_ms += width_ms)
-        status = hf_view_scan_release(hf_query_view(r->query), r->members->pdata[0], &window, r->error);
+        status = hf_rows_scan(r->query, r->members->pdata[0], HF_READ_RELEASE, window, r->error);
     if (!status) status = scan_members(r, start_ms, end_ms, level);
     return status ? status : scan_release(r, level - 1, end_ms, to_ms);
 }

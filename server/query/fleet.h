@@ -6,6 +6,6 @@
 #include "store/view.h"
 
 /* Visits, in no order, blocks that together hold each push of the selection once. Of their spans, only `allocated` and
- * `loss` have a meaning. `parts` may have HF_PART_ALLOCATED and HF_PART_SKETCHES. */
+ * `loss` have a meaning. `parts` may have any but HF_PART_LIVE and HF_PART_HELD. */
 hf_status hf_fleet_scan(const hf_selection *selection, unsigned parts, hf_block_fn visit, void *context,
                         hf_error *error);

@@ -1,16 +1,15 @@
 #include "query/history.h"
 
 #include "base/clock.h"
-#include "query/internal.h"
+#include "query/rows.h"
 #include "store/live_state.h"
 
 /* A visitor's way to end a scan early. No scan fails with it otherwise. */
 #define STOP HF_ERR_NOT_FOUND
 
 static hf_status scan(hf_query *query, const hf_instance *instance, hf_scan what, hf_error *error) {
-    const hf_status status = hf_query_check(query, error);
     if (what.to_ms == HF_TIME_DEFAULT) what.to_ms = INT64_MAX;
-    return status ? status : hf_view_scan(hf_query_view(query), instance, &what, error);
+    return hf_rows_scan(query, instance, HF_READ_RANGE, what, error);
 }
 
 typedef struct {
@@ -57,8 +56,8 @@ static hf_status follow(void *context, const hf_block *block) {
 }
 
 static hf_status seek(follower *f, hf_query *query, const hf_instance *instance, int64_t time_ms, hf_error *error) {
-    const hf_status status = hf_query_check(query, error);
-    return status ? status : hf_view_scan_live(hf_query_view(query), instance, time_ms, follow, f, error);
+    return hf_rows_scan(query, instance, HF_READ_LIVE, (hf_scan){.to_ms = time_ms, .visit = follow, .context = f},
+                        error);
 }
 
 static void replace(hf_profile *out, const hf_profile *rows, double weight) {
@@ -141,7 +140,8 @@ hf_status hf_history_live_at_age(hf_profile *out, hf_query *query, const hf_inst
 hf_status hf_history_peak(hf_profile *out, uint64_t *out_age_ns, hf_query *query, const hf_instance *instance,
                           hf_error *error) {
     follower f = {0};
-    const hf_status status = hf_view_scan_peak(hf_query_view(query), instance, follow, &f, error);
+    const hf_status status =
+        hf_rows_scan(query, instance, HF_READ_PEAK, (hf_scan){.visit = follow, .context = &f}, error);
     replace(out, &f.state.rows, 1);
     if (out_age_ns) *out_age_ns = f.last.end_age_ns;
     hf_live_state_fini(&f.state);

@@ -10,6 +10,7 @@ enum { LOST_AFTER_MS = 60000, LOST_AFTER_INTERVALS = 3 };
 enum { MAX_ANCESTORS = 16 };
 
 hf_state hf_instance_state(const hf_instance *instance, int64_t now_ms) {
+    if (instance->identity.imported) return HF_STATE_IMPORTED;
     if (instance->progress.exited) return HF_STATE_EXITED;
     const int64_t interval_ms = (int64_t)(instance->identity.push_interval_ns / HF_NS_PER_MS);
     const int64_t silent_ms = now_ms - instance->progress.heard_ms;
@@ -41,9 +42,7 @@ const char *hf_instance_label(hf_query *query, const hf_instance *instance, cons
     if (strcmp(name, "service") == 0) return identity->service;
     if (strcmp(name, "version") == 0) return identity->version;
     if (strcmp(name, "instance") == 0) return hf_query_text(query, hf_instance_id_text(identity->instance_id).text);
-    for (size_t i = 0; i < identity->label_count; i++)
-        if (strcmp(identity->labels[i].name, name) == 0) return identity->labels[i].value;
-    return "";
+    return hf_label_value(identity->labels, identity->label_count, name);
 }
 
 bool hf_instance_is_forked(const hf_instance *instance) {

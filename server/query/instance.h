@@ -3,10 +3,11 @@
 
 #include "query/query.h"
 #include "store/records.h"
+#include "summary/metric.h"
 
-typedef enum { HF_STATE_RUNNING, HF_STATE_EXITED, HF_STATE_LOST } hf_state;
+typedef enum { HF_STATE_RUNNING, HF_STATE_EXITED, HF_STATE_LOST, HF_STATE_IMPORTED } hf_state;
 
-#define HF_STATE_NAMES "running", "exited", "lost"
+#define HF_STATE_NAMES "running", "exited", "lost", "imported"
 
 hf_state hf_instance_state(const hf_instance *instance, int64_t now_ms);
 const char *hf_state_name(hf_state state);
@@ -22,6 +23,10 @@ typedef struct {
 hf_id_text hf_instance_id_text(const uint8_t id[HF_INSTANCE_ID_BYTES]);
 /* Knows `service`, `version` and `instance` too; gives "" for a label that is not set. */
 const char *hf_instance_label(hf_query *query, const hf_instance *instance, const char *name);
+
+static inline bool hf_instance_lacks(const hf_instance *instance, hf_metric metric) {
+    return instance->identity.lacks >> metric & 1;
+}
 
 bool hf_instance_is_forked(const hf_instance *instance);
 

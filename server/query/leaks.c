@@ -189,7 +189,13 @@ hf_status hf_leaks_gather(hf_leaks *out, const hf_selection *selection, hf_sites
     g_autoptr(GHashTable) families = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     g_autoptr(GHashTable) examined = g_hash_table_new(NULL, NULL);
     *out = (hf_leaks){0};
-    inquiry in = {selection, sites, findings, families, examined, &out->quality, .error = error};
+    inquiry in = {hf_selection_having(selection, HF_LIVE_BYTES),
+                  sites,
+                  findings,
+                  families,
+                  examined,
+                  &out->quality,
+                  .error = error};
     hf_status status = examine_all(&in);
 
     GPtrArray *suspects = hf_query_own(selection->query, g_ptr_array_new(), (GDestroyNotify)g_ptr_array_unref);

@@ -127,9 +127,12 @@ hf_status hf_measurement_take(const hf_measurement **out, const hf_selection *se
                               hf_error *error) {
     hf_measurement *made = hf_query_own(selection->query, g_new0(hf_measurement, 1), free_measurement);
     made->time_ms = HF_TIME_DEFAULT;
+    const bool is_empty = !selection->count;
+    selection = hf_selection_having(selection, metric);
     const hf_status status = metric == HF_PEAK_BYTES     ? measure_peak(made, selection, error)
                              : hf_metric_is_live(metric) ? measure_live(made, selection, at, error)
                                                          : measure_allocated(made, selection, error);
+    made->is_known = metric == HF_PEAK_BYTES ? made->instance != NULL : is_empty || selection->count;
     made->quality.samples = hf_profile_total(&made->rows).samples;
     if (!status) *out = made;
     return status;

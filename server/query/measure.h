@@ -15,6 +15,7 @@ typedef enum {
 #define HF_AT_NAMES "end", "last", "mean"
 
 typedef struct {
+    bool is_known; /* False if the selected sources cannot tell the metric. */
     hf_profile rows;
     hf_quality quality;          /* Of the instances that count, without the unnamed share. */
     int64_t time_ms;             /* The moment that HF_AT_END read, else HF_TIME_DEFAULT. */

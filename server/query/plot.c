@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "query/history.h"
-#include "query/internal.h"
+#include "query/rows.h"
 
 /* A running instance that is this far behind the others is catching up, and does not hold their series back. */
 enum { MAX_LAG_MS = 60000 };
@@ -25,6 +25,11 @@ static hf_level coarsest_level(const hf_plot *plot) {
     return level;
 }
 
+const char *hf_plot_part_of(const hf_site *site, const char *split) {
+    return strcmp(split, HF_SPLIT_FUNCTION) == 0 ? site->frames[0]->name
+                                                 : hf_label_value(site->labels, site->label_count, split);
+}
+
 /* Sets one value for each column. `rows` is read only with a split. */
 static hf_status read_columns(double *out, const hf_plot *plot, const hf_tally *total, const hf_profile *rows) {
     const hf_metric metric = plot->options->metric;
@@ -35,7 +40,7 @@ static hf_status read_columns(double *out, const hf_plot *plot, const hf_tally *
         const hf_status status = hf_sites_get(&site, plot->options->sites, rows->rows[i].stack, plot->error);
         if (status) return status;
         const size_t column =
-            GPOINTER_TO_SIZE(g_hash_table_lookup(plot->columns, GUINT_TO_POINTER(site->frames[0]->function)));
+            GPOINTER_TO_SIZE(g_hash_table_lookup(plot->columns, hf_plot_part_of(site, plot->options->split)));
         out[(column ? column : plot->column_count) - 1] += hf_metric_value(metric, &rows->rows[i].tally);
     }
     return HF_OK;
@@ -103,7 +108,7 @@ hf_status hf_plot_rates(double *out, const hf_plot *plot, const GPtrArray *insta
         /* The push that ends after the range may have begun within it. */
         hf_status status =
             hf_history_next_ms(&scan.to_ms, query, instances->pdata[i], r.covered.to_ms - 1, plot->error);
-        if (!status) status = hf_view_scan(hf_query_view(query), instances->pdata[i], &scan, plot->error);
+        if (!status) status = hf_rows_scan(query, instances->pdata[i], HF_READ_RANGE, scan, plot->error);
         if (status) return status;
     }
     for (size_t step = 0; step < plot->set->steps; step++) {

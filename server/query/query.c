@@ -1,6 +1,7 @@
 #include "query/internal.h"
 
 #include "base/clock.h"
+#include "query/rows.h"
 
 typedef struct {
     void *item;
@@ -12,6 +13,7 @@ struct hf_query {
     int64_t now_ms, deadline_mono_ns;
     GArray *possessions;
     GStringChunk *texts;
+    GHashTable *row_filters; /* By the address of a selected instance. */
 };
 
 static void release_possession(void *owned) { ((possession *)owned)->release(((possession *)owned)->item); }
@@ -21,9 +23,12 @@ hf_status hf_query_new(hf_query **out, hf_store *store, int64_t now_ms, hf_error
     const hf_status status = hf_view_new(&view, store, error);
     if (status) return status;
     hf_query *query = g_new(hf_query, 1);
-    *query =
-        (hf_query){view, now_ms ? now_ms : hf_clock_unix_ms(), hf_clock_mono_ns() + HF_QUERY_DEADLINE_S * HF_NS_PER_S,
-                   g_array_new(false, false, sizeof(possession)), g_string_chunk_new(4096)};
+    *query = (hf_query){view,
+                        now_ms ? now_ms : hf_clock_unix_ms(),
+                        hf_clock_mono_ns() + HF_QUERY_DEADLINE_S * HF_NS_PER_S,
+                        g_array_new(false, false, sizeof(possession)),
+                        g_string_chunk_new(4096),
+                        g_hash_table_new(NULL, NULL)};
     g_array_set_clear_func(query->possessions, release_possession);
     *out = query;
     return HF_OK;
@@ -32,6 +37,7 @@ hf_status hf_query_new(hf_query **out, hf_store *store, int64_t now_ms, hf_error
 void hf_query_free(hf_query *query) {
     if (!query) return;
     g_array_unref(query->possessions);
+    g_hash_table_unref(query->row_filters);
     g_string_chunk_free(query->texts);
     hf_view_free(query->view);
     g_free(query);
@@ -54,3 +60,11 @@ void *hf_query_own(hf_query *query, void *item, GDestroyNotify release) {
 }
 
 const char *hf_query_text(hf_query *query, const char *text) { return g_string_chunk_insert_const(query->texts, text); }
+
+hf_row_filter *hf_query_row_filter(hf_query *query, const hf_instance *instance) {
+    return g_hash_table_lookup(query->row_filters, instance);
+}
+
+void hf_query_set_row_filter(hf_query *query, const hf_instance *instance, hf_row_filter *filter) {
+    g_hash_table_insert(query->row_filters, (void *)instance, filter);
+}

@@ -3,12 +3,20 @@
 #include <string.h>
 
 #include "query/internal.h"
+#include "query/rows.h"
 #include "query/selector.h"
 
 typedef struct {
     hf_selection *selection;
     GPtrArray *found;
     hf_error *error;
+
+    bool all_heaps;
+    GHashTable *filters; /* By the mask of the matchers that they apply. */
+
+    /* Of the service in hand. */
+    uint64_t row_mask; /* A bit for each matcher of a label that its stacks have. */
+    bool has_heaps;
 } search;
 
 static void free_selection(void *owned) {
@@ -20,18 +28,41 @@ static void free_selection(void *owned) {
     g_free(selection);
 }
 
-/* With no instance, tests only the matchers of `service`. */
-static hf_status test_matchers(bool *out, const search *s, const char *service, const hf_instance *instance) {
+/* With no instance, tests only the matchers of `service`. Those in `row_mask` are left to the rows. */
+static hf_status test_matchers(bool *out, const search *s, const char *service, const hf_instance *instance,
+                               uint64_t row_mask) {
     const GArray *matchers = s->selection->matchers;
     hf_status status = hf_query_check(s->selection->query, s->error);
     *out = true;
     for (guint i = 0; !status && *out && i < matchers->len; i++) {
         const hf_matcher *matcher = &g_array_index(matchers, hf_matcher, i);
-        if ((strcmp(matcher->label, "service") == 0) == (instance != NULL)) continue;
+        if ((strcmp(matcher->label, "service") == 0) == (instance != NULL) || row_mask >> i & 1) continue;
         const char *value = instance ? hf_instance_label(s->selection->query, instance, matcher->label) : service;
         status = hf_matcher_test(out, matcher, value, s->error);
     }
     return status;
+}
+
+/* An instance's own label goes before a thread's of the same name. */
+static uint64_t row_mask_of(const search *s, const hf_identity *identity) {
+    uint64_t mask = s->row_mask;
+    for (guint i = 0; mask && i < s->selection->matchers->len; i++)
+        for (size_t k = 0; k < identity->label_count; k++)
+            if (strcmp(identity->labels[k].name, g_array_index(s->selection->matchers, hf_matcher, i).label) == 0)
+                mask &= ~(UINT64_C(1) << i);
+    return mask;
+}
+
+static void add_instance(const search *s, const hf_instance *instance, uint64_t row_mask) {
+    hf_instance *copy = g_memdup2(instance, sizeof *instance);
+    g_ptr_array_add(s->found, copy);
+    if (!row_mask && !s->has_heaps) return;
+    hf_row_filter *filter = g_hash_table_lookup(s->filters, &row_mask);
+    if (!filter) {
+        filter = hf_row_filter_new(s->selection->query, s->selection->matchers, row_mask, s->all_heaps);
+        g_hash_table_insert(s->filters, g_memdup2(&row_mask, sizeof row_mask), filter);
+    }
+    hf_query_set_row_filter(s->selection->query, copy, filter);
 }
 
 static hf_status visit_instance(void *context, hf_instance *instance) {
@@ -42,21 +73,31 @@ static hf_status visit_instance(void *context, hf_instance *instance) {
     if (progress->first_end_ms > range.to_ms || (progress->exited && progress->end_ms <= range.from_ms)) return HF_OK;
     hf_status status = hf_view_identify(hf_query_view(selection->query), instance, s->error);
     if (status || hf_instance_until_ms(instance, hf_query_now_ms(selection->query)) <= range.from_ms) return status;
+    const uint64_t row_mask = row_mask_of(s, &instance->identity);
     bool matches;
-    status = test_matchers(&matches, s, NULL, instance);
-    if (matches)
-        g_ptr_array_add(s->found, g_memdup2(instance, sizeof *instance));
-    else
+    status = test_matchers(&matches, s, NULL, instance, row_mask);
+    if (matches) add_instance(s, instance, row_mask);
+    /* A release's roll-up can be narrowed in only one way. */
+    if (!matches || row_mask != s->row_mask)
         g_hash_table_add(selection->partial_releases, GUINT_TO_POINTER(instance->release));
     return status;
 }
 
 static hf_status visit_service(void *context, uint32_t service, const char *name) {
-    const search *s = context;
+    search *s = context;
+    hf_view *view = hf_query_view(s->selection->query);
     bool matches;
-    const hf_status status = test_matchers(&matches, s, name, NULL);
+    hf_status status = test_matchers(&matches, s, name, NULL, 0);
     if (status || !matches) return status;
-    return hf_view_each_instance(hf_query_view(s->selection->query), service, visit_instance, context, s->error);
+    status = hf_view_has_row_label(&s->has_heaps, view, service, HF_HEAP_LABEL, s->error);
+    s->row_mask = 0;
+    for (guint i = 0; !status && i < s->selection->matchers->len; i++) {
+        bool of_rows;
+        const char *label = g_array_index(s->selection->matchers, hf_matcher, i).label;
+        status = hf_view_has_row_label(&of_rows, view, service, label, s->error);
+        s->row_mask |= (uint64_t)of_rows << i;
+    }
+    return status ? status : hf_view_each_instance(view, service, visit_instance, s, s->error);
 }
 
 static int oldest_first(const void *left, const void *right) {
@@ -64,7 +105,8 @@ static int oldest_first(const void *left, const void *right) {
     return (a->progress.start_ms > b->progress.start_ms) - (a->progress.start_ms < b->progress.start_ms);
 }
 
-hf_status hf_select(const hf_selection **out, hf_query *query, const char *selector, hf_range range, hf_error *error) {
+static hf_status select_rows(const hf_selection **out, hf_query *query, const char *selector, hf_range range,
+                             bool all_heaps, hf_error *error) {
     GArray *matchers;
     hf_status status = hf_selector_parse(&matchers, selector, error);
     if (status) return status;
@@ -80,7 +122,8 @@ hf_status hf_select(const hf_selection **out, hf_query *query, const char *selec
         return hf_fail(error, HF_ERR_MALFORMED, "the range is empty: its start (`from`) must be before %s",
                        range.to_ms == HF_TIME_DEFAULT ? "now" : "its end (`to`)");
 
-    search s = {selection, g_ptr_array_new(), error};
+    g_autoptr(GHashTable) filters = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+    search s = {selection, g_ptr_array_new(), error, all_heaps, .filters = filters};
     status = hf_view_each_service(hf_query_view(query), visit_service, &s, error);
     g_ptr_array_sort(s.found, oldest_first);
     selection->count = s.found->len;
@@ -88,5 +131,33 @@ hf_status hf_select(const hf_selection **out, hf_query *query, const char *selec
     if (range.from_ms == HF_TIME_DEFAULT && selection->count)
         selection->range.from_ms = selection->instances[0]->progress.start_ms;
     if (!status) *out = selection;
+    return status;
+}
+
+hf_status hf_select(const hf_selection **out, hf_query *query, const char *selector, hf_range range, hf_error *error) {
+    return select_rows(out, query, selector, range, false, error);
+}
+
+hf_status hf_select_all_heaps(const hf_selection **out, const hf_selection *like, hf_error *error) {
+    return select_rows(out, like->query, like->selector, like->given, true, error);
+}
+
+const hf_selection *hf_selection_having(const hf_selection *selection, hf_metric metric) {
+    hf_selection *narrowed = hf_query_own(selection->query, g_memdup2(selection, sizeof *selection), g_free);
+    narrowed->instances = hf_query_own(selection->query, g_new(const hf_instance *, selection->count), g_free);
+    narrowed->count = 0;
+    for (size_t i = 0; i < selection->count; i++)
+        if (!hf_instance_lacks(selection->instances[i], metric))
+            narrowed->instances[narrowed->count++] = selection->instances[i];
+    return narrowed;
+}
+
+hf_status hf_selection_has_row_label(bool *out, const hf_selection *selection, const char *name, hf_error *error) {
+    hf_status status = HF_OK;
+    *out = false;
+    for (size_t i = 0; !status && !*out && i < selection->count; i++)
+        if (!i || selection->instances[i]->service != selection->instances[i - 1]->service)
+            status = hf_view_has_row_label(out, hf_query_view(selection->query), selection->instances[i]->service, name,
+                                           error);
     return status;
 }

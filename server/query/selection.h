@@ -30,5 +30,12 @@ typedef struct {
  * HF_ERR_MALFORMED: the selector does not parse, or the range ends before it starts. HF_ERR_LIMIT: it is too long. */
 hf_status hf_select(const hf_selection **out, hf_query *query, const char *selector, hf_range range, hf_error *error);
 
+/* The same, but a selector that does not name `heap` chooses the rows of every heap, not of malloc's alone. */
+hf_status hf_select_all_heaps(const hf_selection **out, const hf_selection *like, hf_error *error);
+/* Without the instances whose source cannot tell the metric. The query owns the result. */
+const hf_selection *hf_selection_having(const hf_selection *selection, hf_metric metric);
+/* Whether stacks of a selected service have the label, as they do a thread's or `heap`. */
+hf_status hf_selection_has_row_label(bool *out, const hf_selection *selection, const char *name, hf_error *error);
+
 /* For an empty selection: one sentence on which part of the selector or range is at fault, and what does exist. */
 const char *hf_selection_why_empty(const hf_selection *selection);

@@ -7,7 +7,6 @@
 #include "query/internal.h"
 #include "query/measure.h"
 #include "query/plot.h"
-#include "query/top.h"
 
 enum { DEFAULT_POINTS = 240 };
 
@@ -60,23 +59,40 @@ static GPtrArray *group_instances(const hf_selection *selection, const char *con
     return groups;
 }
 
-/* Gives the largest functions a column each, and adds the columns' names to `names`. */
-static hf_status choose_functions(GPtrArray *names, hf_plot *plot) {
+typedef struct {
+    const char *name;
+    double value;
+} part;
+
+static int largest_first(const void *left, const void *right) {
+    const part *a = *(const part *const *)left, *b = *(const part *const *)right;
+    return a->value != b->value ? (a->value < b->value) - (a->value > b->value) : strcmp(a->name, b->name);
+}
+
+/* Gives the largest parts a column each, and adds the columns' names to `names`. */
+static hf_status choose_parts(GPtrArray *names, hf_plot *plot) {
     const hf_series_options *options = plot->options;
     const hf_measurement *whole;
-    hf_top top;
     hf_status status = hf_measurement_take(&whole, plot->selection, options->metric, HF_AT_MEAN, plot->error);
-    if (!status)
-        status = hf_top_rank(&top, plot->selection->query, options->sites, &whole->rows,
-                             (hf_top_options){.metric = options->metric}, plot->error);
-    if (status) return status;
-    plot->set->quality.unnamed_share = top.unnamed_share;
-    for (size_t i = 0; i < MIN(top.count, options->functions) && !hf_tally_is_empty(&top.rows[i]->self); i++) {
-        g_ptr_array_add(names, (void *)top.rows[i]->frame->name);
-        g_hash_table_insert(plot->columns, GUINT_TO_POINTER(top.rows[i]->frame->function),
-                            GSIZE_TO_POINTER(names->len));
+    g_autoptr(GHashTable) by_name = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GPtrArray) parts = g_ptr_array_new_with_free_func(g_free);
+    for (size_t i = 0; !status && i < whole->rows.count; i++) {
+        const hf_site *site;
+        if ((status = hf_sites_get(&site, options->sites, whole->rows.rows[i].stack, plot->error))) break;
+        const part wanted = {hf_plot_part_of(site, options->split), 0};
+        part *found = g_hash_table_lookup(by_name, wanted.name);
+        if (!found) {
+            g_hash_table_insert(by_name, (void *)wanted.name, found = g_memdup2(&wanted, sizeof wanted));
+            g_ptr_array_add(parts, found);
+        }
+        found->value += hf_metric_value(options->metric, &whole->rows.rows[i].tally);
     }
-    return HF_OK;
+    g_ptr_array_sort(parts, largest_first);
+    for (size_t i = 0; i < MIN(parts->len, options->parts); i++) {
+        g_ptr_array_add(names, (void *)((const part *)parts->pdata[i])->name);
+        g_hash_table_insert(plot->columns, names->pdata[i], GSIZE_TO_POINTER(i + 1));
+    }
+    return status;
 }
 
 static bool has_any(const double *values, size_t count) {
@@ -100,14 +116,15 @@ static hf_status plot_group(GArray *series, const hf_plot *plot, const GPtrArray
 hf_status hf_series_gather(hf_series_set *out, const hf_selection *selection, const hf_series_options *options,
                            hf_error *error) {
     *out = (hf_series_set){.step_ms = options->step_ms};
+    if (!options->rss) selection = hf_selection_having(selection, options->metric);
     if (!selection->count) return HF_OK;
     for (size_t i = 0; i < selection->count; i++)
         hf_quality_add_instance(&out->quality, selection->instances[i], hf_query_now_ms(selection->query));
-    g_autoptr(GHashTable) columns = options->sites ? g_hash_table_new(NULL, NULL) : NULL;
+    g_autoptr(GHashTable) columns = options->split ? g_hash_table_new(g_str_hash, g_str_equal) : NULL;
     g_autoptr(GPtrArray) names = g_ptr_array_new();
     hf_plot plot = {.selection = selection, .options = options, .set = out, .columns = columns, .error = error};
     hf_status status = lay_grid(out, selection, options->step_ms, error);
-    if (!status && columns) status = choose_functions(names, &plot);
+    if (!status && columns) status = choose_parts(names, &plot);
     if (status) return status;
     g_ptr_array_add(names, columns ? "[rest]" : NULL);
     plot.column_count = names->len;

@@ -7,18 +7,21 @@
 
 enum { HF_MAX_SERIES_POINTS = 11000, HF_MAX_ANSWER_POINTS = 2000000, HF_MAX_GROUP_LABELS = 8 };
 
+#define HF_SPLIT_FUNCTION "function"
+
 typedef struct {
     hf_metric metric;          /* Not the peak. */
     bool rss;                  /* The resident set instead of the metric. */
     int64_t step_ms;           /* Zero to choose one. */
     const char *const *labels; /* To group by; ends with NULL. */
-    hf_sites *sites;           /* NULL, or split each group by allocating function. */
-    size_t functions;          /* How many of the largest get a series of their own; the rest share one. */
+    const char *split;         /* NULL, or splits each group by HF_SPLIT_FUNCTION or by a label of the rows. */
+    hf_sites *sites;           /* For a split. */
+    size_t parts;              /* How many of the largest get a series of their own; the rest share one. */
 } hf_series_options;
 
 typedef struct {
     const hf_instance *member; /* Has the group's labels. */
-    const char *function;      /* NULL unless split. */
+    const char *part;          /* NULL unless split. */
     const double *values;      /* One for each step; NAN where the group has no data. */
 } hf_series;
 

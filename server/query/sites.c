@@ -138,19 +138,17 @@ static size_t find_site_depth(hf_sites *sites) {
     return MIN(depth, count - 1);
 }
 
-static hf_status read_frames(uint32_t *out_flags, hf_sites *sites, uint64_t id, hf_error *error) {
-    hf_stored_stack stored;
+static hf_status read_frames(hf_stored_stack *out, hf_sites *sites, uint64_t id, hf_error *error) {
     hf_status status = hf_query_check(sites->query, error);
-    if (!status) status = hf_view_stack(&stored, hf_query_view(sites->query), id, error);
-    for (size_t i = 0; !status && i < stored.depth; i++) {
+    if (!status) status = hf_view_stack(out, hf_query_view(sites->query), id, error);
+    for (size_t i = 0; !status && i < out->depth; i++) {
         const location *place;
-        status = get_location(&place, sites, stored.locations[i], error);
+        status = get_location(&place, sites, out->locations[i], error);
         /* gcc describes a function that it has split and joined again as inlined into itself. */
         for (size_t k = 0; !status && k < place->count; k++)
             if (!k || place->frames[k].function != place->frames[k - 1].function)
                 g_ptr_array_add(sites->frames, (void *)&place->frames[k]);
     }
-    if (!status) *out_flags = stored.flags;
     return status;
 }
 
@@ -162,20 +160,24 @@ static void add_placeholder(hf_sites *sites, const char *name, bool named) {
 hf_status hf_sites_get(const hf_site **out, hf_sites *sites, uint64_t id, hf_error *error) {
     stack *found = g_hash_table_lookup(sites->stacks, &id);
     if (!found) {
-        uint32_t flags = 0;
+        hf_stored_stack stored;
+        stored.flags = stored.label_count = 0;
         g_ptr_array_set_size(sites->frames, 0);
-        const hf_status status = id == HF_STACK_INHERITED ? HF_OK : read_frames(&flags, sites, id, error);
+        const hf_status status = id == HF_STACK_INHERITED ? HF_OK : read_frames(&stored, sites, id, error);
         if (status) return status;
         const size_t first = find_site_depth(sites);
         if (id == HF_STACK_INHERITED)
             add_placeholder(sites, "[inherited]", true);
         else if (first == sites->frames->len)
-            add_placeholder(sites, flags & HF_STACK_OVERFLOW ? "[other]" : "[unknown]", false);
+            add_placeholder(sites, stored.flags & HF_STACK_OVERFLOW ? "[other]" : "[unknown]", false);
 
         const size_t depth = sites->frames->len - first;
         found = g_malloc(sizeof *found + depth * sizeof *found->frames);
         found->id = id;
-        found->site = (hf_site){found->frames, depth, flags & HF_STACK_TRUNCATED};
+        found->site = (hf_site){found->frames, depth, stored.flags & HF_STACK_TRUNCATED, NULL, stored.label_count};
+        if (stored.label_count)
+            found->site.labels = hf_query_own(
+                sites->query, g_memdup2(stored.labels, stored.label_count * sizeof *stored.labels), g_free);
         memcpy(found->frames, sites->frames->pdata + first, depth * sizeof *found->frames);
         g_hash_table_add(sites->stacks, found);
     }

@@ -5,6 +5,7 @@
 #include <stdbool.h>
 
 #include "query/query.h"
+#include "wire/push.h"
 
 typedef struct {
     bool keep_wrappers;
@@ -27,6 +28,8 @@ typedef struct {
     const hf_site_frame *const *frames; /* The allocating function first. At least one, if only "[other]". */
     size_t depth;
     bool truncated;
+    const hf_label *labels; /* Its thread's, and `heap` unless that is malloc's. */
+    size_t label_count;
 } hf_site;
 
 /* Stands for the heap that forked children still hold of an ancestor that has exited. Its site is "[inherited]". */

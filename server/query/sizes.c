@@ -5,6 +5,7 @@
 
 #include "query/fleet.h"
 #include "query/internal.h"
+#include "query/rows.h"
 
 typedef struct {
     hf_profile rows;
@@ -51,11 +52,16 @@ static hf_status fill_classes(hf_sizes *out, const hf_profile *rows, hf_sites *s
 hf_status hf_sizes_gather(const hf_sizes **out, const hf_selection *selection, hf_sites *sites, const char *function,
                           size_t limit, hf_error *error) {
     hf_sizes *made = hf_query_own(selection->query, g_new0(hf_sizes, 1), free_sizes);
-    for (size_t i = 0; i < selection->count; i++)
+    selection = hf_selection_having(selection, HF_ALLOC_BYTES);
+    made->has_sketches = !function;
+    for (size_t i = 0; i < selection->count; i++) {
         hf_quality_add_instance(&made->quality, selection->instances[i], hf_query_now_ms(selection->query));
-    gathering sum = {.with_sketches = !function};
-    hf_status status =
-        hf_fleet_scan(selection, HF_PART_ALLOCATED | (function ? 0 : HF_PART_SKETCHES), add_block, &sum, error);
+        made->has_sketches &= !hf_rows_are_narrowed(selection->query, selection->instances[i]);
+    }
+    gathering sum = {.with_sketches = made->has_sketches};
+    if (!sites) sites = hf_sites_new(selection->query, &(hf_site_options){0});
+    hf_status status = hf_fleet_scan(selection, HF_PART_ALLOCATED | (sum.with_sketches ? HF_PART_SKETCHES : 0),
+                                     add_block, &sum, error);
     if (!status) status = fill_classes(made, &sum.rows, sites, function, error);
     made->quality.loss = sum.loss;
     made->sizes = hf_sketch_sum_cut(&sum.sizes, limit);

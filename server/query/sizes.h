@@ -7,11 +7,13 @@
 
 typedef struct {
     hf_tally classes[HF_SIZE_CLASS_COUNT];
-    /* All hosts' sketches, merged and then cut. They do not know functions, so with a function they are empty. */
+    /* All hosts' sketches, merged and then cut. They know neither functions nor the labels of rows. */
+    bool has_sketches;
     hf_sketch_list sizes, large_sizes;
     hf_quality quality;
 } hf_sizes;
 
-/* With a `function`, only the blocks that it allocated itself. The query owns the result. */
+/* With a `function`, only the blocks that it allocated itself. `sites` may be NULL without one. The query owns the
+ * result. */
 hf_status hf_sizes_gather(const hf_sizes **out, const hf_selection *selection, hf_sites *sites, const char *function,
                           size_t limit, hf_error *error);

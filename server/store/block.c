@@ -2,7 +2,7 @@
 
 #include "store/columns.h"
 
-enum { COMPRESSION_LEVEL = 1, MIN_COMPRESSED_BYTES = 256, MAX_SECTION_BYTES = 1 << 30 };
+enum { COMPRESSION_LEVEL = 1, MIN_COMPRESSED_BYTES = 256, MAX_SECTION_BYTES = 1 << 30, MAX_LISTED_COUNTS = 64 };
 
 void hf_block_codec_fini(hf_block_codec *codec) {
     ZSTD_freeCCtx(codec->compressor);
@@ -16,36 +16,31 @@ static GByteArray *scratch(GByteArray **array, size_t size_bytes) {
     return g_byte_array_set_size(*array, (guint)size_bytes);
 }
 
-static void put_tally(GByteArray *out, const hf_tally *tally) {
-    const double fields[] = {tally->bytes,   tally->objects,      tally->bytes_variance, tally->objects_variance,
-                             tally->samples, tally->usable_bytes, tally->birth_byte_s};
-    for (size_t i = 0; i < G_N_ELEMENTS(fields); i++) hf_put_real(out, fields[i]);
+/* A list of counts is a blob of its own, so that it can grow: a reader takes zeros past its end. */
+static void put_counts(GByteArray *out, const uint64_t *counts, size_t count) {
+    uint8_t bytes[MAX_LISTED_COUNTS * HF_MAX_VARINT_BYTES], *at = bytes;
+    while (count && !counts[count - 1]) count--;
+    for (size_t i = 0; i < count; i++) at = hf_write_varint(at, counts[i]);
+    hf_put_blob(out, bytes, (size_t)(at - bytes));
 }
-
-static void take_tally(hf_tally *tally, hf_bytes *in) {
-    double *const fields[] = {&tally->bytes,   &tally->objects,      &tally->bytes_variance, &tally->objects_variance,
-                              &tally->samples, &tally->usable_bytes, &tally->birth_byte_s};
-    for (size_t i = 0; i < G_N_ELEMENTS(fields); i++) *fields[i] = hf_take_real(in);
-}
-
-/* The span's plain counts, in stored order. */
-#define SPAN_COUNTS(span)                                                                                              \
-    {                                                                                                                  \
-        &(span)->start_age_ns, &(span)->end_age_ns, &(span)->duration_ns, &(span)->loss.dropped_samples,               \
-            &(span)->loss.untracked_samples, &(span)->loss.dropped_frees, &(span)->loss.truncated_stacks,              \
-            &(span)->loss.overflow_samples, &(span)->loss.dropped_work, &(span)->gauges.rss_bytes,                     \
-            &(span)->gauges.memory_limit_bytes, &(span)->gauges.memory_used_bytes                                      \
-    }
 
 static void put_span(GByteArray *out, const hf_span *span) {
-    const uint64_t *const counts[] = SPAN_COUNTS(span);
+#define LOSS(field) span->loss.field,
+#define GAUGE(field) span->gauges.field,
+    const uint64_t losses[] = {HF_EACH_LOSS(LOSS)}, gauges[] = {HF_EACH_GAUGE(GAUGE)};
+#undef LOSS
+#undef GAUGE
     hf_put_signed(out, span->end_ms - span->start_ms);
-    for (size_t i = 0; i < G_N_ELEMENTS(counts); i++) hf_put_varint(out, *counts[i]);
+    hf_put_varint(out, span->start_age_ns);
+    hf_put_varint(out, span->end_age_ns);
+    hf_put_varint(out, span->duration_ns);
+    put_counts(out, losses, G_N_ELEMENTS(losses));
+    put_counts(out, gauges, G_N_ELEMENTS(gauges));
     hf_put_varint(out, span->live_is_whole);
     hf_put_varint(out, span->is_late);
-    put_tally(out, &span->allocated);
-    put_tally(out, &span->live);
-    put_tally(out, &span->gauges.inherited);
+    hf_columns_put_tally(out, &span->allocated);
+    hf_columns_put_tally(out, &span->live);
+    hf_columns_put_tally(out, &span->gauges.inherited);
     hf_put_varint(out, span->work_count);
     for (size_t i = 0; i < span->work_count; i++) {
         hf_put_text(out, span->work[i].unit);
@@ -54,16 +49,25 @@ static void put_span(GByteArray *out, const hf_span *span) {
 }
 
 static void take_span(hf_span *span, hf_bytes *in, hf_block_heading heading) {
-    uint64_t *const counts[] = SPAN_COUNTS(span);
     span->first_end_ms = heading.first_end_ms;
     span->end_ms = heading.end_ms;
     span->start_ms = span->end_ms - hf_take_signed(in);
-    for (size_t i = 0; i < G_N_ELEMENTS(counts); i++) *counts[i] = hf_take_varint(in);
+    span->start_age_ns = hf_take_varint(in);
+    span->end_age_ns = hf_take_varint(in);
+    span->duration_ns = hf_take_varint(in);
+    hf_bytes losses = hf_take_blob(in);
+    hf_bytes gauges = hf_take_blob(in);
+#define LOSS(field) span->loss.field = hf_take_varint(&losses);
+#define GAUGE(field) span->gauges.field = hf_take_varint(&gauges);
+    HF_EACH_LOSS(LOSS)
+    HF_EACH_GAUGE(GAUGE)
+#undef LOSS
+#undef GAUGE
     span->live_is_whole = hf_take_varint(in);
     span->is_late = hf_take_varint(in);
-    take_tally(&span->allocated, in);
-    take_tally(&span->live, in);
-    take_tally(&span->gauges.inherited, in);
+    hf_columns_take_tally(&span->allocated, in);
+    hf_columns_take_tally(&span->live, in);
+    hf_columns_take_tally(&span->gauges.inherited, in);
     span->work_count = hf_take_count(in, HF_MAX_WORK_UNITS);
     for (size_t i = 0; i < span->work_count; i++) {
         span->work[i].unit = hf_take_text(in);
@@ -104,6 +108,11 @@ void hf_block_put(GByteArray *out, hf_block_codec *codec, hf_block *block, hf_lo
     put_profile_section(out, codec, HF_PART_ALLOCATED, &block->allocated);
     put_profile_section(out, codec, HF_PART_LIVE, &block->live);
     put_profile_section(out, codec, HF_PART_HELD, &block->held);
+    put_profile_section(out, codec, HF_PART_FREED, &block->freed);
+    if (!hf_gc_is_empty(&block->gc)) {
+        hf_columns_put_gc(scratch(&codec->section, 0), &block->gc);
+        put_section(out, codec, HF_PART_GC);
+    }
     hf_columns_put_sketch(scratch(&codec->section, 0), &block->sizes);
     hf_columns_put_sketch(codec->section, &block->large_sizes);
     put_section(out, codec, HF_PART_SKETCHES);
@@ -133,6 +142,8 @@ static void take_section(hf_block *out, hf_bytes *section, uint32_t service, uin
     if (part == HF_PART_ALLOCATED) hf_columns_take_profile(&out->allocated, section, service);
     if (part == HF_PART_LIVE) hf_columns_take_profile(&out->live, section, service);
     if (part == HF_PART_HELD) hf_columns_take_profile(&out->held, section, service);
+    if (part == HF_PART_FREED) hf_columns_take_profile(&out->freed, section, service);
+    if (part == HF_PART_GC) hf_columns_take_gc(&out->gc, section);
     if (part == HF_PART_SKETCHES) {
         hf_columns_take_sketch(&out->sizes, section);
         hf_columns_take_sketch(&out->large_sizes, section);
@@ -147,6 +158,8 @@ void hf_block_take(hf_block *out, hf_block_codec *codec, hf_bytes *in, uint32_t 
     if (parts & HF_PART_ALLOCATED) hf_profile_clear(&out->allocated);
     if (parts & HF_PART_LIVE) hf_profile_clear(&out->live);
     if (parts & HF_PART_HELD) hf_profile_clear(&out->held);
+    if (parts & HF_PART_FREED) hf_profile_clear(&out->freed);
+    if ((parts & HF_PART_GC) && !hf_gc_is_empty(&out->gc)) out->gc = (hf_gc){0};
     while (parts && in->left_bytes && !in->damaged) {
         const uint64_t part = hf_take_varint(in), plain_bytes = hf_take_varint(in);
         const hf_bytes stored = hf_take_blob(in);

@@ -13,3 +13,10 @@ void hf_columns_take_profile(hf_profile *out, hf_bytes *in, uint32_t service);
 void hf_columns_put_sketch(GByteArray *out, const hf_sketch_list *list);
 /* Reuses `out->items`, which the caller frees with free(). */
 void hf_columns_take_sketch(hf_sketch_list *out, hf_bytes *in);
+
+/* Exactly. */
+void hf_columns_put_tally(GByteArray *out, const hf_tally *tally);
+void hf_columns_take_tally(hf_tally *tally, hf_bytes *in);
+
+void hf_columns_put_gc(GByteArray *out, const hf_gc *gc);
+void hf_columns_take_gc(hf_gc *out, hf_bytes *in);

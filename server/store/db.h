@@ -26,6 +26,8 @@ typedef enum {
     HF_TABLE_ROLLUPS,         /* level, service, instance, window: a block */
     HF_TABLE_RELEASE_ROLLUPS, /* level, release, window: the sum of what its instances' roll-ups allocated */
     HF_TABLE_DUE,             /* time, service, instance: nothing; it has a roll-up to be built by then */
+    HF_TABLE_DETAILS,         /* service, instance, kind: the latest of its snapshots, free blocks or scan history */
+    HF_TABLE_ROW_LABELS,      /* service, name: 1, if some stack has a label of that name */
     HF_TABLE_COUNT
 } hf_table;
 

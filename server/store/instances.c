@@ -15,6 +15,8 @@ static void put_identity(GByteArray *out, const hf_instance *instance) {
     hf_put_signed(out, identity->start_unix_ns);
     hf_put_varint(out, identity->push_interval_ns);
     hf_put_varint(out, identity->pid);
+    hf_put_varint(out, identity->imported);
+    hf_put_varint(out, identity->lacks);
     hf_put_varint(out, identity->label_count);
     for (size_t i = 0; i < identity->label_count; i++) {
         hf_put_text(out, identity->labels[i].name);
@@ -37,6 +39,8 @@ static void take_identity(hf_instance *instance, hf_bytes *in) {
     identity->start_unix_ns = hf_take_signed(in);
     identity->push_interval_ns = hf_take_varint(in);
     identity->pid = (uint32_t)hf_take_varint(in);
+    identity->imported = hf_take_varint(in);
+    identity->lacks = (uint32_t)hf_take_varint(in);
     identity->label_count = hf_take_count(in, HF_MAX_LABELS);
     for (size_t i = 0; i < identity->label_count; i++) {
         identity->labels[i].name = hf_take_text(in);

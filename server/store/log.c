@@ -44,8 +44,11 @@ hf_status hf_writer_append(hf_writer *writer, hf_instance *instance, hf_block *b
 }
 
 hf_status hf_writer_put_peak(hf_writer *writer, const hf_instance *instance, hf_profile *rows, uint64_t age_ns,
-                             hf_error *error) {
-    hf_block block = {.span = {.end_age_ns = age_ns, .live = hf_profile_total(rows), .live_is_whole = true},
+                             uint64_t traffic_bytes, hf_error *error) {
+    hf_block block = {.span = {.end_age_ns = age_ns,
+                               .live = hf_profile_total(rows),
+                               .live_is_whole = true,
+                               .gauges.traffic_bytes = traffic_bytes},
                       .live = *rows};
     const hf_key key = hf_key_in_service(instance->service, instance->number);
     GByteArray *record = hf_db_record(writer);

@@ -35,6 +35,7 @@ void hf_block_fini(hf_block *block) {
     hf_profile_fini(&block->allocated);
     hf_profile_fini(&block->live);
     hf_profile_fini(&block->held);
+    hf_profile_fini(&block->freed);
     free(block->sizes.items);
     free(block->large_sizes.items);
     *block = (hf_block){0};

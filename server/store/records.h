@@ -74,7 +74,15 @@ typedef struct {
 } hf_span;
 
 /* The parts of a block, each decoded only when asked for. The span always is. */
-enum { HF_PART_ALLOCATED = 1, HF_PART_LIVE = 2, HF_PART_HELD = 4, HF_PART_SKETCHES = 8, HF_PART_ALL = 15 };
+enum {
+    HF_PART_ALLOCATED = 1,
+    HF_PART_LIVE = 2,
+    HF_PART_HELD = 4,
+    HF_PART_SKETCHES = 8,
+    HF_PART_FREED = 16,
+    HF_PART_GC = 32,
+    HF_PART_ALL = 63
+};
 
 /* Rows name stacks by store id: the service's number in the upper half, and a dense number in the lower. */
 typedef struct {
@@ -83,6 +91,8 @@ typedef struct {
     hf_profile allocated, live;
     hf_profile held; /* Roll-ups only: each push's live rows times its span in seconds, added up. */
     hf_sketch_list sizes, large_sizes;
+    hf_profile freed; /* By lifetime class. */
+    hf_gc gc;         /* In a release's roll-up, its sizes mean nothing. */
 } hf_block;
 
 static inline uint64_t hf_stored_id(uint32_t service, uint32_t number) { return (uint64_t)service << 32 | number; }

@@ -56,6 +56,8 @@ typedef struct {
 
 static void sum_add(block_sum *sum, const hf_block *block) {
     hf_profile_add(&sum->block.allocated, &block->allocated, 1);
+    hf_profile_add(&sum->block.freed, &block->freed, 1);
+    hf_gc_append(&sum->block.gc, &block->gc);
     hf_sketch_sum_add(&sum->sizes, &block->sizes);
     hf_sketch_sum_add(&sum->large_sizes, &block->large_sizes);
 }
@@ -105,7 +107,7 @@ static hf_status add_to_release(void *context, const hf_block *block) {
 static hf_status write_release(hf_writer *writer, release_sum *release, hf_error *error) {
     const hf_scan earlier = {.to_ms = release->window_ms,
                              .coarsest = release->level,
-                             .parts = HF_PART_ALLOCATED | HF_PART_SKETCHES,
+                             .parts = HF_PART_ALL,
                              .visit = add_to_release,
                              .context = release};
     const hf_status status = hf_view_scan_release(&writer->view, &release->member, &earlier, error);

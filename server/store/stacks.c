@@ -15,6 +15,11 @@ hf_status hf_view_stack(hf_stored_stack *out, hf_view *view, uint64_t id, hf_err
     out->depth = hf_take_count(&record, HF_MAX_STACK_DEPTH);
     for (size_t i = 0; i < out->depth; i++)
         out->locations[i] = hf_stored_id((uint32_t)(id >> 32), (uint32_t)hf_take_varint(&record));
+    out->label_count = hf_take_count(&record, HF_MAX_ROW_LABELS);
+    for (size_t i = 0; i < out->label_count; i++) {
+        out->labels[i].name = hf_take_text(&record);
+        out->labels[i].value = hf_take_text(&record);
+    }
     return hf_db_require(status, &record, "a stack", error);
 }
 
@@ -35,6 +40,23 @@ hf_status hf_view_location(hf_stored_location *out, hf_view *view, uint64_t id, 
         out->frames[i].line = (uint32_t)hf_take_varint(&record);
     }
     return hf_db_require(status, &record, "a location", error);
+}
+
+static hf_key row_label_key(uint32_t service, const char *name) {
+    hf_key key = {0};
+    hf_key_add_number(&key, service, 4);
+    for (; *name; name++) hf_key_add_number(&key, (uint8_t)*name, 1);
+    return key;
+}
+
+hf_status hf_view_has_row_label(bool *out, hf_view *view, uint32_t service, const char *name, hf_error *error) {
+    *out = false;
+    if (strlen(name) > HF_MAX_LABEL_NAME_BYTES) return HF_OK;
+    const hf_key key = row_label_key(service, name);
+    uint64_t found;
+    const hf_status status = hf_db_get_number(&found, view, HF_TABLE_ROW_LABELS, &key, error);
+    *out = found;
+    return status;
 }
 
 static void put_location(GByteArray *out, const hf_location *location) {
@@ -84,10 +106,20 @@ static hf_status add_stack(hf_writer *writer, GHashTable *location_numbers, uint
             intern_location(&locations[i], writer, location_numbers, service, stack->locations[i], error);
         if (status) return status;
     }
+    for (size_t i = 0; i < stack->label_count; i++) {
+        const hf_key key = row_label_key(service, stack->labels[i].name);
+        const hf_status status = hf_db_put_number(writer, HF_TABLE_ROW_LABELS, &key, 1, error);
+        if (status) return status;
+    }
     GByteArray *record = hf_db_record(writer);
     hf_put_varint(record, stack->flags);
     hf_put_varint(record, stack->depth);
     for (size_t i = 0; i < stack->depth; i++) hf_put_varint(record, locations[i]);
+    hf_put_varint(record, stack->label_count);
+    for (size_t i = 0; i < stack->label_count; i++) {
+        hf_put_text(record, stack->labels[i].name);
+        hf_put_text(record, stack->labels[i].value);
+    }
     return add_record(&number, writer, HF_TABLE_STACKS, HF_TABLE_STACK_KEYS, service, stack->key, error);
 }
 

@@ -28,6 +28,8 @@ static const char *const TABLE_NAMES[HF_TABLE_COUNT] = {
     [HF_TABLE_ROLLUPS] = "rollups",
     [HF_TABLE_RELEASE_ROLLUPS] = "release_rollups",
     [HF_TABLE_DUE] = "due",
+    [HF_TABLE_DETAILS] = "details",
+    [HF_TABLE_ROW_LABELS] = "row_labels",
 };
 
 /* LMDB itself lets any number of processes write to one directory. */

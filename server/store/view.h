@@ -30,6 +30,8 @@ typedef struct {
     uint32_t flags;
     size_t depth;
     uint64_t locations[HF_MAX_STACK_DEPTH]; /* Store ids, the allocating one first. */
+    hf_label labels[HF_MAX_ROW_LABELS];
+    size_t label_count;
 } hf_stored_stack;
 
 /* `location.frames` points at `frames`. */
@@ -39,6 +41,8 @@ typedef struct {
 } hf_stored_location;
 
 hf_status hf_view_stack(hf_stored_stack *out, hf_view *view, uint64_t id, hf_error *error);
+/* Whether some stack of the service has a label of that name. */
+hf_status hf_view_has_row_label(bool *out, hf_view *view, uint32_t service, const char *name, hf_error *error);
 hf_status hf_view_location(hf_stored_location *out, hf_view *view, uint64_t id, hf_error *error);
 
 /* `block` lasts only for the call. */
@@ -64,6 +68,14 @@ hf_status hf_view_scan_live(hf_view *view, const hf_instance *instance, int64_t 
  * no live rows, and its span only totals and loss. */
 hf_status hf_view_scan_release(hf_view *view, const hf_instance *member, const hf_scan *scan, hf_error *error);
 
-/* Visits one block if the instance has a peak: its live rows are the peak's, and its span ends at the peak's age. */
+/* Visits one block if the instance has a peak: its live rows are the peak's, and its span ends at the peak's age and
+ * traffic. */
 hf_status hf_view_scan_peak(hf_view *view, const hf_instance *instance, hf_block_fn visit, void *context,
                             hf_error *error);
+
+/* The latest that the instance sent, or an empty list. Call hf_snapshots_fini on failure too. */
+hf_status hf_view_snapshots(hf_snapshots *out, hf_view *view, const hf_instance *instance, hf_snapshot_list which,
+                            hf_error *error);
+/* The latest that the instance sent. HF_ERR_NOT_FOUND, with no message: it sent none. */
+hf_status hf_view_free_blocks(hf_free_blocks *out, hf_view *view, const hf_instance *instance, hf_error *error);
+hf_status hf_view_scan_history(hf_scan_history *out, hf_view *view, const hf_instance *instance, hf_error *error);

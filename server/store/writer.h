@@ -27,7 +27,15 @@ hf_status hf_writer_add_stacks(hf_writer *writer, uint32_t service, const hf_sta
 
 /* Sorts `rows`. */
 hf_status hf_writer_put_peak(hf_writer *writer, const hf_instance *instance, hf_profile *rows, uint64_t age_ns,
-                             hf_error *error);
+                             uint64_t traffic_bytes, hf_error *error);
+
+/* Each replaces the one before. Sorts the snapshots' rows. */
+hf_status hf_writer_put_snapshots(hf_writer *writer, const hf_instance *instance, hf_snapshot_list which,
+                                  hf_snapshots *list, hf_error *error);
+hf_status hf_writer_put_free_blocks(hf_writer *writer, const hf_instance *instance, const hf_free_blocks *blocks,
+                                    hf_error *error);
+hf_status hf_writer_put_scan_history(hf_writer *writer, const hf_instance *instance, const hf_scan_history *history,
+                                     hf_error *error);
 
 /* Appends a push's block, which ends no earlier than the instance's last, and saves the instance's progress, in which
  * the caller has set all but `head`, `rolled_ms` and `due_ms`. Sorts the block's profiles. */

@@ -190,6 +190,86 @@ def test_sizes_merge_across_hosts(server):
     assert "nothing" in server.get("sizes", function="nothing")["note"]
 
 
+def test_sizes_coarsen_and_show_large_blocks_and_rounding(server):
+    rows = [Row("main", 5, 2, usable=24), Row("main", 4100, 10, usable=5120), Row("main", 8192), Row("main", MIB)]
+    Instance(server).push(allocated=rows)
+    answer = server.get("sizes", ratio=2, large="64KiB")
+    assert [(c["min"], c["max"], c["bytes"], c["rounding_bytes"]) for c in answer["classes"]] == [
+        (0, 8, 10, 38),
+        (4097, 8192, 49192, 10200),
+        (MIB / 2 + 1, MIB, MIB, 0),
+    ]
+    assert (answer["ratio"], answer["rounding_bytes"]) == (2, 10238)
+    assert [c["max"] for c in answer["top_classes"]] == [MIB, 8192, 8]
+    assert [c["max"] for c in answer["large_classes"]] == [s["size"] for s in answer["large_sizes"]] == [MIB]
+    assert [s["size"] for s in server.get("sizes", large=4100)["large_sizes"]] == [MIB, 4100, 8192]
+
+
+@pytest.mark.parametrize("busy_rounds", [1, 30, 200])
+def test_a_quiet_round_barely_moves_the_typical_mix(server, busy_rounds):
+    instance = Instance(server, start=T0)
+    for _ in range(busy_rounds):
+        instance.push(allocated=[Row("main", 1000, 75), Row("main", 100, 250)])
+    instance.push(allocated=[Row("main", 100, 10)])
+    instance.push()
+    volume = 100_000 * (1 - 0.9**busy_rounds)
+    weight = 1000 / (1000 + 9 * volume)
+    answer = server.get("sizes")
+    for large, small in (answer["top_sizes"], answer["top_classes"]):
+        assert (large["current_share"], small["current_share"]) == (0, 1)
+        assert large["typical_share"] == pytest.approx(0.75 * (1 - weight), rel=1e-5)
+        assert small["typical_share"] == pytest.approx(0.25 * (1 - weight) + weight, rel=1e-5)
+
+
+def test_sizes_of_two_selections_stand_side_by_side(server):
+    Instance(server, version="1").push(allocated=[Row("main", 4096)])
+    Instance(server, version="2").push(allocated=[Row("main", 4100)])
+    answer = server.get("sizes", select='{version="2"}', base='{version="1"}')
+    assert (answer["top_sizes"][0]["size"], answer["base"]["top_sizes"][0]["size"]) == (4100, 4096)
+
+
+def test_threads_labels_and_heaps_select_rows(server):
+    rows = [
+        Row("main;pool", 1000),
+        Row("main;parse", 1, labels=(("tenant", "a"),)),
+        Row("main;parse", 2, labels=(("tenant", "b"),)),
+        Row("main;node", 40, labels=(("heap", "arena"), ("tenant", "a"))),
+    ]
+    for tier in ({"tier": "canary"}, {}):
+        instance = Instance(server, start=T0, **tier)
+        for push in range(12):
+            instance.push(allocated=rows, live=[] if push else rows, final=push == 11)
+    for selector, size, instances in [
+        ("app", 1003, 2),
+        ('app{heap="malloc"}', 1003, 2),
+        ('app{heap="arena"}', 40, 2),
+        ('app{heap=~".*"}', 1043, 2),
+        ('app{tenant="a"}', 1, 2),
+        ('app{tenant!="a"}', 1002, 2),
+        ('app{tenant="a",heap=~".*",tier="canary"}', 41, 1),
+    ]:
+        answer = server.get("top", select=selector)
+        assert (answer["total"], answer["quality"]["instances"]) == (size * instances, instances), selector
+        assert server.get("top", select=selector, metric="alloc_bytes")["total"] == 12 * size * instances
+        assert set(levels(server.get("series", select=selector, step="1m"))) == {size * instances}
+        assert set(levels(server.get("series", select=selector, metric="alloc_bytes"))) == {size * instances / 10}
+    for label, expected in [("tenant", {"": 2000, "a": 2, "b": 4}), ("heap", {"malloc": 2006, "arena": 80})]:
+        series = server.get("series", group_by=label)["series"]
+        assert {one["labels"][label]: one["points"][-1][1] for one in series} == expected
+    listed = {label["name"]: label["values"] for label in server.get("labels", metric="live_bytes")["labels"]}
+    assert listed["tier"] == [{"value": "canary", "instances": 1}]
+    assert listed["tenant"] == [{"value": "a", "total": 82}, {"value": "b", "total": 4}]
+    assert server.get("sizes", select='{tenant="a"}')["unlisted_bytes"] is None
+
+
+def test_a_metric_that_a_source_lacks_is_null(server):
+    log = Instance(server)
+    log.identity.imported, log.identity.lacks = True, 15
+    log.push(final=True)
+    assert server.get("instances")["instances"][0]["state"] == "imported"
+    assert (server.get("top")["total"], server.get("series")["series"]) == (None, [])
+
+
 def test_services_and_instances_are_listed(server):
     old = hold(server, T0, 10, 5, service="checkout", version="1.9", region="eu")
     new = hold(server, T0 + 60, 10, 7, final=False, service="checkout", version="1.10")

@@ -59,7 +59,6 @@ static json_t *rows_json(const hf_top *top, hf_top_options options, size_t limit
 }
 
 static json_t *peak_json(const hf_measurement *measured) {
-    if (!measured->instance) return json_pack("{sn sn sn sn sn}", "instance", "time", "total", "low", "high");
     const hf_instance *instance = measured->instance;
     return json_pack("{ss so}", "instance", hf_instance_id_text(instance->identity.instance_id).text, "time",
                      hf_json_time(instance->progress.birth_ms + (int64_t)(measured->peak_age_ns / HF_NS_PER_MS)));
@@ -91,7 +90,8 @@ static hf_status answer(hf_reply *out, hf_request *request, hf_error *error) {
                                      hf_metric_is_live(options.metric) ? ATS[at] : NULL, "by", BYS[options.by], "sort",
                                      SORTS[options.by_total], "time", hf_json_time(measured->time_ms), "instance"));
     json_object_update_new(out->json, figures_json(&top.total, options.metric, quality.sample_bytes));
-    if (options.metric == HF_PEAK_BYTES) json_object_update_new(out->json, peak_json(measured));
+    if (!measured->is_known) json_object_update_new(out->json, json_pack("{sn sn sn}", "total", "low", "high"));
+    if (measured->instance) json_object_update_new(out->json, peak_json(measured));
     json_object_update_new(out->json, json_pack("{so so sI}", "quality", hf_json_quality(&quality), "rows", rows,
                                                 "omitted", (json_int_t)(top.count - json_array_size(rows))));
     return HF_OK;

@@ -7,7 +7,12 @@ import jsonschema
 
 from support import ROOT
 
-DOCUMENT = json.loads((ROOT / "server/http/openapi.json").read_text())
+
+def merged(whole, part):
+    return whole | {key: merged(whole[key], value) if key in whole else value for key, value in part.items()}
+
+
+DOCUMENT = functools.reduce(merged, (json.loads(path.read_text()) for path in ROOT.glob("server/http/openapi/*.json")))
 # Validation takes about a millisecond a row, so of a long list only this many items at each end are checked.
 CHECKED_AT_EACH_END = 10
 
@@ -48,7 +53,7 @@ def check_answer(method, path, response):
     operation = DOCUMENT["paths"].get(path, {}).get(method.lower())
     if not operation:
         return
-    where = f"{method} {path} answered {response.status} against server/http/openapi.json"
+    where = f"{method} {path} answered {response.status} against server/http/openapi/"
     responses = operation["responses"]
     content = resolve(responses.get(str(response.status), responses["default"]))["content"]
     media_type = response.headers.get_content_type()

@@ -41,6 +41,10 @@ def size_class(size):
     return 4 * log - 3 + ((size - 1) >> (log - 2) & 3)
 
 
+def lifetime_class(seconds):
+    return sum(round(seconds * 1e6, 3) >= step * 10**decade for decade in range(14) for step in (1, 2, 5))
+
+
 def stack_key(stack):
     return int.from_bytes(hashlib.blake2b(repr(stack).encode(), digest_size=8).digest(), "little")
 
@@ -51,7 +55,8 @@ class Row:
 
     `stack` is "main;parse@parse.c:12", root first, or a tuple of such frames. "outer|inner" is a call that was inlined,
     "operator |" one name, and "0x1a2b" a frame without a name. `usable` is a block's size after rounding, `born` the
-    age at its allocation.
+    age at its allocation. `labels` are pairs, such as (("heap", "arena"),). A row with a `lifetime` in seconds has its
+    class in place of a size class.
     """
 
     stack: str | tuple
@@ -59,6 +64,8 @@ class Row:
     count: float = 1
     usable: int | None = None
     born: float = 0
+    labels: tuple = ()
+    lifetime: float | None = None
 
 
 class Instance:
@@ -96,9 +103,10 @@ class Instance:
         """When its latest push ended."""
         return self.start + self.age
 
-    def message(self, seconds=10, allocated=(), live=(), peak=None, work=None, **fields):
+    def message(self, seconds=10, allocated=(), live=(), peak=None, work=None, freed=(), snapshots=None, **fields):
         """The next push, not yet sent. `live` has absolute values of the rows that changed; a count of 0 empties one.
 
+        `snapshots` maps "by_time", "by_bytes" or "ages" to a list of (age, traffic bytes, live bytes, rows).
         `fields` set the Push's own: final=True, complete=True, first_sequence=5, loss={...}, gauges={...}.
         """
         first = fields.get("first_sequence", self.sequence + 1)
@@ -119,6 +127,12 @@ class Instance:
         if peak is not None:
             push.peak.age_ns = push.end_age_ns
             self._add_rows(push, push.peak.rows, peak)
+        self._add_rows(push, push.freed, freed)
+        for name, listed in (snapshots or {}).items():
+            for age, traffic, live_bytes, rows in listed:
+                snapshot = getattr(push, name).items.add(age_ns=round(age * NS_PER_S), traffic_bytes=traffic)
+                self._add_rows(push, snapshot.live, [Row("main", live_bytes)])
+                self._add_rows(push, snapshot.rows, rows)
         add_sketch(push.sizes, allocated)
         add_sketch(push.large_sizes, [row for row in allocated if row.size >= LARGE_BYTES])
         for unit, count in (work or {}).items():
@@ -139,17 +153,18 @@ class Instance:
 
     def _add_rows(self, push, table, rows):
         for row in rows:
-            if row.stack not in self.sent_stacks:
-                self.sent_stacks.add(row.stack)
-                add_stack(push.stacks, row.stack)
+            key = stack_key((row.stack, row.labels))
+            if key not in self.sent_stacks:
+                self.sent_stacks.add(key)
+                add_stack(push.stacks, key, row.stack, row.labels)
             gap = self.identity.sample_bytes
             chance = 1 if gap == 1 else -math.expm1(-row.size / gap)
             count = row.count
             if self.rng:
                 count = max(0, round(self.rng.gauss(count * chance, math.sqrt(count * chance * (1 - chance))))) / chance
             variance = count * (1 - chance) / chance
-            table.stacks.append(stack_key(row.stack))
-            table.size_classes.append(size_class(row.size))
+            table.stacks.append(key)
+            table.size_classes.append(size_class(row.size) if row.lifetime is None else lifetime_class(row.lifetime))
             table.bytes.append(round(count * row.size))
             table.objects.append(count)
             table.bytes_variances.append(variance * row.size**2)
@@ -173,7 +188,7 @@ def add_sketch(sketch, rows):
         sketch.errors.append(0)
 
 
-def add_stack(stacks, stack):
+def add_stack(stacks, key, stack, labels):
     def string(text):
         stacks.strings.append(text.encode())
         return len(stacks.strings) - 1
@@ -194,6 +209,9 @@ def add_stack(stacks, stack):
             stacks.frame_functions.append(string(function))
             stacks.frame_files.append(string(file))
             stacks.frame_lines.append(int(line or 0))
-    stacks.stack_keys.append(stack_key(stack))
+    stacks.stack_keys.append(key)
+    stacks.stack_label_counts.append(len(labels))
+    stacks.label_names.extend([string(name) for name, _ in labels])
+    stacks.label_values.extend([string(value) for _, value in labels])
     stacks.stack_depths.append(len(locations))
     stacks.stack_flags.append(0)

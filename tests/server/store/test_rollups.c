@@ -77,7 +77,7 @@ static hf_ack_result send_push(world *w, size_t number, size_t index) {
                     .stacks = stacks,
                     .stack_count = index ? 0 : STACKS};
     for (size_t k = 0; k < STACKS; k++) {
-        stacks[k] = (hf_stack){k + 1, 0, PLACES, k + 1};
+        stacks[k] = (hf_stack){k + 1, 0, PLACES, .depth = k + 1};
         if (r->allocated[k] > 0)
             *hf_profile_at(&push.allocated, k + 1, 1) =
                 (hf_tally){r->allocated[k], r->allocated[k], .samples = r->allocated[k]};
