@@ -2,7 +2,7 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "cli/client.h"
+#include "cli/ask.h"
 #include "cli/compare.h"
 #include "cli/table.h"
 #include "present/comparison.h"
@@ -40,30 +40,18 @@ static void print_trend(const json_t *answer) {
     g_autoptr(hf_text_table) table =
         hf_text_table_of("RELEASE", "FIRST SEEN", ">INSTANCES", ">VALUE", "95% INTERVAL", ">STEP", "VERDICT", "");
     const json_t *releases = json_object_get(answer, "releases"), *notes = json_object_get(answer, "notes");
-    const double largest = largest_value(releases), omitted = hf_field_number(answer, "omitted");
+    const double largest = largest_value(releases);
     for (size_t i = 0; i < json_array_size(releases); i++)
         add_release(table, json_array_get(releases, i), hf_field_text(answer, "metric"), largest);
     hf_text_table_print(table);
-    if (omitted > 0 || json_array_size(notes)) putchar('\n');
-    if (omitted > 0) printf("Older releases that --limit left out: %.0f.\n", omitted);
+    hf_print_omitted(answer, "older release");
+    if (json_array_size(notes)) putchar('\n');
     for (size_t i = 0; i < json_array_size(notes); i++)
         if (json_is_string(json_array_get(notes, i))) hf_print_line("%s", json_string_value(json_array_get(notes, i)));
 }
 
 static int run(const hf_arguments *arguments) {
-    g_autoptr(GString) parameters = hf_client_parameters(arguments);
-    hf_parameters_add(parameters, "select", arguments->operands[0]);
-    g_autoptr(hf_client) client = NULL;
-    json_auto_t *answer = NULL;
-    hf_error error;
-    if (hf_client_open(&client, arguments, &error) ||
-        hf_client_get(&answer, client, "/api/v1/trend", parameters, &error))
-        return hf_refuse("%s", error.message);
-    if (hf_argument(arguments, "json"))
-        hf_print_json(answer);
-    else
-        print_trend(answer);
-    return 0;
+    return hf_ask(arguments, &(hf_question){"/api/v1/trend", .print = print_trend});
 }
 
 static const hf_option OPTIONS[] = {

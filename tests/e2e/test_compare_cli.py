@@ -84,7 +84,7 @@ def test_each_parameter_of_the_api_is_a_flag(command, operands):
     names = {resolve(parameter)["name"] for parameter in DOCUMENT["paths"]["/api/v1/" + command]["get"]["parameters"]}
     values = {name: "7" if name == "look" else f"{name} &=é" for name in names - {"budget"}}
     flags = [f"--{name.replace('_', '-')}={value}" for name, value in values.items() if name not in operands]
-    with Relay(None, {1: lambda: (200, b'{"verdict": "no_change"}')}) as relay:
+    with Relay(None, {1: lambda: (200, b'{"verdict": "no_change", "select": ""}')}) as relay:
         cli(command, *(values[name] for name in operands), *flags, "--server", relay.url)
     assert relay.seen == [values]
 
@@ -185,5 +185,5 @@ def test_a_trend_shows_each_release_and_its_step(module_server, sides):
     assert re.match(r"3 .* 10\.0 KiB .* \+25% +Regression +#{16}$", lines[5])
     answer = json.loads(module_server.cli("trend", "shop", "--function=render_page", "--limit=2", "--json").stdout)
     assert [listed["value"] for listed in answer["releases"]] == [4096, 6144]
-    assert "--limit left out: 1." in module_server.cli("trend", "shop", "--limit=2").stdout
+    assert "1 older release left out" in module_server.cli("trend", "shop", "--limit=2").stdout
     assert "shpo" in module_server.cli("trend", "shpo", expect=2).stderr
