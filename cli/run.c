@@ -57,7 +57,7 @@ static bool run_and_wait(int *out_status, hf_run_ledgers *out_ledgers, launch *s
     signal(SIGPIPE, SIG_IGN);
     *out_ledgers = hf_run_delivery_wait(delivery, limit_s, &self->signals);
     if (!out_ledgers->any)
-        hf_say("warning: %s left no profile; the agent cannot enter a static or set-user-id program", argv[0]);
+        hf_say("warning: %s left no profile: it is static or set-user-id, or the agent was off", argv[0]);
     return out_ledgers->any;
 }
 
@@ -77,7 +77,7 @@ static hf_status run_with_server(int *out_status, launch *self, const char *url,
     if (!status && run_and_wait(out_status, &ledgers, self, delivery, SERVER_WAIT_S) && !ledgers.all_delivered) {
         g_autofree char *cause = hf_run_delivery_last_words(delivery);
         hf_say("warning: %s does not have this run's data yet; it waits in %s", endpoint.shown_url, spool);
-        if (cause) hf_say("the uplink says: %s", cause);
+        if (cause) hf_say("the uplink's log ends: %s", cause);
     }
     hf_endpoint_fini(&endpoint);
     return status;

@@ -172,8 +172,8 @@ static hf_status compose_within(hf_journal *journal, hf_source *source, size_t m
 }
 
 hf_status hf_compose(hf_journal *journal, hf_source *source, hf_error *error) {
-    hf_status status = HF_ERR_LIMIT;
-    for (size_t max_depth = HF_MAX_STACK_DEPTH; status == HF_ERR_LIMIT && max_depth; max_depth /= 2)
-        status = compose_within(journal, source, max_depth, error);
-    return status == HF_ERR_LIMIT ? HF_ERR_MALFORMED : status;
+    for (size_t max_depth = HF_MAX_STACK_DEPTH;; max_depth /= 2) {
+        const hf_status status = compose_within(journal, source, max_depth, error);
+        if (status != HF_ERR_LIMIT || !max_depth) return status;
+    }
 }

@@ -14,6 +14,8 @@
 static const int64_t FIRST_READING_AGE_NS = HF_NS_PER_S;
 static const int64_t SHORTEST_INTERVAL_NS = 10 * HF_NS_PER_MS, LONGEST_INTERVAL_NS = HF_SPOOL_MAX_AGE_S * HF_NS_PER_S;
 
+enum { TICKS_PER_INTERVAL = 5 };
+
 typedef enum { RESTING, COMPOSING, NAMING, READY, IN_FLIGHT, FINISHED } phase;
 /* What the latest answer means for the journal. It is applied when that is next loaded. */
 typedef enum { NO_NEWS, DELIVERED, NEEDS_STATE, OVERTAKEN } outcome;
@@ -125,13 +127,14 @@ static hf_status take_reading(hf_stream *stream, int64_t now_ns, hf_error *error
     hf_status status = hf_source_read(&reading, &stream->source, error);
     if (!status) status = take_sketches(&record, stream, error);
     if (!status) {
-        const int64_t every_ns = interval_ns(stream);
+        /* Readings fall on common ticks: a burst of them costs far less than waking with cold caches for each. */
+        const int64_t tick_ns = interval_ns(stream) / TICKS_PER_INTERVAL;
         if (reading.ended) hf_link_hasten(stream->context->link);
-        if (!reading.ended) record.head.gauges = hf_gauges_read("", hf_ledger_local_pid(reader), every_ns / 10);
+        if (!reading.ended) record.head.gauges = hf_gauges_read("", hf_ledger_local_pid(reader), tick_ns / 2);
         if (!reading.ended) hf_ledger_stamp_heartbeat(reader);
         hf_journal_add_reading(stream->journal, &reading, record);
         stream->is_unsaved = true;
-        stream->reading_ns = (now_ns - stream->reading_ns < every_ns / 2 ? stream->reading_ns : now_ns) + every_ns;
+        stream->reading_ns = (now_ns / tick_ns + TICKS_PER_INTERVAL) * tick_ns;
     }
     hf_ledger_reading_fini(&reading);
     return status;

@@ -3,6 +3,7 @@
 import os
 import random
 import shutil
+import signal
 import time
 
 import pytest
@@ -212,6 +213,24 @@ def test_an_empty_server_gets_the_state_again_and_only_the_new_bytes(relayed, re
     assert figure(server, "hold_blocks", "live_bytes") == 4000
     assert figure(server, "hold_blocks", "peak_bytes") == 9 * MIB
     assert figure(server, "hold_blocks") == 0
+
+
+def test_a_server_that_hangs_gets_everything_once_it_wakes(machine, server):
+    machine.start_uplink()
+    host = machine.host("churn 1 777")
+    wait_for(server, "churn_blocks", 777)
+    server.process.send_signal(signal.SIGSTOP)
+    try:
+        host.tell("churn 2 777")
+        host.end()
+        machine.host("churn 4 777").end()
+        wait_until(lambda: len(list((machine.agent.spool / "journals").glob("?" * 32))) == 2)
+        machine.kill_uplink()  # Its pushes stay in the server's sockets, and race with those of the next.
+        machine.start_uplink()
+    finally:
+        server.process.send_signal(signal.SIGCONT)
+    machine.drain()
+    assert figure(server, "churn_blocks") == 7 * 777
 
 
 def test_a_stopped_uplink_delivers_first(machine, server):

@@ -1,5 +1,6 @@
 """Names from the host's files to the server's answers. tests/symbols has the toolchains one by one."""
 
+import platform
 import shutil
 import subprocess
 
@@ -138,3 +139,27 @@ def test_live_bytes_are_not_doubled_when_the_next_uplink_finds_other_names(machi
     machine.drain()
     assert figure(server, "hold_blocks", "live_bytes") == 200000
     assert server.get("top", metric="live_bytes")["total"] < 300000
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="the program is written in assembly")
+def test_names_too_long_for_one_push_cost_depth_but_no_bytes(machine, server, tmp_path):
+    count = 9000  # Callers whose names together pass 32 MiB.
+    caller = (
+        ".type {0},@function\n{0}: .L{1}: .cfi_startproc; push %rax; .cfi_def_cfa_offset 16; call leaf; pop %rax; ret"
+    )
+    callers = [
+        caller.format(f"f{n}{'x' * 3900}", n) + f"; .cfi_endproc; .size f{n}{'x' * 3900}, .-.L{n}\n"
+        for n in range(count)
+    ]
+    calls = [f"call .L{n}\n" for n in range(count)]
+    main = [".globl main\nmain: push %rax\n", *calls, "pop %rax; xor %eax, %eax; ret\n"]
+    (tmp_path / "callers.s").write_text("".join(callers + main))
+    (tmp_path / "leaf.c").write_text("#include <stdlib.h>\nvoid leaf(void) { free(malloc(777)); }")
+    subprocess.run(
+        ["cc", "-fno-builtin", "-znoexecstack", "callers.s", "leaf.c", "-o", "app"], cwd=tmp_path, check=True
+    )
+    machine.host(command=[tmp_path / "app"]).end()
+    machine.start_uplink()
+    machine.drain()
+    assert figure(server, "leaf") == count * 777
+    assert [push.stacks.stack_depths[-1] for push in machine.server.pushes] == [1]
