@@ -11,10 +11,11 @@ static const double LEAST_WEIGHT = 0.002, MOST_WEIGHT = 0.1;
 static const double SIDE_MEASURE_WEIGHT = 0.5;
 /* A function is tested on its own and against the others; this is the first test's part of its false alarms. */
 static const double OWN_PART = 0.5;
-/* The second test shows only that the function moved against the others. This much evidence shows that it was the one.
- */
+/* The second test shows only that it moved against the others. This much evidence shows that it was the one. */
 static const double OWN_SUPPORT = 0.02;
 static const double REPEATING_PART = 0.8;
+/* If nothing at all grows with the work, then the head simply did less of it for the same cost. */
+static const double MOST_FIXED_SHARE = 0.98;
 
 static const hf_kin ALONE = {.known_as = HF_TOTAL};
 
@@ -81,7 +82,6 @@ void hf_trial_examine(const hf_trial *trial, hf_finding *finding) {
         finding->own = hf_contrast_change(&alone);
         hf_rates_fini_sides(rates);
     }
-    if (!finding->follows_traffic) apply_acceptance(trial->question, finding);
 }
 
 double hf_trial_detectable(const hf_trial *trial, const hf_finding *finding, double alpha) {
@@ -106,12 +106,15 @@ static double mean_of(const hf_question *question, int side, hf_measure measure,
     return hf_evidence_mean(hf_question_evidence(question, side, measure), function, hf_measure_amount(measure));
 }
 
+static uint32_t name_in_base(const hf_finding *finding) {
+    return finding->kin->status == HF_KIN_RENAMED ? g_array_index(finding->kin->from, uint32_t, 0) : finding->function;
+}
+
 /* What can be told without looking at single instances. */
 static hf_finding outline(const hf_question *question, hf_measure measure, uint32_t function, const hf_kin *kin) {
     hf_finding out = {function, measure, kin, .has_net = kin->status == HF_KIN_MOVED};
-    const uint32_t before = kin->status == HF_KIN_RENAMED ? g_array_index(kin->from, uint32_t, 0) : function;
-    const double base = mean_of(question, HF_BASE, measure, before),
-                 head = mean_of(question, HF_HEAD, measure, function);
+    const double base = mean_of(question, HF_BASE, measure, name_in_base(&out));
+    const double head = mean_of(question, HF_HEAD, measure, function);
     const double base_total = mean_of(question, HF_BASE, measure, HF_TOTAL);
     const double head_total = mean_of(question, HF_HEAD, measure, HF_TOTAL);
     const hf_rule *rule = hf_budget_find(question->budget, HF_RULE_THRESHOLD, question->catalog, function, measure);
@@ -158,13 +161,10 @@ static void examine_total(hf_trial *trial, hf_finding *total, const hf_finding *
     contrast_alone(&trial->total, trial, rates);
     total->own = hf_contrast_change(&trial->total);
     for (size_t i = 0; i < count; i++) {
-        for (int side = 0; findings[i].follows_traffic && side < HF_SIDE_COUNT; side++)
-            hf_rates_add(&rates[side],
-                         findings[i].kin->status == HF_KIN_RENAMED && side == HF_BASE
-                             ? g_array_index(findings[i].kin->from, uint32_t, 0)
-                             : findings[i].function,
-                         -1);
-        total->has_net |= findings[i].follows_traffic;
+        if (!findings[i].follows_traffic) continue;
+        hf_rates_add(&rates[HF_BASE], name_in_base(&findings[i]), -1);
+        hf_rates_add(&rates[HF_HEAD], findings[i].function, -1);
+        total->has_net = true;
     }
     contrast_alone(&trial->total, trial, rates);
     hf_rates_fini_sides(rates);
@@ -174,6 +174,18 @@ static void examine_total(hf_trial *trial, hf_finding *total, const hf_finding *
     apply_acceptance(trial->question, total);
     if (total->is_accepted) total->weight = 0;
     total->is_accepted |= has_accepted;
+}
+
+static void excuse(const hf_question *question, hf_finding *findings, size_t count) {
+    double fixed_share = 0;
+    for (size_t i = 0; i < count; i++)
+        if (findings[i].follows_traffic && hf_measure_reading(findings[i].measure) == HF_READING_ALLOCATED)
+            fixed_share += findings[i].share;
+    for (hf_finding *finding = findings; count--; finding++) {
+        if (question->per == HF_PER_WORK && fixed_share > MOST_FIXED_SHARE) finding->follows_traffic = false;
+        if (finding->is_examined && !finding->follows_traffic) apply_acceptance(question, finding);
+        if (finding->is_accepted || finding->follows_traffic) finding->weight = 0;
+    }
 }
 
 void hf_trial_run(hf_trial *out, hf_answer *answer, const hf_question *question, hf_measure measure) {
@@ -188,13 +200,11 @@ void hf_trial_run(hf_trial *out, hf_answer *answer, const hf_question *question,
     hf_finding *findings = (hf_finding *)rows->data;
     *out = (hf_trial){question, .repeats = runs_repeat(question, findings, rows->len)};
     hf_yardstick_init(&out->yardstick, question, findings, rows->len);
-    for (guint i = 0; i < rows->len; i++) {
-        hf_finding *finding = &findings[i];
-        if (finding->weight > 0 ||
-            hf_budget_find(question->budget, HF_RULE_ACCEPT, question->catalog, finding->function, measure))
-            hf_trial_examine(out, finding);
-        if (finding->is_accepted || finding->follows_traffic) finding->weight = 0;
-    }
+    for (guint i = 0; i < rows->len; i++)
+        if (findings[i].weight > 0 ||
+            hf_budget_find(question->budget, HF_RULE_ACCEPT, question->catalog, findings[i].function, measure))
+            hf_trial_examine(out, &findings[i]);
+    excuse(question, findings, rows->len);
     hf_finding total = outline(question, measure, HF_TOTAL, &ALONE);
     examine_total(out, &total, findings, rows->len);
     g_array_append_vals(answer->findings, findings, rows->len);

@@ -132,7 +132,8 @@ static void append_total(GString *out, const hf_comparison *c, const hf_finding 
     g_string_append(out, hf_measure_names[total->measure]);
     append_unit(out, c, total->measure);
     if (!isfinite(total->net.high)) {
-        g_string_append(out, " has no samples in the base");
+        g_string_append(out, total->own.base > 0 ? " is all fixed cost, which per=instance compares"
+                                                 : " has no samples in the base");
         return;
     }
     g_string_append_printf(out, " changed by %s", hf_format_change(total->net.change).text);
@@ -222,6 +223,10 @@ char *hf_comparison_advice(const hf_comparison *comparison) {
         return g_strdup_printf("Run at least %.0f instances a side, so that their spread can be measured, or one exact "
                                "run a side.",
                                answer->needed_instances);
+    if (!(comparison->question.decisive & hf_reading_measures(HF_READING_ALLOCATED)))
+        return g_strdup_printf(
+            "About %.0f instances a side should settle it, or fewer with a smaller HEAPFLEET_SAMPLE_BYTES.",
+            answer->needed_instances);
     if (isnan(answer->needed_duration_factor))
         return g_strdup_printf("About %.0f instances a side should settle it; longer runs of these would not.",
                                answer->needed_instances);

@@ -167,6 +167,12 @@ def test_start_up_does_not_pass_for_a_change_in_runs_of_unequal_length(service):
     assert any(note.startswith("load_config costs the same") for note in answer["notes"])
 
 
+def test_half_the_work_for_the_same_cost_is_a_regression(service):
+    service.run("1", USUAL, work={"row": 2000})
+    service.run("2", USUAL, work={"row": 1000})
+    assert row(service.compare(), "[total]")["verdict"] == "regression"
+
+
 def test_a_timer_does_not_pass_for_a_change_at_unequal_traffic(service):
     timer = [Row("main;flush_metrics", 65536, 3000)]
     service.fleet("1", USUAL, instances=5, rate=20_000, each_push=timer)
