@@ -51,7 +51,7 @@ static void note_findings(hf_comparison *c) {
             hf_study_note(study,
                           hf_measure_reading(finding->measure) == HF_READING_ALLOCATED
                               ? "%s costs the same however many of \"%s\" there are, so it is not judged in that unit."
-                              : "%s holds the same for each %s, so unequal traffic explains its heap.",
+                              : "What %s holds grows with each %s, so unequal traffic explains its heap.",
                           name, study->unit);
         if (finding->cause_count && is_fresh(rounded, finding)) {
             g_autofree char *text = hf_cause_text(c, finding, &finding->causes[0]);

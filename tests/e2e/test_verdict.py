@@ -191,6 +191,16 @@ def test_a_heap_that_grows_with_traffic_is_no_regression(service):
     assert ("session", "live_bytes", "regression") in flagged(service.compare(head=service.select("3")))
 
 
+def test_a_cache_that_traffic_partly_fills_is_no_regression(service):
+    for version, traffic, entry_bytes in (("1", 1, 1000), ("2", 3, 1000), ("3", 3, 2000)):
+        for rate in (4000, 5000, 6000, 7000, 8000):
+            cache = Row("main;cache", entry_bytes, 20_000 * math.sqrt(traffic * rate))
+            service.fleet(version, USUAL, instances=1, pushes=3, rate=traffic * rate, live=[cache])
+    answer = service.compare()
+    assert (answer["verdict"], row(answer, "cache", "live_bytes")["change"]) == ("no_change", pytest.approx(0.73, 0.1))
+    assert ("cache", "live_bytes", "regression") in flagged(service.compare(head=service.select("3")))
+
+
 def leak(service, version, pushes, per_push=MIB, **labels):
     instance = Instance(service.server, service.name, version, **labels)
     for push in range(1, pushes + 1):
