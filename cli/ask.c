@@ -10,21 +10,32 @@
 enum { FEW_SAMPLES = 100 };
 static const double NOTABLE_SHARE = 0.05;
 
+const hf_option hf_base_options[] = {
+    {"base", "SELECTOR", "Show this selection beside the first", .is_parameter = true},
+    {"base-from", "TIME", "The start of its range; without --base, it is the same selector", .is_parameter = true},
+    {"base-to", "TIME", "The end of its range", .is_parameter = true},
+    {0}};
+
 hf_short_text hf_count_of(double count, const char *noun) {
     hf_short_text out;
     g_snprintf(out.text, sizeof out.text, "%s %s%s", hf_format_count(count).text, noun, count == 1 ? "" : "s");
     return out;
 }
 
-void hf_print_scope(const json_t *answer) {
+static void print_scope(const char *prefix, const json_t *answer) {
     const char *selector = hf_field_text(answer, "select");
     const double time = hf_field_number(answer, "time");
     g_autofree char *when = isnan(time)
                                 ? g_strdup_printf("from %s to %s", hf_format_time(hf_field_number(answer, "from")).text,
                                                   hf_format_time(hf_field_number(answer, "to")).text)
                                 : g_strdup_printf("at %s", hf_format_time(time).text);
-    hf_print_line("%s: %s, %s", *selector ? selector : "All services",
+    hf_print_line("%s%s: %s, %s", prefix, *selector ? selector : "All services",
                   hf_count_of(hf_field_number(json_object_get(answer, "quality"), "instances"), "instance").text, when);
+}
+
+void hf_print_scope(const json_t *answer) {
+    print_scope("", answer);
+    if (json_object_get(answer, "base")) print_scope("Beside the base, ", json_object_get(answer, "base"));
 }
 
 void hf_print_omitted(const json_t *answer, const char *noun) {
@@ -83,6 +94,8 @@ int hf_ask(const hf_arguments *arguments, const hf_question *question) {
         return hf_refuse("%s", error.message);
     if (!json_object_get(answer, "select")) return hf_refuse("the answer to %s is not heapfleet's", question->path);
     const char *why_empty = hf_field_text(answer, "note");
+    const char *why_no_base = hf_field_text(json_object_get(answer, "base"), "note");
+    if (*why_no_base) return hf_refuse("the base: %s", why_no_base);
     if (hf_argument(arguments, "json"))
         hf_print_json(answer);
     else if (!*why_empty)

@@ -4,6 +4,9 @@
 #include "base/units.h"
 #include "cli/client.h"
 
+/* --base, --base-from and --base-to, for a route that can show a second selection. They are parameters. */
+extern const hf_option hf_base_options[];
+
 typedef struct {
     const char *path;
     /* NULL, or parameters {name, value} ending with NULL, for options not given. --json keeps the API's defaults. */
@@ -20,7 +23,8 @@ int hf_ask(const hf_arguments *arguments, const hf_question *question);
 /* "1 instance", "3 instances" */
 hf_short_text hf_count_of(double count, const char *noun);
 
-/* The first line of a table: "checkout: 3 instances, " and the moment or the range that the answer covers. */
+/* The first line of a table: "checkout: 3 instances, " and the moment or the range that the answer covers. A
+ * second line does the same for its base, if it has one. */
 void hf_print_scope(const json_t *answer);
 
 /* Says how many rows the answer left out, if any. */

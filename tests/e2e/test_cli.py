@@ -283,11 +283,29 @@ def test_sizes_shows_classes_and_exact_sizes(shop):
     lines = cells(shop.cli("sizes", "shop").stdout)
     assert lines[1] == ["8.00 MiB allocated in 6176 objects"]
     assert lines[5:7] == [
-        ["897", "1024", "6144", "99%", "6.00 MiB", "75%"],
-        ["57345", "65536", "32", "0.5%", "2.00 MiB", "25%"],
+        ["897", "1024", "6144", "6.00 MiB", "75%", "75%", "75%"],
+        ["57345", "65536", "32", "2.00 MiB", "25%", "25%", "25%"],
     ]
-    assert lines[10:12] == [["1024", "6.00 MiB"], ["65536", "2.00 MiB"]]
+    assert lines[10:12] == [["1024", "6.00 MiB", *3 * ["75%"]], ["65536", "2.00 MiB", *3 * ["25%"]]]
     assert "2.00 MiB allocated in 32 objects by render\n" in shop.cli("sizes", "shop", "--function", "render").stdout
+
+
+def test_sizes_shows_a_base_beside_with_the_classes_of_both(server):
+    Instance(server, version="1").push(allocated=[Row("main", 4096, 3), Row("main", 12288)])
+    Instance(server, version="2").push(allocated=[Row("main", 4100, 3, usable=5120)])
+    lines = cells(server.cli("sizes", '{version="2"}', "--base", '{version="1"}').stdout)
+    assert lines[2] == ["12.0 KiB allocated in 3 objects; the allocator's rounding adds 25%"]
+    assert lines[7:10] == [
+        ["3585", "4096", "0", "0 B", "0%", "50%"],
+        ["4097", "5120", "3", "12.0 KiB", "100%", "0%", "2.99 KiB"],
+        ["10241", "12288", "0", "0 B", "0%", "50%"],
+    ]
+
+
+def test_labels_lists_those_of_instances_and_of_threads(server):
+    Instance(server).push(allocated=[Row("main", 2048, labels=(("tenant", "acme"),))])
+    lines = cells(server.cli("labels").stdout)
+    assert ["host", "1", "host-1"] in lines and lines[-1] == ["tenant", "2.00 KiB", "acme"]
 
 
 def test_services_lists_each_release(shop):
