@@ -62,7 +62,7 @@ def test_the_demo_finds_the_planted_faults_and_serves_until_ctrl_c(demo, tmp_pat
     comparison, leaks = output.split("$ heapfleet leaks")
     assert re.search(r"^Regression +bytes per request .* render_receipt$", comparison, re.MULTILINE), output
     assert not re.search(r"^(Regression|Improvement) .* (load_cart|find_product)$", comparison, re.MULTILINE), output
-    assert re.findall(r"/s .* (\d of \d) .* (\w+)$", leaks, re.MULTILINE) == [("3 of 6", "remember_payment")], output
+    assert re.findall(r"^(\w+): in checkout (.*);", leaks, re.MULTILINE) == [("remember_payment", "1.1")], output
 
     served = Server(tmp_path)
     port, page = re.search(r"http://127\.0\.0\.1:(\d+)(/compare\S+)", output).groups()
