@@ -141,6 +141,30 @@ def test_live_bytes_are_not_doubled_when_the_next_uplink_finds_other_names(machi
     assert server.get("top", metric="live_bytes")["total"] < 300000
 
 
+PLUGIN = "#include <stdlib.h>\nvoid *grow(void) { return malloc(100000); }"
+LOADER = """#include <dlfcn.h>
+#include <stdio.h>
+int main(void) {
+    for (char path[999]; scanf("%998s", path) == 1; puts("ok"), fflush(stdout))
+        ((void *(*)(void))dlsym(dlopen(path, RTLD_NOW), "grow"))();
+}"""
+
+
+def test_two_copies_of_a_library_share_a_stack_and_their_live_bytes_add_up(machine, relay, server, tmp_path):
+    subprocess.run(["cc", "-xc", "-", "-o", tmp_path / "loader"], input=LOADER, text=True, check=True)
+    first, second = tmp_path / "plugin.so", tmp_path / "copy/plugin.so"
+    subprocess.run(["cc", "-xc", "-shared", "-fPIC", "-", "-o", first], input=PLUGIN, text=True, check=True)
+    second.parent.mkdir()
+    shutil.copy(first, second)
+    machine.start_uplink()
+    host = machine.host(command=[tmp_path / "loader"])
+    for count, plugin in enumerate([first, second, first], 1):
+        host.tell(str(plugin))
+        wait_until(lambda: figure(server, "grow", "live_bytes") == count * 100000)
+    rows = [row for push in relay.pushes for row in zip(push.live.stacks, push.live.bytes) if row[1] >= 100000]
+    assert len({key for key, _ in rows}) == 1
+
+
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="the program is written in assembly")
 def test_names_too_long_for_one_push_cost_depth_but_no_bytes(machine, server, tmp_path):
     count = 9000  # Callers whose names together pass 32 MiB.
