@@ -100,6 +100,7 @@ void hf_journal_add_reading(hf_journal *journal, const hf_ledger_reading *readin
 bool hf_journal_advance(hf_journal *journal) {
     if (journal->sent.head.last_sequence) return true;
     if (!journal->backlog.count) return false;
+    hf_record_fini(&journal->sent);
     journal->sent = hf_backlog_take(&journal->backlog);
     hf_profile_overlay(&journal->sent_live, &journal->sent.live);
     hf_profile_drop_empty(&journal->sent_live);

@@ -36,7 +36,7 @@ typedef struct {
     hf_journal_marks marks;
     hf_profile allocated, peak; /* At the latest reading. */
     hf_backlog backlog;
-    hf_record sent;       /* The record that is being delivered; all zeros if there is none. */
+    hf_record sent;       /* The record that is being delivered; numbered 0 if there is none. */
     GByteArray *body;     /* Its push; empty until that is composed. */
     hf_profile sent_live; /* At the end of `sent`, or of the last record that was delivered. */
     GArray *keys;         /* Of hf_sent_stack, by index. Kept, since a later look-up might find other names. */

@@ -1,8 +1,5 @@
 #include "uplink/stream.h"
 
-#include <fcntl.h>
-#include <unistd.h>
-
 #include "uplink/backoff.h"
 #include "uplink/compose.h"
 #include "uplink/gauges.h"
@@ -60,15 +57,13 @@ static void finish(hf_stream *stream, const char *problem) {
     } else {
         hf_spool_remove(spool, stream->id);
     }
-    g_autofree char *journal = hf_journal_path(spool, stream->id);
-    unlink(journal);
+    hf_journal_dir_remove(spool, stream->id);
     stream->phase = FINISHED;
 }
 
 static hf_status load(hf_stream *stream, hf_error *error) {
     if (!stream->journal) {
-        g_autofree char *path = hf_journal_path(stream->context->spool, stream->id);
-        const hf_status status = hf_journal_load(&stream->journal, path, error);
+        const hf_status status = hf_journal_dir_load(&stream->journal, stream->context->spool, stream->id, error);
         if (status == HF_ERR_IO) return status;
         if (status) stream->journal = hf_journal_new();
         if (status == HF_ERR_MALFORMED) hf_log("%s; some of its instance's allocations may be missing", error->message);
@@ -85,20 +80,10 @@ static hf_status load(hf_stream *stream, hf_error *error) {
     return HF_OK;
 }
 
-/* With no room for the journal, delivery goes on from memory, since only that makes room. The file is emptied: from an
- * old one, the next uplink would count bytes twice. */
+/* With no room for the journal, delivery goes on from memory, since only that makes room. */
 static void save(hf_stream *stream) {
-    if (stream->is_unsaved) {
-        g_autofree char *path = hf_journal_path(stream->context->spool, stream->id);
-        g_autofree char *draft = hf_journal_draft_path(stream->context->spool);
-        hf_error error;
-        stream->is_unsaved = hf_journal_save(stream->journal, path, draft, &error);
-        if (stream->is_unsaved) {
-            hf_log("cannot save a journal, so killing this uplink would lose data: %s", error.message);
-            const int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0600);
-            if (fd >= 0) close(fd);
-        }
-    }
+    if (stream->is_unsaved)
+        stream->is_unsaved = !hf_journal_dir_save(stream->journal, stream->context->spool, stream->id);
     if (!stream->is_unsaved) g_clear_pointer(&stream->journal, hf_journal_free);
 }
 

@@ -53,12 +53,16 @@ def unstamped(push):
 
 
 def test_a_push_carries_what_changed_and_each_stack_once(relayed, relay):
+    def work_done():
+        return sum(work.count for push in relay.pushes for work in push.work)
+
     relayed.start_uplink()
     host = relayed.host("hold 3 1000", "churn 5 20000", "work 7")
-    wait_until(lambda: sum(work.count for push in relay.pushes for work in push.work) == 7)
+    wait_until(lambda: work_done() == 7)
     host.tell("churn 2 20000", "release", "work 1")
+    wait_until(lambda: work_done() == 8)
     seen = len(relay.pushes)
-    wait_until(lambda: len(relay.pushes) > seen + 4)
+    wait_until(lambda: len(relay.pushes) > seen + 1)
     quiet = relay.pushes[-1]
     host.end()
     relayed.drain()
@@ -70,7 +74,7 @@ def test_a_push_carries_what_changed_and_each_stack_once(relayed, relay):
         assert (later.first_sequence, later.start_age_ns) == (earlier.last_sequence + 1, earlier.end_age_ns)
     keys = [key for push in pushes for key in push.stacks.stack_keys]
     assert len(keys) == len(set(keys))
-    assert sum(work.count for push in pushes for work in push.work) == 8
+    assert work_done() == 8
     large = [item for push in pushes for item in zip(push.large_sizes.sizes, push.large_sizes.bytes)]
     assert sum(weight for size, weight in large if size == 20000) == 7 * 20000
     assert quiet.ByteSize() < 400 and not quiet.allocated.stacks and not quiet.live.stacks
