@@ -113,6 +113,9 @@ hf_status hf_comparison_new(hf_comparison **out, hf_query *query, const hf_compa
     for (int side = 0; !status && side < HF_SIDE_COUNT; side++) status = add_side(c, side, error);
     if (!status && options->look) status = hf_study_await_work(&c->study, options->study.per, error);
     if (!status) status = hf_study_plan(&c->study, &options->study, true, error);
+    /* A poller acts on its first conclusive answer, and start-up spread over a few requests looks like a regression. */
+    if (!status && options->look && c->study.is_starting)
+        status = hf_fail(error, HF_ERR_NOT_FOUND, "a side is still starting; to judge start-up too, set `warmup` to 0");
     const unsigned wanted = options->measures ? options->measures : usual_measures(&c->study);
     unsigned needed = wanted;
     if (!status) status = check_limits(&needed, c, error);

@@ -41,6 +41,7 @@ typedef struct {
     GPtrArray *notes;
 
     /* Set by hf_study_plan. */
+    bool is_starting; /* A cohort has done too little since its start-up for that to be left out. */
     hf_per per;
     const char *unit;
     bool is_whole_runs;  /* Every member is an exact run that has ended. */

@@ -148,7 +148,7 @@ static hf_status skip_start(hf_member *member, hf_query *query, double warmup_s,
     return status;
 }
 
-static bool leaves_enough(const hf_study *study, const GPtrArray *trimmed) {
+static bool leaves_enough(hf_study *study, const GPtrArray *trimmed) {
     bool has_bytes = false;
     for (guint i = 0; i < study->cohorts->len; i++) {
         const GArray *before = hf_study_cohort(study, i)->members, *after = trimmed->pdata[i];
@@ -159,10 +159,10 @@ static bool leaves_enough(const hf_study *study, const GPtrArray *trimmed) {
             spare_exposure += hf_study_exposure(study, rest) - LEAST_EXPOSURE_LEFT * hf_study_exposure(study, whole);
             spare_bytes += rest->allocated.bytes - LEAST_BYTES_LEFT * whole->allocated.bytes;
         }
-        if (spare_exposure < 0) return false;
+        study->is_starting |= spare_exposure < 0;
         has_bytes |= spare_bytes > 0;
     }
-    return has_bytes;
+    return has_bytes && !study->is_starting;
 }
 
 hf_status hf_study_choose_warmup(hf_study *study, int64_t warmup_ns, hf_error *error) {

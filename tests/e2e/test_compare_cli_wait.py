@@ -6,6 +6,7 @@ import pytest
 
 from support import ROOT, cli, environment
 from support.gates import GROWN, USUAL, Relay, release, thin_release
+from support.wire import Instance, Row
 
 
 def by_command(url, base, head, timeout):
@@ -50,6 +51,22 @@ def test_a_canary_that_has_had_no_traffic_yet_is_not_taken_for_an_improvement(mo
         done = gate(relay.url, base, head, timeout=120)
     assert done.returncode == 1 and relay.looks == [1, 1]
     assert "none of the base's work yet" in done.stdout + done.stderr
+
+
+@either_gate
+def test_a_young_canarys_start_up_is_not_taken_for_a_regression(module_server, service, gate):
+    def serve(instances, requests, start_up=()):
+        rows = [Row(stack, size, requests) for stack, size in USUAL.items()]
+        for instance in instances:
+            instance.push(10, allocated=[*rows, *start_up], work={"request": requests})
+
+    old, young = ([Instance(module_server, service, version) for _ in range(3)] for version in "12")
+    serve(old + young, 100, [Row("main;load_config", 1 << 20)])
+    serve(old, 10_000)
+    with Relay(module_server, {2: lambda: serve(young, 100)}) as relay:
+        done = gate(relay.url, f'{service}{{version="1"}}', f'{service}{{version="2"}}', timeout=120)
+    assert done.returncode == 0 and relay.looks == [1, 1], done.stdout
+    assert "still starting" in done.stdout + done.stderr
 
 
 @either_gate
