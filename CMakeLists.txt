@@ -33,6 +33,7 @@ add_subdirectory(server/ingest)
 add_subdirectory(server/analysis)
 add_subdirectory(server/query)
 add_subdirectory(server/compare)
+add_subdirectory(server/formats)
 add_subdirectory(server/http)
 add_subdirectory(cli)
 

@@ -27,6 +27,10 @@ const hf_option hf_range_options[] = {
     {"from", "TIME", "now-1h, RFC 3339 or Unix seconds (default: the first data)", .is_parameter = true},
     {"to", "TIME", "The range's end (default: now)", .is_parameter = true},
     {0}};
+const hf_option hf_timeline_options[] = {
+    {"instance", "ID", "This instance, in place of a selector's largest", .is_parameter = true},
+    {"axis", "time|bytes", "Age, or bytes allocated plus freed (default: time)", .is_parameter = true},
+    {0}};
 
 struct hf_client {
     hf_endpoint endpoint;
@@ -173,16 +177,31 @@ static hf_status explain(const hf_client *client, long code, const json_t *probl
                    client->endpoint.shown_url, code);
 }
 
-hf_status hf_client_get(json_t **out, hf_client *client, const char *path, const GString *parameters, hf_error *error) {
-    g_autoptr(GString) body = g_string_new(NULL);
+static hf_status fetch(GString *body, hf_client *client, const char *path, const GString *parameters, hf_error *error) {
     const char *encoded = parameters ? parameters->str : "";
     const bool as_form = strlen(encoded) > MAX_QUERY_BYTES;
     hf_status status = transfer(body, client, path, encoded, as_form, error);
     if (!status && as_form && answer_code(client) == 405) status = transfer(body, client, path, encoded, false, error);
+    if (status || answer_code(client) == 200) return status;
+    json_auto_t *problem = json_loadb(body->str, body->len, 0, NULL);
+    return explain(client, answer_code(client), problem, error);
+}
+
+hf_status hf_client_get_file(GString *out, hf_client *client, const char *path, const GString *parameters,
+                             hf_error *error) {
+    const hf_status status = fetch(out, client, path, parameters, error);
+    const char *type = NULL;
+    curl_easy_getinfo(client->curl, CURLINFO_CONTENT_TYPE, &type);
+    /* Such as a proxy's page for signing in. */
+    return !status && (!type || g_str_has_prefix(type, "text/html")) ? explain(client, 200, NULL, error) : status;
+}
+
+hf_status hf_client_get(json_t **out, hf_client *client, const char *path, const GString *parameters, hf_error *error) {
+    g_autoptr(GString) body = g_string_new(NULL);
+    const hf_status status = fetch(body, client, path, parameters, error);
     if (status) return status;
-    const long code = answer_code(client);
     json_auto_t *answer = json_loadb(body->str, body->len, 0, NULL);
-    if (code != 200 || !json_is_object(answer)) return explain(client, code, answer, error);
+    if (!json_is_object(answer)) return explain(client, 200, answer, error);
     *out = json_incref(answer);
     return HF_OK;
 }

@@ -14,6 +14,8 @@ extern const hf_option hf_json_options[];
 extern const hf_option hf_wrapper_options[];
 /* --from and --to. They are parameters. */
 extern const hf_option hf_range_options[];
+/* --instance and --axis, for a route that gives a timeline. They are parameters. */
+extern const hf_option hf_timeline_options[];
 
 typedef struct hf_client hf_client;
 
@@ -41,6 +43,9 @@ void hf_parameters_add(GString *parameters, const char *name, const char *value)
  * HF_ERR_NOT_FOUND: 404. HF_ERR_MALFORMED: another 4xx. HF_ERR_FULL: 429 or 502 to 504, so try again later.
  * HF_ERR_IO: the server cannot be reached, or failed. HF_ERR_MISMATCH: what answered is not heapfleet's API. */
 hf_status hf_client_get(json_t **out, hf_client *client, const char *path, const GString *parameters, hf_error *error);
+/* The same for an answer that is a file, which replaces the contents of `out`. */
+hf_status hf_client_get_file(GString *out, hf_client *client, const char *path, const GString *parameters,
+                             hf_error *error);
 
 /* Writes an answer to stdout, as --json shows it. */
 void hf_print_json(const json_t *answer);

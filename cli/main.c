@@ -15,6 +15,9 @@
     X(hf_command_trend) \
     X(hf_command_sizes) \
     X(hf_command_labels) \
+    X(hf_command_lifetimes) \
+    X(hf_command_timeline) \
+    X(hf_command_export) \
     X(hf_command_services) \
     X(hf_command_instances) \
     /* In the order of --help. */

@@ -59,8 +59,8 @@ hf_status hf_parse_bytes(uint64_t *out_bytes, const char *text) {
 }
 
 hf_status hf_parse_duration(int64_t *out_ns, const char *text) {
-    static const unit units[] = {{"", 1e9},     {"ms", 1e6},    {"s", 1e9},      {"m", 60e9}, {"min", 60e9},
-                                 {"h", 3600e9}, {"d", 86400e9}, {"w", 604800e9}, {NULL, 0}};
+    static const unit units[] = {{"", 1e9},     {"us", 1e3},   {"ms", 1e6},    {"s", 1e9},      {"m", 60e9},
+                                 {"min", 60e9}, {"h", 3600e9}, {"d", 86400e9}, {"w", 604800e9}, {NULL, 0}};
     double total_ns = 0;
     bool first = true;
     do {

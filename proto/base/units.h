@@ -9,7 +9,7 @@
  * powers of 1,024; kB, MB, GB and TB are powers of 1,000. HF_ERR_MALFORMED: anything else, or 2^63 and more. */
 hf_status hf_parse_bytes(uint64_t *out_bytes, const char *text);
 
-/* Reads "100ms", "10s", "1.5m", "1h30m", "7d" or "2w"; a bare number is seconds.
+/* Reads "50us", "100ms", "10s", "1.5m", "1h30m", "7d" or "2w"; a bare number is seconds.
  * HF_ERR_MALFORMED: anything else, or more than 290 years. */
 hf_status hf_parse_duration(int64_t *out_ns, const char *text);
 

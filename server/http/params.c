@@ -149,6 +149,23 @@ hf_site_options hf_param_site_options(hf_request *request) {
     return (hf_site_options){.keep_wrappers = keep_wrappers, .more_wrappers = (const char *const *)request->wrappers};
 }
 
+hf_status hf_param_instance(hf_request *request, hf_error *error) {
+    const char *given = hf_param_text(request, "instance", NULL);
+    if (!given) return HF_OK;
+    if (hf_param_text(request, "select", NULL))
+        return hf_fail(error, HF_ERR_MALFORMED, "give either `instance` or `select`, not both");
+    g_autofree char *id = g_ascii_strdown(given, -1);
+    if (strlen(id) != (size_t)2 * HF_INSTANCE_ID_BYTES || id[strspn(id, "0123456789abcdef")])
+        return hf_fail(error, HF_ERR_MALFORMED, "`instance` is " QUOTED "; it must be an id of %d hexadecimal digits",
+                       given, 2 * HF_INSTANCE_ID_BYTES);
+    char *selector = g_strdup_printf("{instance=\"%s\"}", id);
+    g_hash_table_insert(request->values, g_strdup("select"), selector);
+    const hf_selection *found;
+    const hf_status status =
+        hf_select(&found, request->query, selector, (hf_range){HF_TIME_DEFAULT, HF_TIME_DEFAULT}, error);
+    return status || found->count ? status : hf_fail(error, HF_ERR_NOT_FOUND, "there is no instance %s", id);
+}
+
 hf_status hf_param_selection(const hf_selection **out, hf_request *request, hf_error *error) {
     const hf_range range = hf_param_range(request, "from", "to");
     const hf_status status = hf_params_status(request, error);

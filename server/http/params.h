@@ -56,5 +56,8 @@ int64_t hf_param_time_ms(hf_request *request, const char *name);
 hf_range hf_param_range(hf_request *request, const char *from_name, const char *to_name);
 /* From `wrappers=on|off` and `more_wrappers=a,b*`, with the server's own patterns added. */
 hf_site_options hf_param_site_options(hf_request *request);
+/* If `instance` is given, sets `select` to choose it. HF_ERR_MALFORMED: it is no id, or `select` is given too.
+ * HF_ERR_NOT_FOUND: there is no such instance. */
+hf_status hf_param_instance(hf_request *request, hf_error *error);
 /* Selects by `select`, `from` and `to`. Call it last: it fails as hf_params_status does, and then as hf_select. */
 hf_status hf_param_selection(const hf_selection **out, hf_request *request, hf_error *error);

@@ -6,14 +6,17 @@
 #define EACH_ROUTE(X) \
     X(hf_route_compare) \
     X(hf_route_compare_page) \
+    X(hf_route_export) \
     X(hf_route_healthz) \
     X(hf_route_index_page) \
     X(hf_route_instances) \
     X(hf_route_labels) \
     X(hf_route_leaks) \
+    X(hf_route_lifetimes) \
     X(hf_route_series) \
     X(hf_route_services) \
     X(hf_route_sizes) \
+    X(hf_route_timeline) \
     X(hf_route_top) \
     X(hf_route_trend) \
     X(hf_route_openapi) \

@@ -46,7 +46,7 @@ static hf_status measure_peak(hf_measurement *out, const hf_selection *selection
     return status ? status : hf_history_peak(&out->rows, &out->peak_age_ns, selection->query, out->instance, error);
 }
 
-static int64_t find_moment_ms(const hf_selection *selection) {
+int64_t hf_measurement_moment_ms(const hf_selection *selection) {
     int64_t moment_ms = HF_TIME_DEFAULT;
     for (size_t i = 0; i < selection->count; i++)
         moment_ms = MAX(moment_ms, hf_instance_until_ms(selection->instances[i], hf_query_now_ms(selection->query)));
@@ -110,7 +110,7 @@ static hf_status add_level(level_sum *sum, const hf_instance *instance) {
 static hf_status measure_live(hf_measurement *out, const hf_selection *selection, hf_at at, hf_error *error) {
     g_autoptr(GHashTable) families = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     level_sum sum = {.out = out, .selection = selection, .at = at, .families = families, .error = error};
-    if (at == HF_AT_END) out->time_ms = find_moment_ms(selection);
+    if (at == HF_AT_END) out->time_ms = hf_measurement_moment_ms(selection);
     hf_status status = HF_OK;
     for (size_t i = 0; !status && i < selection->count; i++) status = add_level(&sum, selection->instances[i]);
     hf_profile_fini(&sum.rows);

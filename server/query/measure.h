@@ -26,3 +26,6 @@ typedef struct {
 /* `at` matters only for the live metrics. The query owns the result. */
 hf_status hf_measurement_take(const hf_measurement **out, const hf_selection *selection, hf_metric metric, hf_at at,
                               hf_error *error);
+
+/* The moment that HF_AT_END reads. */
+int64_t hf_measurement_moment_ms(const hf_selection *selection);

@@ -1,0 +1,136 @@
+#include "query/timeline.h"
+
+#include "query/history.h"
+#include "query/internal.h"
+#include "query/measure.h"
+#include "query/rows.h"
+#include "summary/culling.h"
+
+enum { MAX_CANDIDATES = HF_MAX_SNAPSHOTS + 2 };
+
+/* The snapshots in order, on their way to becoming points. */
+typedef struct {
+    hf_axis axis;
+    const hf_snapshot *items[MAX_CANDIDATES];
+    uint64_t positions[MAX_CANDIDATES];
+    size_t count;
+} sequence;
+
+static void free_timeline(void *owned) {
+    hf_profile_fini(&((hf_timeline *)owned)->peak.rows);
+    hf_profile_fini(&((hf_timeline *)owned)->last.rows);
+    g_free(owned);
+}
+
+static hf_status take_peak(void *out, const hf_block *block) {
+    hf_snapshot *peak = out;
+    peak->age_ns = block->span.end_age_ns;
+    peak->traffic_bytes = block->span.gauges.traffic_bytes;
+    peak->live = hf_profile_total(&block->live);
+    hf_profile_add(&peak->rows, &block->live, 1);
+    return HF_OK;
+}
+
+static hf_status read_last(hf_snapshot *out, hf_query *query, const hf_instance *instance, hf_error *error) {
+    hf_span reading;
+    const hf_status status = hf_history_live(&out->rows, &reading, query, instance, instance->progress.end_ms, error);
+    out->age_ns = reading.end_age_ns;
+    out->traffic_bytes = reading.gauges.traffic_bytes;
+    out->live = reading.live;
+    return status;
+}
+
+static uint64_t position_of(const sequence *s, const hf_snapshot *snapshot) {
+    return hf_axis_position(s->axis, snapshot->age_ns, snapshot->traffic_bytes);
+}
+
+static bool is_after(const sequence *s, const hf_snapshot *a, const hf_snapshot *b) {
+    const uint64_t x = position_of(s, a), y = position_of(s, b);
+    return x != y ? x > y : a->traffic_bytes > b->traffic_bytes;
+}
+
+/* It takes the place of one that shows the same. */
+static void insert(sequence *s, const hf_snapshot *snapshot) {
+    size_t at = s->count;
+    while (at && is_after(s, s->items[at - 1], snapshot)) at--;
+    const uint64_t position = position_of(s, snapshot);
+    if (at && s->positions[at - 1] == position && s->items[at - 1]->live.bytes == snapshot->live.bytes) {
+        s->items[at - 1] = snapshot;
+        return;
+    }
+    for (size_t i = s->count++; i > at; i--) {
+        s->items[i] = s->items[i - 1];
+        s->positions[i] = s->positions[i - 1];
+    }
+    s->items[at] = snapshot;
+    s->positions[at] = position;
+}
+
+static void cull_one(sequence *s, const hf_snapshot *peak) {
+    size_t peak_at = 0;
+    while (peak_at < s->count && s->items[peak_at] != peak) peak_at++;
+    for (size_t i = hf_culling_victim(s->positions, s->count, peak_at); i + 1 < s->count; i++) {
+        s->items[i] = s->items[i + 1];
+        s->positions[i] = s->positions[i + 1];
+    }
+    s->count--;
+}
+
+static void arrange(sequence *s, const hf_timeline *timeline, const hf_snapshots *sent) {
+    /* A running host may have taken some after the reading that they came with. They show with the next. */
+    for (size_t i = 0; i < sent->count; i++)
+        if (!is_after(s, &sent->items[i], &timeline->last)) insert(s, &sent->items[i]);
+    insert(s, &timeline->last);
+    insert(s, &timeline->peak);
+    while (s->count > HF_MAX_SNAPSHOTS) cull_one(s, &timeline->peak);
+}
+
+static hf_status fill_points(hf_timeline *out, const sequence *s, hf_query *query, hf_sites *sites,
+                             hf_call_tree_options tree_options, hf_error *error) {
+    hf_status status = HF_OK;
+    for (; !status && out->count < s->count; out->count++) {
+        const hf_snapshot *snapshot = s->items[out->count];
+        const bool is_detailed = snapshot->rows.count || snapshot == &out->last;
+        hf_timeline_point *point = &out->points[out->count];
+        *point = (hf_timeline_point){snapshot == &out->peak ? HF_POINT_PEAK
+                                     : is_detailed          ? HF_POINT_DETAILED
+                                                            : HF_POINT_PLAIN,
+                                     snapshot->age_ns, snapshot->traffic_bytes, .live = snapshot->live};
+        if (sites && snapshot->rows.count)
+            status = hf_call_tree_grow(&point->tree, query, sites, &snapshot->rows, tree_options, error);
+    }
+    return status;
+}
+
+static const char *why_none(const hf_selection *selection, const hf_instance *largest) {
+    if (!selection->count) return hf_selection_why_empty(selection);
+    if (!largest) return "no selected instance has a timeline, since none has recorded a peak";
+    if (hf_rows_are_narrowed(selection->query, largest))
+        return "a timeline is of all that a process took from malloc, so it cannot be selected by `heap` or by a "
+               "thread's label";
+    return NULL;
+}
+
+hf_status hf_timeline_gather(const hf_timeline **out, const hf_selection *selection, hf_axis axis, hf_sites *sites,
+                             hf_call_tree_options tree_options, hf_error *error) {
+    hf_query *query = selection->query;
+    hf_timeline *made = hf_query_own(query, g_new0(hf_timeline, 1), free_timeline);
+    *out = made;
+    const hf_measurement *largest;
+    hf_status status = hf_measurement_take(&largest, selection, HF_PEAK_BYTES, HF_AT_END, error);
+    if (status || (made->why_none = why_none(selection, largest->instance))) return status;
+    const hf_instance *instance = made->instance = largest->instance;
+    made->quality = largest->quality;
+
+    hf_snapshots sent;
+    status = hf_view_snapshots(&sent, hf_query_view(query), instance, (hf_snapshot_list)axis, error);
+    if (!status)
+        status =
+            hf_rows_scan(query, instance, HF_READ_PEAK, (hf_scan){.visit = take_peak, .context = &made->peak}, error);
+    if (!status) status = read_last(&made->last, query, instance, error);
+    sequence s = {.axis = axis};
+    if (!status) arrange(&s, made, &sent);
+    if (!status) status = fill_points(made, &s, query, sites, tree_options, error);
+    hf_snapshots_fini(&sent);
+    return status;
+}
