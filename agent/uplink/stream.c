@@ -62,14 +62,15 @@ static void finish(hf_stream *stream, const char *problem) {
 }
 
 static hf_status load(hf_stream *stream, hf_error *error) {
-    if (!stream->journal) {
-        const hf_status status = hf_journal_dir_load(&stream->journal, stream->context->spool, stream->id, error);
+    hf_journal *journal = stream->journal;
+    if (!journal) {
+        const hf_status status = hf_journal_dir_load(&journal, stream->context->spool, stream->id, error);
         if (status == HF_ERR_IO) return status;
-        if (status) stream->journal = hf_journal_new();
+        if (status) journal = hf_journal_new();
         if (status == HF_ERR_MALFORMED) hf_log("%s; some of its instance's allocations may be missing", error->message);
         if (status) stream->was_lost = status == HF_ERR_MALFORMED || !stream->is_new;
+        stream->journal = journal;
     }
-    hf_journal *journal = stream->journal;
     if (journal->sent.head.last_sequence == stream->sent_sequence && stream->outcome) {
         if (stream->outcome == DELIVERED) hf_journal_settle(journal);
         if (stream->outcome == NEEDS_STATE) hf_journal_forget_base(journal);
