@@ -24,6 +24,7 @@
 enum {
     HF_LEDGER_VERSION = 1,
     HF_LEDGER_MAX_ROWS = 1 << 16,
+    HF_LEDGER_ROW_ROOM = HF_LEDGER_MAX_ROWS + HF_SIZE_CLASS_COUNT + 1, /* With those of the overflow stack. */
     HF_LEDGER_MAX_STACKS = 1 << 16,
     HF_LEDGER_MAX_FRAMES = 1 << 22, /* In all stacks together. */
     HF_LEDGER_MAX_MODULES = 1024,
@@ -129,8 +130,7 @@ typedef struct {
     char work_units[HF_MAX_WORK_UNITS][HF_MAX_WORK_UNIT_BYTES + 1];
     hf_ledger_sketches sketches[2];
 
-    /* The rows past the limit are for the overflow stack. */
-    _Alignas(4096) hf_ledger_row rows[HF_LEDGER_MAX_ROWS + HF_SIZE_CLASS_COUNT];
+    _Alignas(4096) hf_ledger_row rows[HF_LEDGER_ROW_ROOM];
     _Alignas(4096) hf_ledger_stack_entry stacks[HF_LEDGER_MAX_STACKS];
     _Alignas(4096) hf_ledger_module_entry modules[HF_LEDGER_MAX_MODULES];
     _Alignas(4096) uint64_t frames[HF_LEDGER_MAX_FRAMES];

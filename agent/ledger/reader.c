@@ -133,7 +133,8 @@ static bool is_mapped_by_host(const hf_ledger_reader *reader) {
     char id[HF_SPOOL_ID_CHARS + 1];
     hf_hex(id, reader->identity.instance_id, HF_INSTANCE_ID_BYTES);
     g_autofree char *path = g_strdup_printf("/proc/%u/maps", reader->local_pid), *maps = NULL;
-    return !g_file_get_contents(path, &maps, NULL, NULL) || strstr(maps, id);
+    /* The list is empty once the first thread has exited, though others may run on. */
+    return !g_file_get_contents(path, &maps, NULL, NULL) || !*maps || strstr(maps, id);
 }
 
 bool hf_ledger_is_alive(hf_ledger_reader *reader) {

@@ -13,7 +13,7 @@ static const double MAX_SUM = 0x1p62, MAX_PRODUCT = 0x1p160;
 static hf_status read_counters(hf_ledger_counters *out, const hf_ledger_reader *reader, hf_error *error) {
     const hf_status status = HF_LEDGER_COPY(out, reader, counters, error);
     if (status) return status;
-    if (out->row_count > HF_LEDGER_MAX_ROWS + HF_SIZE_CLASS_COUNT || out->row_count < reader->allocated->len ||
+    if (out->row_count > HF_LEDGER_ROW_ROOM || out->row_count < reader->allocated->len ||
         out->stack_count > HF_LEDGER_MAX_STACKS || out->module_count > HF_LEDGER_MAX_MODULES ||
         out->work_unit_count > HF_MAX_WORK_UNITS ||
         (out->last_age_ns | out->exit_age_ns | out->peak_age_ns) > INT64_MAX)
@@ -52,7 +52,8 @@ static void add_row(hf_profile *profile, const hf_ledger_row *row, const hf_tall
 
 static bool take_row(hf_ledger_reading *reading, hf_ledger_row *row, hf_tally *before,
                      const hf_ledger_counters *counters) {
-    if (row->stack >= counters->stack_count || row->size_class >= HF_SIZE_CLASS_COUNT ||
+    if (row->stack >= counters->stack_count ||
+        (row->size_class >= HF_SIZE_CLASS_COUNT && row->size_class != HF_SIZE_CLASS_UNKNOWN) ||
         !settle_tally(&row->allocated) || !settle_tally(&row->live) || !settle_tally(&row->at_peak) ||
         has_shrunk(&row->allocated, before))
         return false;

@@ -104,7 +104,7 @@ bool hf_file_is_locked(int fd) {
 
 uint64_t hf_pid_namespace(void) {
     struct stat status;
-    return stat("/proc/self/ns/pid", &status) == 0 ? status.st_ino : 0;
+    return stat("/proc/thread-self/ns/pid", &status) == 0 ? status.st_ino : 0;
 }
 
 void hf_hex(char *out, const uint8_t *bytes, size_t count) {

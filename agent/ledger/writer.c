@@ -25,7 +25,8 @@ static bool back(void *table, size_t *backed_bytes, size_t want_bytes) {
 
 static bool back_table(hf_ledger_writer *writer, void *table, size_t *backed_bytes, size_t want_bytes) {
     if (back(table, backed_bytes, want_bytes)) return true;
-    hf_ledger_warn(writer, "the spool's file system is full, so new stacks are counted under [other]");
+    writer->is_out_of_space = true;
+    hf_ledger_warn(writer, HF_LEDGER_OUT_OF_SPACE);
     return false;
 }
 
@@ -73,8 +74,9 @@ int32_t hf_ledger_add_stack(hf_ledger_writer *writer, const uint64_t *frames, ui
 int32_t hf_ledger_add_row(hf_ledger_writer *writer, uint32_t stack, unsigned size_class) {
     hf_ledger_file *file = writer->file;
     const uint32_t count = LOAD(file->counters.row_count);
-    const uint32_t limit = HF_LEDGER_MAX_ROWS + (stack == HF_LEDGER_OVERFLOW_STACK ? HF_SIZE_CLASS_COUNT : 0);
-    if (count >= limit || !back_table(writer, file->rows, &writer->backed_bytes.rows, (count + 1) * sizeof *file->rows))
+    const uint32_t limit = stack == HF_LEDGER_OVERFLOW_STACK ? HF_LEDGER_ROW_ROOM : HF_LEDGER_MAX_ROWS;
+    const size_t backed_rows = count + 1 + (size_class != HF_SIZE_CLASS_UNKNOWN);
+    if (count >= limit || !back_table(writer, file->rows, &writer->backed_bytes.rows, backed_rows * sizeof *file->rows))
         return HF_LEDGER_NO_ROOM;
     file->rows[count].stack = stack;
     file->rows[count].size_class = (uint16_t)size_class;

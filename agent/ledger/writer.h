@@ -6,12 +6,15 @@
 
 #include "ledger/layout.h"
 
+#define HF_LEDGER_OUT_OF_SPACE "the spool's file system is full, so new stacks are counted under [other]"
+
 enum { HF_LEDGER_NO_ROOM = -1 };
 
 typedef struct {
     hf_ledger_file *file;
     double live_bytes, peak_bytes;
     uint32_t frame_count;
+    bool is_out_of_space;
     struct {
         size_t rows, stacks, modules, frames;
     } backed_bytes; /* How much of each table is sure to have storage. */
@@ -21,7 +24,8 @@ typedef struct {
 bool hf_ledger_writer_init(hf_ledger_writer *writer, hf_ledger_file *file, const hf_ledger_identity *identity);
 
 /* Each gives an index, or HF_LEDGER_NO_ROOM if the table or the file system is full. A module that is already there is
- * not added again. Rows of the overflow stack have room set aside in the table. */
+ * not added again. Rows of the overflow stack have room set aside in the table, and the one of HF_SIZE_CLASS_UNKNOWN
+ * has storage too. */
 int32_t hf_ledger_add_module(hf_ledger_writer *writer, const hf_ledger_module_entry *module);
 int32_t hf_ledger_add_stack(hf_ledger_writer *writer, const uint64_t *frames, uint32_t depth, bool cut);
 int32_t hf_ledger_add_row(hf_ledger_writer *writer, uint32_t stack, unsigned size_class);

@@ -2,12 +2,15 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-void hf_complain(const char *message, const char *consequence) {
-    char line[704];
+void hf_complain_once(const char *message, const char *consequence) {
+    static atomic_flag has_complained = ATOMIC_FLAG_INIT;
+    if (atomic_flag_test_and_set(&has_complained)) return;
+    static char line[704];
     snprintf(line, sizeof line - 1, "heapfleet: %s; %s", message, consequence);
     size_t length = 0;
     for (; line[length]; length++)

@@ -77,7 +77,7 @@ static bool resolve(form *target, const char *matching_delete, const void *calle
         target->route = counts ? target->counter : next;
     } else if (caller) {
         /* Without the probe, the loader would have ended the host here or sooner. */
-        hf_complain(target->name, "no library defines this symbol");
+        hf_complain_once(target->name, "no library defines this symbol");
         abort();
     }
     return next != NULL;

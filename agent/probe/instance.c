@@ -20,9 +20,8 @@ enum { HAND_OVER_MS = 1000 };
 
 hf_instance *hf_self;
 
-/* These outlast a fork. */
+/* It outlasts a fork. */
 static uint8_t latest_instance_id[HF_INSTANCE_ID_BYTES];
-static bool has_complained;
 
 /* A hook must not change errno, nor act on a cancellation as open and close would. */
 typedef struct {
@@ -65,11 +64,6 @@ void hf_instance_begin(void) {
 
 uint64_t hf_instance_age_ns(void) { return (uint64_t)(hf_clock_mono_ns() - hf_self->start_mono_ns); }
 
-static void complain_once(const hf_error *error, const char *consequence) {
-    if (!has_complained) hf_complain(error->message, consequence);
-    has_complained = true;
-}
-
 bool hf_instance_open_ledger(const char *warning) {
     /* Too large for a small thread's stack; the lock guards them. */
     static hf_ledger_identity identity;
@@ -90,7 +84,7 @@ bool hf_instance_open_ledger(const char *warning) {
 
     self->has_failed = hf_spool_publish(&self->ledger, self->spool, &identity, warning, &error) != HF_OK;
     if (self->has_failed) {
-        complain_once(&error, "this process is not profiled");
+        hf_complain_once(error.message, "this process is not profiled");
     } else {
         memcpy(latest_instance_id, identity.instance_id, HF_INSTANCE_ID_BYTES);
         hf_ledger_add_module(&self->ledger, &hf_settings.executable);
@@ -105,7 +99,7 @@ bool hf_instance_open_ledger(const char *warning) {
 static bool ensure_uplink(void) {
     if (!hf_spool_needs_uplink(hf_self->spool)) return false;
     hf_error error;
-    if (hf_launch_uplink(hf_self->spool, &error)) complain_once(&error, "the profile waits in the spool");
+    if (hf_launch_uplink(hf_self->spool, &error)) hf_complain_once(error.message, "the profile waits in the spool");
     return true;
 }
 

@@ -63,8 +63,8 @@ static int run_middle(void *argument) {
 /* After unshare(CLONE_NEWPID), the next child is the new namespace's init, whose exit would end the namespace. */
 static bool children_go_elsewhere(void) {
     struct stat status;
-    if (stat("/proc/self/ns/pid_for_children", &status) == 0) return status.st_ino != hf_pid_namespace();
-    return lstat("/proc/self/ns/pid_for_children", &status) == 0;
+    if (stat("/proc/thread-self/ns/pid_for_children", &status) == 0) return status.st_ino != hf_pid_namespace();
+    return lstat("/proc/thread-self/ns/pid_for_children", &status) == 0;
 }
 
 static void run(launch *job) {

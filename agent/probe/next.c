@@ -73,6 +73,12 @@ bool hf_next_resolve(void) {
     return true;
 }
 
+void hf_next_warm_up(void) {
+    void *block = hf_next.malloc(1);
+    if (block && hf_next.usable_size) hf_next.usable_size(block);
+    hf_next.free(block);
+}
+
 const char *hf_next_name(void) {
     const char *path = hf_module_name_at(hf_next.malloc), *slash = path ? strrchr(path, '/') : NULL;
     const char *file = slash ? slash + 1 : path ? path : "";

@@ -25,6 +25,9 @@ extern HF_HIDDEN hf_allocator hf_next;
 /* Fills hf_next, if that has not been done. False only inside itself. */
 bool hf_next_resolve(void);
 
+/* Call it before sampling begins: tcmalloc allocates when it is first asked for a size. */
+void hf_next_warm_up(void);
+
 /* "glibc", "jemalloc", "tcmalloc", "mimalloc" or "". */
 const char *hf_next_name(void);
 

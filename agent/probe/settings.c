@@ -65,11 +65,12 @@ static hf_status load_rates(hf_ledger_description *description, hf_error *error)
     return HF_OK;
 }
 
-/* The value is not shown, as a URL may hold a password. */
+/* The uplink takes a bare host and port too. The value is not shown, as a URL may hold a password. */
 static hf_status check_server(const char *server, hf_error *error) {
     const size_t scheme = strncasecmp(server, "http://", 7) == 0 ? 7 : strncasecmp(server, "https://", 8) == 0 ? 8 : 0;
-    if (scheme && server[scheme] && server[scheme] != '/' && !strpbrk(server, " \t\r\n")) return HF_OK;
-    return hf_fail(error, HF_ERR_MALFORMED, "HEAPFLEET_SERVER is not a URL such as http://heapfleet.internal:7470");
+    const char *rest = server + scheme;
+    if (*rest && *rest != '/' && !strstr(rest, "://") && !strpbrk(rest, "?# \t\r\n")) return HF_OK;
+    return hf_fail(error, HF_ERR_MALFORMED, "HEAPFLEET_SERVER is not a URL such as http://127.0.0.1:7470");
 }
 
 static bool is_local_run(void) {

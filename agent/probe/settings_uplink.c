@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <strings.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "probe/modules.h"
@@ -12,11 +13,12 @@
 #define TOKEN_FILE "HEAPFLEET_TOKEN_FILE"
 #define CA_FILE "HEAPFLEET_CA_FILE"
 
-/* The uplink serves other hosts too and may outlive this one, so it gets only what it needs: how to reach the server
- * and find symbols, and the options of a sanitized build. A name that ends in _ is a prefix. */
+/* The uplink serves other hosts too and may outlive this one, so it gets only what it needs: how to reach the server,
+ * and the options of a sanitized build. A name that ends in _ is a prefix. */
 static const char *const PASSED_ON[] = {
-    "HEAPFLEET_",  "http_proxy=",      "https_proxy=", "all_proxy=", "no_proxy=", "SSL_CERT_",     "CURL_CA_BUNDLE=",
-    "DEBUGINFOD_", "LD_LIBRARY_PATH=", "TMPDIR=",      "G_SLICE=",   "G_DEBUG=",  "ASAN_OPTIONS=", "UBSAN_OPTIONS=",
+    "HEAPFLEET_", "http_proxy=",     "https_proxy=",     "all_proxy=", "no_proxy=",
+    "SSL_CERT_",  "CURL_CA_BUNDLE=", "LD_LIBRARY_PATH=", "TMPDIR=",    "G_SLICE=",
+    "G_DEBUG=",   "ASAN_OPTIONS=",   "UBSAN_OPTIONS=",
 };
 
 static bool is_passed_on(const char *variable) {
@@ -26,11 +28,8 @@ static bool is_passed_on(const char *variable) {
     return false;
 }
 
-static hf_status copy_environment(const char *token_file, hf_error *error) {
+static hf_status copy_environment(const char *token_file, const char *ca_file, hf_error *error) {
     char *text = hf_settings.uplink_environment_text, *end = text + HF_UPLINK_ENVIRONMENT_BYTES;
-    char ca_file[HF_SPOOL_PATH_BYTES];
-    const hf_status status = hf_setting_path(ca_file, CA_FILE, error);
-    if (status) return status;
     size_t count = 0;
     for (char **variable = environ; *variable; variable++) {
         if (!is_passed_on(*variable)) continue;
@@ -64,14 +63,19 @@ static hf_status find_beside_library(hf_error *error) {
 }
 
 static hf_status check_access(const char *variable, const char *path, int mode, hf_error *error) {
-    if (access(path, mode) == 0) return HF_OK;
+    struct stat file;
+    if (stat(path, &file) == 0 && S_ISDIR(file.st_mode))
+        errno = EISDIR;
+    else if (access(path, mode) == 0)
+        return HF_OK;
     return hf_fail(error, HF_ERR_MALFORMED, "%s is %.300s, which cannot be %s: %s", variable, path,
                    mode == X_OK ? "run" : "read", hf_errno_text(errno));
 }
 
 hf_status hf_settings_load_uplink(hf_error *error) {
-    char token_file[HF_SPOOL_PATH_BYTES];
+    char token_file[HF_SPOOL_PATH_BYTES], ca_file[HF_SPOOL_PATH_BYTES];
     hf_status status = hf_setting_path(token_file, TOKEN_FILE, error);
+    if (!status) status = hf_setting_path(ca_file, CA_FILE, error);
     if (status) return status;
     hf_settings.destination =
         hf_spool_destination(hf_setting("HEAPFLEET_SERVER"), hf_setting("HEAPFLEET_TOKEN"), token_file);
@@ -86,5 +90,6 @@ hf_status hf_settings_load_uplink(hf_error *error) {
     }
     /* The uplink has no stderr on which to say so. */
     if (!status && *token_file) status = check_access(TOKEN_FILE, token_file, R_OK, error);
-    return status ? status : copy_environment(token_file, error);
+    if (!status && *ca_file) status = check_access(CA_FILE, ca_file, R_OK, error);
+    return status ? status : copy_environment(token_file, ca_file, error);
 }

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <link.h>
 
+#include "probe/complain.h"
 #include "probe/modules.h"
 #include "probe/sampler.h"
 #include "probe/settings.h"
@@ -38,20 +39,29 @@ static int find_module(hf_sites *sites, hf_ledger_writer *ledger, uintptr_t addr
     return learn_module(sites, ledger, address);
 }
 
-static void make_frames(hf_sites *sites, hf_ledger_writer *ledger, uintptr_t *pcs, uint32_t depth) {
+/* The linker's names for the two ends of this library's code. */
+extern HF_HIDDEN const char __ehdr_start[], __etext[];
+
+/* Gives the new depth. A hook is among the outer frames if what it forwarded to allocates, as dlclose may. */
+static uint32_t make_frames(hf_sites *sites, hf_ledger_writer *ledger, uintptr_t *pcs, uint32_t depth) {
     const uint64_t unloads = sites->unloads;
     if (sites->known_unloads != unloads) sites->known_count = 0;
     sites->known_unloads = unloads;
     int at = -1;
-    for (uintptr_t *pc = pcs; pc < pcs + depth; pc++) {
+    uint32_t kept = 0;
+    for (const uintptr_t *pc = pcs; pc < pcs + depth; pc++) {
+        if (*pc - (uintptr_t)__ehdr_start < (uintptr_t)(__etext - __ehdr_start) && (kept || pc + 1 < pcs + depth))
+            continue;
         if (at < 0 || !module_holds(sites, at, *pc - 1)) at = find_module(sites, ledger, *pc - 1);
         const bool named = at >= 0 && sites->known[at].number;
-        *pc = named ? sites->known[at].number << HF_LEDGER_FRAME_MODULE_SHIFT | (*pc - sites->known[at].bias) : 0;
+        pcs[kept++] =
+            named ? sites->known[at].number << HF_LEDGER_FRAME_MODULE_SHIFT | (*pc - sites->known[at].bias) : 0;
     }
+    return kept;
 }
 
 static int32_t find_stack(hf_sites *sites, hf_ledger_writer *ledger, uintptr_t *pcs, hf_unwind_result walk) {
-    make_frames(sites, ledger, pcs, walk.depth);
+    walk.depth = make_frames(sites, ledger, pcs, walk.depth);
     const uint64_t key = hf_stack_result(pcs, walk.depth, walk.cut).hash;
     int32_t stack = hf_key_map_get(&sites->stacks, key);
     if (stack != HF_KEY_ABSENT) return stack;
@@ -78,7 +88,9 @@ int32_t hf_sites_add(hf_sites *sites, hf_ledger_writer *ledger, uint64_t key, ui
     int32_t site = stack == HF_LEDGER_NO_ROOM ? stack : find_row(sites, ledger, (uint32_t)stack, size_class);
     if (site == HF_LEDGER_NO_ROOM) {
         site = find_row(sites, ledger, HF_LEDGER_OVERFLOW_STACK, size_class);
+        if (site == HF_LEDGER_NO_ROOM) site = find_row(sites, ledger, HF_LEDGER_OVERFLOW_STACK, HF_SIZE_CLASS_UNKNOWN);
         if (site != HF_LEDGER_NO_ROOM) site |= HF_SITE_OVERFLOWED;
+        if (ledger->is_out_of_space) hf_complain_once(HF_LEDGER_OUT_OF_SPACE, "the totals stay right");
     }
     if (sites->rows_by_address.count >= MAX_REMEMBERED_SITES) hf_key_map_clear(&sites->rows_by_address);
     if (site != HF_LEDGER_NO_ROOM && hf_key_map_reserve(&sites->rows_by_address))

@@ -29,9 +29,10 @@ static HF_NOINLINE void start(void) {
     const int host_errno = errno;
     static hf_error error;
     if (hf_settings_load(&error) || (hf_settings.is_on && hf_instance_create(&error)))
-        hf_complain(error.message, "the agent is off");
+        hf_complain_once(error.message, "the agent is off");
     if (hf_self) {
         memcpy(hf_settings.description.allocator, hf_next_name(), strlen(hf_next_name()));
+        hf_next_warm_up();
         hf_records_everything = hf_settings.description.sample_bytes == 1;
     }
     state = hf_self ? ON : OFF;
@@ -92,7 +93,7 @@ static void report_shadowed(void) {
     const char *module = hf_module_name_at(dlsym(RTLD_DEFAULT, "malloc"));
     snprintf(warning, sizeof warning, "shadowed by the malloc in %.300s, which comes before libheapfleet.so",
              module && *module ? module : hf_settings.executable.path);
-    hf_complain(warning, "no allocations are seen");
+    hf_complain_once(warning, "no allocations are seen");
     hf_records_everything = false;
     state = OFF;
     *hf_settings.description.allocator = '\0';
