@@ -5,6 +5,7 @@ import pytest
 pytest.register_assert_rewrite("support")
 
 from support.agent import Agent
+from support.ledgers import Probed
 from support.server import Server
 
 
@@ -27,3 +28,9 @@ def agent(tmp_path):
     """Environments for profiled children, with a private spool. Its uplinks are ended with the test."""
     with Agent(tmp_path / "spool") as private:
         yield private
+
+
+@pytest.fixture
+def probed(tmp_path):
+    """Runs hosts under the probe with no uplink, and reads their ledgers."""
+    return Probed(tmp_path / "spool")

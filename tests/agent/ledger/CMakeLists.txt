@@ -1,3 +1,5 @@
 add_executable(ledger_dump ledger_dump.c)
 target_link_libraries(ledger_dump PRIVATE hf_ledger PkgConfig::JANSSON)
 hf_sanitize(ledger_dump)
+
+hf_test(test_ledger LIBS hf_ledger hf_ledger_guest)

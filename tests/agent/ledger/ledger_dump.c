@@ -1,10 +1,15 @@
-/* Prints each ledger that is named as one line of JSON, so that the probe can be tested with no uplink or server. */
+/* Prints each ledger that is named as one line of JSON, so that the probe can be tested with no uplink or server. After
+ * `--brief`, all stacks but the overflow stack are shown as one. */
 #include <jansson.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
 
 #include "ledger/reader.h"
 #include "ledger/spool_dir.h"
+
+enum { SHOWN_FRAMES = 4 };
 
 static hf_error error;
 
@@ -43,7 +48,7 @@ static json_t *stacks_json(hf_ledger_reader *reader, const hf_profile *profile) 
         hf_ledger_stack stack;
         require(hf_ledger_read_stack(&stack, reader, row->stack, &error));
         json_t *frames = json_array();
-        for (const hf_ledger_frame *frame = stack.frames; frame < stack.frames + (stack.depth < 3 ? stack.depth : 3);
+        for (const hf_ledger_frame *frame = stack.frames; frame < stack.frames + (MIN(stack.depth, SHOWN_FRAMES));
              frame++)
             json_array_append_new(
                 frames, json_pack("[s?I]", frame->module ? frame->module->path : NULL, (json_int_t)frame->address));
@@ -88,12 +93,22 @@ static json_t *reading_json(hf_ledger_reader *reader, const hf_ledger_reading *r
                      "dropped_work", (json_int_t)loss->dropped_work);
 }
 
+static void merge_stacks(hf_profile *profile) {
+    hf_profile merged = {0};
+    for (const hf_row *row = profile->rows; row < profile->rows + profile->count; row++)
+        hf_tally_add(hf_profile_at(&merged, row->stack != 0, row->size_class), &row->tally);
+    hf_profile_fini(profile);
+    *profile = merged;
+}
+
 int main(int count, char **paths) {
     hf_ledger_reading reading = {0};
-    for (int i = 1; i < count; i++) {
+    const bool is_brief = count > 1 && strcmp(paths[1], "--brief") == 0;
+    for (int i = 1 + is_brief; i < count; i++) {
         hf_ledger_reader *reader;
         require(hf_ledger_reader_new(&reader, paths[i], &error));
         require(hf_ledger_read(&reading, reader, &error));
+        if (is_brief) merge_stacks(&reading.allocated);
         json_t *ledger = identity_json(hf_ledger_peek_identity(reader));
         json_object_update_new(ledger, reading_json(reader, &reading));
         json_dumpf(ledger, stdout, JSON_COMPACT);

@@ -1,0 +1,45 @@
+"""What the probe costs and needs."""
+
+import platform
+import re
+import subprocess
+
+import pytest
+
+from support import BUILD, PROBE, callgrind, environment
+from support.hosts import Program
+from support.ledgers import NEVER
+
+pytestmark = pytest.mark.probe_only
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="the budgets are for x86-64")
+def test_instructions_added_to_a_malloc_and_its_free(probed):
+    def per_pair(env):
+        count = 1_000_000
+        return callgrind.count(Program([BUILD / "bench/pairs", count, 1, 0]), env, "--toggle-collect=churn")[0] / count
+
+    native = per_pair(environment())
+    # A hundredth allows for the thread's first call, and for the frees at its end.
+    assert 2 < per_pair(probed.env(sample_bytes=NEVER)) - native <= 10.01
+    assert 10 < per_pair(probed.env()) - native <= 16
+    assert max(ledger.total("allocated", "samples") for ledger in probed.ledgers()) > 100
+
+
+def test_it_needs_only_libc_and_libm():
+    dynamic = subprocess.check_output(["readelf", "--dynamic", PROBE], text=True)
+    assert {name for name in re.findall(r"NEEDED.*\[(.*)\]", dynamic) if "ld-linux" not in name} == {
+        "libc.so.6",
+        "libm.so.6",
+    }
+
+
+def test_it_exports_only_hooks_and_the_header():
+    listing = subprocess.check_output(["nm", "--dynamic", "--defined-only", "--just-symbols", PROBE], text=True).split()
+    operators = {name for name in listing if re.match("_Z(nw|na|dl|da)", name)}
+    assert len(operators) == 20
+    assert set(listing) - operators == {
+        *"malloc calloc realloc reallocarray free aligned_alloc memalign posix_memalign valloc pvalloc".split(),
+        *"mallocx rallocx xallocx dallocx sdallocx dlclose chroot setuid seteuid setreuid setresuid".split(),
+        "hf_add_work",
+    }
