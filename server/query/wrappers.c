@@ -21,17 +21,20 @@ static const char *const WRAPPERS[] = {
     "xpalloc", "xmallocz", "xmemdup", "xmemdupz", "xstrdup", "xstrndup", "xasprintf", "do_xmalloc", "sh_xmalloc",
     "sh_xrealloc", "rpl_*alloc",
     /* C++: allocators, containers, strings and smart pointers. `std::` is Rust's too. */
-    "std::*", "__gnu_cxx::*",
+    "std::*", "__gnu_cxx::*", "__cxa_allocate_exception",
     /* Rust */
     "alloc::*", "<alloc::*", "<* as alloc::*", "core::*", "<core::*", "<std::*", "hashbrown::*", "<hashbrown::*",
     "__rust_*alloc*", "__rdl_*", "__rg_*", "__rustc::__r*alloc*",
+    /* Rust's built-in types, whose methods have no crate in their names */
+    "<[*", "<* as <[*", "<str>::*", "<str as *", "<&* as core::*", "<char as core::*", "<bool as core::*",
+    "<?8 as core::*", "<?16 as core::*", "<?32 as core::*", "<?64 as core::*", "<?128 as core::*", "<?size as core::*",
     /* Redis */
     "zmalloc*", "zcalloc*", "zrealloc*", "ztrymalloc*", "ztrycalloc*", "ztryrealloc*", "zstrdup", "_sdsnewlen",
-    "sdsnewlen", "sdstrynewlen", "sdsnew", "sdsempty", "sdsdup", "sdsMakeRoomFor*", "_sdsMakeRoomFor",
+    "sdsnewlen", "sdstrynewlen", "sdsnew", "sdsempty", "sdsdup", "sdsMakeRoomFor*", "_sdsMakeRoomFor", "RM_*lloc", "RM_Strdup",
     /* SQLite */
     "sqlite3MemMalloc", "sqlite3MemRealloc", "sqlite3Malloc", "sqlite3MallocZero", "sqlite3Realloc", "sqlite3_malloc*",
     "sqlite3_realloc*", "sqlite3DbMalloc*", "sqlite3DbRealloc*", "sqlite3DbStr*Dup", "mallocWithAlarm",
-    "dbMallocRawFinish", "dbReallocFinish",
+    "dbMallocRawFinish", "dbReallocFinish", "sqlite3PageMalloc",
     /* CPython */
     "PyMem_*", "_PyMem_*", "PyObject_Malloc", "PyObject_Calloc", "PyObject_Realloc", "_PyObject_Malloc",
     "_PyObject_Calloc", "_PyObject_Realloc",
@@ -40,9 +43,13 @@ static const char *const WRAPPERS[] = {
     "g_strdup*", "g_strndup",
     /* nginx */
     "ngx_alloc", "ngx_calloc", "ngx_memalign", "ngx_palloc*", "ngx_pcalloc", "ngx_pnalloc", "ngx_pmemalign",
+    "ngx_create_pool", "ngx_pstrdup",
+    /* Perl */
+    "Perl_safesys*alloc",
     /* OpenSSL, libuv, node, V8, zlib */
     "CRYPTO_*alloc", "CRYPTO_strdup", "CRYPTO_strndup", "CRYPTO_memdup", "uv__*alloc", "uv__reallocf", "uv__strdup",
-    "node::Unchecked*alloc<*", "v8::internal::Malloced::operator new", "v8::internal::AllocWithRetry", "zcalloc",
+    "node::Unchecked*alloc<*", "v8::internal::Malloced::operator new", "v8::internal::Alloc*WithRetry", "zcalloc",
+    "v8::internal::AccountingAllocator::*", "v8::internal::Zone::*", "Cr_z_zcalloc",
     NULL};
 
 /* These run the program's own code. Without debug information, that code is inlined into them unseen. */
