@@ -21,7 +21,7 @@ fn index_titles() -> usize {
     let mut by_title = BTreeMap::new();
     let mut by_number = HashMap::new();
     for i in 0..TITLES {
-        let title = format!("title number {}", i);
+        let title = format!("{} {}, {:?}", "title number", i, Some(i as f64));
         by_title.insert(title.clone(), Arc::new(i));
         by_number.insert(i, title);
     }

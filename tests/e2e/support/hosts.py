@@ -1,10 +1,14 @@
 """Real programs to profile, for the tests and the benchmarks."""
 
+import gzip
+import http.client
 import os
+import signal
 import socket
 import subprocess
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from support import BUILD, ROOT, environment, wait_until
@@ -34,12 +38,19 @@ class Program:
         assert done.returncode == 0, f"exit {done.returncode}\n{done.stdout}\n{done.stderr}"
         return done
 
+    @cached_property
+    def output(self):
+        """What it prints with no profiler."""
+        return self.run().stdout
+
 
 PYTHON_ON_MALLOC = {"PYTHONMALLOC": "malloc", "PYTHONHASHSEED": "0"}
 
 SQLITE = Program(["/usr/bin/sqlite3", ":memory:"], stdin=WORKLOADS / "sqlite-index.sql")
 PYTHON = Program(["/usr/bin/python3", WORKLOADS / "python-json.py"], variables=PYTHON_ON_MALLOC)
 NODE = Program(["node", SOURCES / "digest.js"])
+POOL = Program(["/usr/bin/python3", SOURCES / "pool.py"], variables=PYTHON_ON_MALLOC)
+SHELL = Program([SOURCES / "commands.sh"])
 CXX = Program([BUILD / "tests/hosts/catalog_cc"])
 RUST = Program([BUILD / "tests/hosts/catalog_rs"])
 
@@ -111,3 +122,28 @@ class Redis(Daemon):
         self.call("bgsave")
         wait_until(lambda: self.info()["rdb_bgsave_in_progress"] == "0", "the save to end")
         assert self.info()["rdb_last_bgsave_status"] == "ok"
+
+
+class Nginx(Daemon):
+    """Two workers, which give up root if they have it, and compress a greeting for every request."""
+
+    def command(self):
+        self._configure("hello")
+        return ["/usr/sbin/nginx", "-p", self.directory, "-c", "nginx.conf", "-e", "stderr"]
+
+    def _configure(self, greeting):
+        template = (SOURCES / "nginx.conf").read_text()
+        (self.directory / "nginx.conf").write_text(
+            template.replace("@PORT@", str(self.port)).replace("@GREETING@", greeting)
+        )
+
+    def get(self):
+        """The greeting, and the id of the worker that gave it."""
+        with closing(http.client.HTTPConnection("127.0.0.1", self.port, timeout=60)) as connection:
+            connection.request("GET", "/", headers={"Accept-Encoding": "gzip"})
+            greeting, worker = gzip.decompress(connection.getresponse().read()).decode().split()
+        return greeting, int(worker)
+
+    def reload(self, greeting):
+        self._configure(greeting)
+        self.process.send_signal(signal.SIGHUP)
