@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <sched.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -19,7 +20,7 @@
 enum { STACK_BYTES = 32 << 10, MOST_DESCRIPTORS = 1 << 20 };
 
 typedef struct {
-    const char *spool;
+    char spool[HF_SPOOL_PATH_BYTES]; /* A copy, since a middle process that stays finds the instance wiped. */
     char *stacks;
     bool middle_stays;
     volatile int failure;
@@ -82,7 +83,8 @@ static void run(launch *job) {
 
 hf_status hf_launch_uplink(const char *spool, hf_error *error) {
     if (children_go_elsewhere()) return hf_fail(error, HF_ERR_IO, "cannot start an uplink after unshare(CLONE_NEWPID)");
-    launch job = {.spool = spool, .stacks = hf_pages_new(2 * STACK_BYTES)};
+    launch job = {.stacks = hf_pages_new(2 * STACK_BYTES)};
+    memcpy(job.spool, spool, strnlen(spool, sizeof job.spool - 1));
     if (job.stacks) {
         sigset_t all, host_mask;
         sigfillset(&all);

@@ -13,11 +13,9 @@ static size_t chunk_entries(unsigned chunk) { return (size_t)FIRST_CHUNK_ENTRIES
 
 bool hf_live_lacks(const hf_live_table *table, uintptr_t address) {
     const uint64_t version = table->version;
-    /* The mask grows after the buckets, so in this order it is never too wide for them. */
-    const size_t mask = table->mask;
-    const hf_live_link *buckets = table->buckets;
-    if (!buckets) return true;
-    const hf_live_entry *entry = hf_live_follow(&buckets[hf_live_hash(address) & mask]);
+    const hf_live_link *bucket = hf_live_bucket(table, address);
+    if (!bucket) return true;
+    const hf_live_entry *entry = hf_live_follow(bucket);
     for (unsigned steps = 0; entry; entry = hf_live_follow(&entry->next))
         if (entry->address == address || ++steps == LONGEST_UNLOCKED_WALK) return false;
     return version % 2 == 0 && version == table->version;

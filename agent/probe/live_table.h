@@ -1,5 +1,5 @@
-/* The samples that have not been freed, by address. The caller serialises all calls but hf_live_lacks. The table keeps
- * hf_filter in step with itself.
+/* The samples that have not been freed, by address. The caller serialises all calls but hf_live_lacks and
+ * hf_live_prefetch. The table keeps hf_filter in step with itself.
  *
  * It is chained, with a hash that keeps neighbours together and entries that are reused last out first in, so in exact
  * mode its cache misses follow the host's own. Its memory stays mapped, which is what lets a lookup go without a lock.
@@ -39,24 +39,18 @@ typedef struct {
 /* True only if the address is not in the table; false also while a change makes that unsure. */
 bool hf_live_lacks(const hf_live_table *table, uintptr_t address);
 
-/* The link that leads to the address's entry, or the null one at the end of its chain. It lasts until the next change.
- * The table must have had hf_live_reserve. */
-HF_INLINE hf_live_link *hf_live_find(hf_live_table *table, uintptr_t address);
-
-/* Makes room for one more entry. False at the limit, or if there is no memory. */
-HF_INLINE bool hf_live_reserve(hf_live_table *table);
-
 /* In a forked child, mends a change that another thread of the parent was making. True if there was one. */
 bool hf_live_mend(hf_live_table *table);
 
 void hf_live_visit(const hf_live_table *table, void (*visit)(const hf_live_sample *));
 
-/* The rest is inline, since exact mode runs it for every block. */
-
+/* Doubles a table that has no room. False at the limit, or if there is no memory. */
 bool hf_live_grow(hf_live_table *table);
 
-HF_INLINE bool hf_live_reserve(hf_live_table *table) {
-    return table->unused || table->fresh != table->fresh_end || hf_live_grow(table);
+/* The rest is inline, since exact mode runs it for every block. */
+
+HF_INLINE bool hf_live_has_room(const hf_live_table *table) {
+    return table->unused || table->fresh != table->fresh_end;
 }
 
 HF_INLINE size_t hf_live_hash(uintptr_t address) {
@@ -67,18 +61,35 @@ HF_INLINE hf_live_entry *hf_live_follow(const hf_live_link *link) {
     return atomic_load_explicit(link, memory_order_acquire);
 }
 
+/* NULL before the first hf_live_grow. The mask grows after the buckets, so it is never too wide for them. */
+HF_INLINE hf_live_link *hf_live_bucket(const hf_live_table *table, uintptr_t address) {
+    const size_t mask = table->mask;
+    hf_live_link *buckets = table->buckets;
+    return buckets ? &buckets[hf_live_hash(address) & mask] : NULL;
+}
+
+/* Starts to load what an insertion will look at, which is mostly some old block's entry. It needs no lock. */
+HF_INLINE void hf_live_prefetch(const hf_live_table *table, uintptr_t address) {
+    const hf_live_link *bucket = hf_live_bucket(table, address);
+    const hf_live_entry *first = bucket ? hf_live_follow(bucket) : NULL;
+    if (first) __builtin_prefetch(first);
+}
+
+/* The link that leads to the address's entry, until the next change; NULL if there is none. */
 HF_INLINE hf_live_link *hf_live_find(hf_live_table *table, uintptr_t address) {
-    hf_live_link *link = &table->buckets[hf_live_hash(address) & table->mask];
-    for (hf_live_entry *entry; (entry = hf_live_follow(link)) && entry->address != address;) link = &entry->next;
-    return link;
+    hf_live_link *link = hf_live_bucket(table, address);
+    for (hf_live_entry *entry; link && (entry = hf_live_follow(link)); link = &entry->next)
+        if (entry->address == address) return link;
+    return NULL;
 }
 
 HF_INLINE void hf_live_step_version(hf_live_table *table) {
     atomic_store_explicit(&table->version, table->version + 1, memory_order_release);
 }
 
-/* Adds an entry at the null link that hf_live_find gave, in room that was reserved before that. */
-HF_INLINE void hf_live_insert(hf_live_table *table, hf_live_link *link, uintptr_t address, hf_live_sample sample) {
+/* Adds an absent address, to a table that has room. It goes first in its chain, since most blocks are soon freed. */
+HF_INLINE void hf_live_insert(hf_live_table *table, uintptr_t address, hf_live_sample sample) {
+    hf_live_link *link = hf_live_bucket(table, address);
     hf_live_step_version(table);
     hf_filter_count(address, 1);
     hf_live_entry *entry = table->unused;
@@ -87,7 +98,7 @@ HF_INLINE void hf_live_insert(hf_live_table *table, hf_live_link *link, uintptr_
     else
         entry = table->fresh++;
     entry->sample = sample;
-    atomic_store_explicit(&entry->next, NULL, memory_order_release);
+    atomic_store_explicit(&entry->next, hf_live_follow(link), memory_order_release);
     atomic_store_explicit(&entry->address, address, memory_order_release);
     atomic_store_explicit(link, entry, memory_order_release);
     hf_live_step_version(table);

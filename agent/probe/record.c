@@ -1,6 +1,7 @@
 #include "probe/record.h"
 
 #include <errno.h>
+#include <math.h>
 
 #include "base/clock.h"
 #include "probe/instance.h"
@@ -18,9 +19,12 @@ HF_INLINE bool is_exact(void) { return hf_settings.description.sample_bytes == 1
 /* The same for a block's free as for its allocation, to the last bit. */
 HF_INLINE hf_tally weigh(const hf_live_sample *sample) {
     hf_tally tally = {.bytes = (double)(int64_t)sample->size_bytes, .objects = 1, .samples = 1};
-    if (!is_exact()) tally = hf_tally_of_sample(sample->size_bytes, hf_settings.description.sample_bytes);
-    if (hf_next.usable_size)
-        tally.usable_bytes = tally.bytes + (double)(int64_t)(sample->slack_bytes * tally.objects + 0.5);
+    double slack_bytes = sample->slack_bytes;
+    if (!is_exact()) {
+        tally = hf_tally_of_sample(sample->size_bytes, hf_settings.description.sample_bytes);
+        slack_bytes = rint(slack_bytes * tally.objects);
+    }
+    if (hf_next.usable_size) tally.usable_bytes = tally.bytes + slack_bytes;
     tally.birth_byte_s = tally.bytes * ((double)(int64_t)sample->birth_ms * 1e-3);
     return tally;
 }
@@ -31,11 +35,9 @@ static void inherit(const hf_live_sample *sample) {
 }
 
 static HF_NOINLINE void take_over_live_table(hf_instance *self) {
-    const int host_errno = errno;
     hf_live_mend(&live);
     generation++;
     self->has_live_table = true;
-    errno = host_errno;
 }
 
 HF_INLINE bool enter(hf_instance *self) {
@@ -74,23 +76,33 @@ HF_INLINE void count_free(hf_instance *self, const hf_live_sample *sample) {
     hf_ledger_count_free(&self->ledger, sample->row, &tally);
 }
 
-/* The null link at which to insert the address, or NULL if there is no room. */
-HF_INLINE hf_live_link *make_room(hf_instance *self, uintptr_t address) {
-    if (HF_UNLIKELY(!hf_live_reserve(&live))) return NULL;
+/* A block that is still in the table when its address comes back was freed by a way that the probe does not see. */
+HF_INLINE void settle_stale(hf_instance *self, uintptr_t address) {
     hf_live_link *link = hf_live_find(&live, address);
-    if (HF_UNLIKELY(hf_live_follow(link))) {
-        /* The block that was here was freed by a way that the probe does not see. */
+    if (HF_UNLIKELY(link)) {
         const hf_live_sample stale = hf_live_remove(&live, link);
         count_free(self, &stale);
-        link = hf_live_find(&live, address);
     }
-    return link;
 }
 
 /* A sample that cannot be followed counts as freed at once, where it would otherwise look like a leak. */
 static HF_NOINLINE void count_untracked(hf_instance *self, const hf_live_sample *sample) {
     count_free(self, sample);
     count_loss(self, HF_LOSS_UNTRACKED_SAMPLES);
+}
+
+static HF_NOINLINE bool grow_live_table(void) {
+    const int host_errno = errno;
+    const bool has_grown = hf_live_grow(&live);
+    errno = host_errno;
+    return has_grown;
+}
+
+HF_INLINE void track(hf_instance *self, uintptr_t address, const hf_live_sample *sample) {
+    if (hf_live_has_room(&live) || grow_live_table())
+        hf_live_insert(&live, address, *sample);
+    else
+        count_untracked(self, sample);
 }
 
 /* The coarse clock is good to a few milliseconds, and costs a quarter as much. */
@@ -107,6 +119,7 @@ HF_INLINE uint32_t slack_of(const void *block, size_t size_bytes) {
 
 void hf_record_alloc(const void *block, size_t size_bytes, const hf_unwind_start *caller) {
     hf_instance *self = hf_self;
+    hf_live_prefetch(&live, (uintptr_t)block);
     uintptr_t pcs[HF_MAX_STACK_DEPTH];
     const hf_unwind_result stack = hf_unwind(pcs, HF_MAX_STACK_DEPTH, caller);
     const uint32_t slack_bytes = slack_of(block, size_bytes);
@@ -131,13 +144,10 @@ void hf_record_alloc(const void *block, size_t size_bytes, const hf_unwind_start
                                    .row = (uint32_t)site % HF_SITE_OVERFLOWED,
                                    .slack_bytes = slack_bytes,
                                    .generation = generation};
-    hf_live_link *link = make_room(self, (uintptr_t)block);
+    settle_stale(self, (uintptr_t)block);
     const hf_tally tally = weigh(&sample);
     hf_ledger_count_alloc(&self->ledger, sample.row, size_bytes, &tally, age_ns);
-    if (link)
-        hf_live_insert(&live, link, (uintptr_t)block, sample);
-    else
-        count_untracked(self, &sample);
+    track(self, (uintptr_t)block, &sample);
     hf_lock_release(&self->lock);
     if (HF_UNLIKELY(age_ns >= self->uplink_check_age_ns)) hf_instance_check_uplink(age_ns);
 }
@@ -151,8 +161,8 @@ HF_INLINE bool enter_and_remove(hf_live_sample *out, hf_instance *self, const vo
         count_loss(self, HF_LOSS_DROPPED_FREES);
         return false;
     }
-    hf_live_link *link = live.buckets ? hf_live_find(&live, address) : NULL;
-    if (link && hf_live_follow(link)) {
+    hf_live_link *link = hf_live_find(&live, address);
+    if (link) {
         *out = hf_live_remove(&live, link);
         return true;
     }
@@ -190,11 +200,7 @@ void hf_record_reattach(const void *block, const hf_live_sample *sample) {
         count_loss(self, HF_LOSS_DROPPED_FREES);
         return;
     }
-    hf_live_link *link = make_room(self, (uintptr_t)block);
-    if (link)
-        hf_live_insert(&live, link, (uintptr_t)block, *sample);
-    else
-        count_untracked(self, sample);
+    track(self, (uintptr_t)block, sample);
     hf_lock_release(&self->lock);
 }
 

@@ -8,13 +8,13 @@
 enum { PLACES = 50000 };
 
 static void put(hf_live_table *table, uintptr_t address, uint64_t size_bytes) {
-    assert_true(hf_live_reserve(table));
-    hf_live_insert(table, hf_live_find(table, address), address, (hf_live_sample){.size_bytes = size_bytes});
+    assert_true(hf_live_has_room(table) || hf_live_grow(table));
+    hf_live_insert(table, address, (hf_live_sample){.size_bytes = size_bytes});
 }
 
 static uint64_t take(hf_live_table *table, uintptr_t address) {
     hf_live_link *link = hf_live_find(table, address);
-    assert_non_null(hf_live_follow(link));
+    assert_non_null(link);
     return hf_live_remove(table, link).size_bytes;
 }
 
