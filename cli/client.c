@@ -13,6 +13,8 @@ enum {
     MAX_ANSWER_MIB = 512,
     MAX_QUERY_BYTES = 7000, /* Proxies commonly take a request line of 8 KiB. */
     JSON_REAL_DIGITS = 15,
+    DIRECTORY_WAIT_MS = 3000,
+    DIRECTORY_POLL_MS = 25,
 };
 
 const hf_option hf_client_options[] = {{"server", "URL", .help = "The server (default: $HEAPFLEET_SERVER)"},
@@ -82,9 +84,15 @@ hf_status hf_client_open_private(hf_client **out, const char *directory, hf_erro
 /* A mistyped directory must not turn into a new, empty store. */
 static hf_status open_existing(hf_client **out, const char *directory, hf_error *error) {
     g_autofree char *format = g_build_filename(directory, "format", NULL);
-    if (access(format, F_OK) == 0) return hf_client_open_private(out, directory, error);
-    return hf_fail(error, HF_ERR_IO, "%s is not a heapfleet data directory (%s: %s)", directory, format,
-                   g_strerror(errno));
+    if (access(format, F_OK) != 0)
+        return hf_fail(error, HF_ERR_IO, "%s is not a heapfleet data directory (%s: %s)", directory, format,
+                       g_strerror(errno));
+    /* Another command may have it for a moment, as in `diff <(heapfleet top ...) <(heapfleet top ...)`. */
+    for (int waited_ms = 0;; waited_ms += DIRECTORY_POLL_MS) {
+        const hf_status status = hf_client_open_private(out, directory, error);
+        if (status != HF_ERR_MISMATCH || waited_ms >= DIRECTORY_WAIT_MS) return status;
+        g_usleep(DIRECTORY_POLL_MS * 1000UL);
+    }
 }
 
 hf_status hf_client_open(hf_client **out, const hf_arguments *arguments, hf_error *error) {

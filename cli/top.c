@@ -55,6 +55,11 @@ static void add_row(hf_text_table *table, const json_t *answer, const json_t *ro
     add_callers(table, row);
 }
 
+/* Ranked by their own allocations, those that have none come last. */
+static bool is_mere_caller(const json_t *answer, const json_t *row) {
+    return hf_field_is(answer, "sort", "self") && hf_field_number(row, "self_objects") == 0;
+}
+
 static void print(const json_t *answer) {
     if (isnan(hf_field_number(answer, "total"))) {
         hf_print_line("No selected instance has reported %s.", hf_field_text(answer, "metric"));
@@ -70,10 +75,15 @@ static void print(const json_t *answer) {
     }
     g_autoptr(hf_text_table) table = hf_text_table_of(">SHARE", counts_objects(answer) ? ">BYTES" : ">OBJECTS", ">SELF",
                                                       ">TOTAL", ">95% INTERVAL", "FUNCTION");
-    for (size_t i = 0; i < json_array_size(rows); i++) add_row(table, answer, json_array_get(rows, i));
+    size_t shown = 0;
+    for (; shown < json_array_size(rows) && !is_mere_caller(answer, json_array_get(rows, shown)); shown++)
+        add_row(table, answer, json_array_get(rows, shown));
     putchar('\n');
     hf_text_table_print(table);
-    hf_print_omitted(answer, "row");
+    if (shown == json_array_size(rows))
+        hf_print_omitted(answer, "row");
+    else
+        puts("\n--sort total also shows the functions that only call these.");
 }
 
 static int run(const hf_arguments *arguments) {

@@ -10,6 +10,7 @@ import subprocess
 import termios
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
@@ -180,6 +181,13 @@ def test_a_data_directory_answers_with_no_server(server, tmp_path):
     assert not (tmp_path / "typo").exists()
 
 
+def test_commands_take_turns_at_a_data_directory(server):
+    Instance(server, "shop").push(allocated=[PARSE])
+    server.stop()
+    with ThreadPoolExecutor() as pool:
+        assert all(pool.map(lambda _: "shop" in cli("services", "--data", server.data).stdout, range(3)))
+
+
 def test_json_is_the_apis_answer(shop):
     printed = shop.cli("top", "shop", "--json", "--metric", "alloc_bytes", "--to", START + 60).stdout
     assert json.loads(printed) == shop.get("top", select="shop", metric="alloc_bytes", to=START + 60)
@@ -235,6 +243,11 @@ def test_tops_options_change_its_first_row(shop, options, row):
 )
 def test_top_says_what_its_total_is(shop, options, total):
     assert shop.cli("top", "shop", *options).stdout.splitlines()[1].startswith(total)
+
+
+def test_top_leaves_mere_callers_to_sort_total(shop):
+    text = shop.cli("top", "shop").stdout
+    assert "render" in text and "main" not in text and "--sort total" in text
 
 
 def test_top_by_stack_lists_callers_and_no_function_as_inlined_into_itself(shop):
