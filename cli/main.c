@@ -14,6 +14,7 @@
     X(hf_command_compare) \
     X(hf_command_trend) \
     X(hf_command_sizes) \
+    X(hf_command_memory) \
     X(hf_command_labels) \
     X(hf_command_lifetimes) \
     X(hf_command_timeline) \

@@ -70,6 +70,14 @@ static hf_gauges read_membership(const char *root, const char *membership) {
     return (hf_gauges){0};
 }
 
+/* The file has pages: all, the resident ones, and those of them that are backed by a file or shared. */
+static void read_resident(hf_gauges *out, const char *process) {
+    char text[TEXT_BYTES], *at = strchrnul(read_text(text, process, "statm"), ' ');
+    out->rss_bytes = strtoull(at, &at, 10) * (uint64_t)getpagesize();
+    const uint64_t shared_bytes = strtoull(at, NULL, 10) * (uint64_t)getpagesize();
+    out->rss_anonymous_bytes = out->rss_bytes - MIN(out->rss_bytes, shared_bytes);
+}
+
 hf_gauges hf_gauges_read(const char *root, uint32_t pid, int64_t max_age_ns) {
     static char last_membership[TEXT_BYTES];
     static hf_gauges last;
@@ -85,6 +93,6 @@ hf_gauges hf_gauges_read(const char *root, uint32_t pid, int64_t max_age_ns) {
         last_read_ns = now_ns;
     }
     hf_gauges gauges = last;
-    gauges.rss_bytes = read_number(process, "statm", " ") * (uint64_t)getpagesize();
+    read_resident(&gauges, process);
     return gauges;
 }

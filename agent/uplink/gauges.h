@@ -3,8 +3,9 @@
 
 #include "wire/push.h"
 
-/* Sets the resident size, and the limit and use of the host's memory cgroup (version 1 or 2): of the level with the
- * lowest limit, or the host's own if none has one. What cannot be found is zero, as is all for pid 0.
+/* Sets the resident size and its anonymous part, and the limit and use of the host's memory cgroup (version 1 or 2):
+ * of the level with the lowest limit, or the host's own if none has one. What cannot be found is zero, as is all for
+ * pid 0.
  *
  * `root` is "" but in tests. A cgroup's figures may be as old as `max_age_ns`, since many hosts share one. */
 hf_gauges hf_gauges_read(const char *root, uint32_t pid, int64_t max_age_ns);

@@ -35,12 +35,6 @@ static hf_status decode_snapshots(hf_snapshots *out, hf_error *error, const Hf__
     return status;
 }
 
-static bool is_possible(const hf_free_bin *bin) {
-    return bin->min_bytes <= bin->max_bytes && bin->max_bytes <= MAX_COUNT && bin->bytes <= MAX_COUNT &&
-           (double)bin->count * (double)bin->min_bytes <= (double)bin->bytes &&
-           (double)bin->count * (double)bin->max_bytes >= (double)bin->bytes && bin->count <= bin->bytes;
-}
-
 static hf_status decode_free_blocks(hf_decoder *decoder, const Hf__FreeBlocks *m) {
     if (m->n_count > HF_MAX_FREE_BINS)
         return hf_fail(decoder->error, HF_ERR_LIMIT, "`free_blocks` has %zu bins; the limit is %d", m->n_count,
@@ -54,9 +48,13 @@ static hf_status decode_free_blocks(hf_decoder *decoder, const Hf__FreeBlocks *m
     HF_EACH_FREE_BIN_FIELD(X)
 #undef X
     for (size_t i = 0; i < m->n_count; i++)
-        if (!is_possible(&blocks->bins[i]))
+        if (!hf_free_bin_is_possible(&blocks->bins[i]))
             return hf_fail(decoder->error, HF_ERR_MALFORMED,
                            "bin %zu of `free_blocks` has bytes that do not fit its sizes", i);
+    const char *heap;
+    const hf_status status = hf_decode_text(&heap, decoder, m->heap, HF_MAX_LABEL_VALUE_BYTES, "the free blocks' heap");
+    if (status) return status;
+    g_strlcpy(blocks->heap, heap, sizeof blocks->heap);
     decoder->push.free_blocks = blocks;
     return HF_OK;
 }

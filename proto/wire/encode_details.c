@@ -27,6 +27,7 @@ static Hf__FreeBlocks *encode_free_blocks(GPtrArray *pool, const hf_free_blocks 
     hf__free_blocks__init(message);
     message->age_ns = blocks->age_ns;
     message->cost_ns = blocks->cost_ns;
+    message->heap = (ProtobufCBinaryData){strlen(blocks->heap), (uint8_t *)blocks->heap};
 #define X(field)                                                                                                       \
     COLUMN(pool, message, field, blocks->bin_count);                                                                   \
     for (size_t i = 0; i < blocks->bin_count; i++) message->field[i] = blocks->bins[i].field;

@@ -11,7 +11,7 @@
 #define HF_EACH_GAUGE(X) \
     X(rss_bytes) X(memory_limit_bytes) X(memory_used_bytes) X(rss_anonymous_bytes) X(traffic_bytes) \
     X(allocator_age_ns) X(allocator_used_bytes) X(allocator_hole_bytes) X(allocator_unreturned_bytes) \
-    X(allocator_other_free_bytes) X(allocator_metadata_bytes)
+    X(allocator_other_free_bytes) X(allocator_metadata_bytes) X(allocator_live_bytes) X(allocator_cost_ns)
 
 #define HF_EACH_FREE_BIN_FIELD(X) X(min_bytes) X(max_bytes) X(count) X(bytes)
 

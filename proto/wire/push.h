@@ -86,7 +86,7 @@ typedef struct {
     hf_tally inherited; /* Its first four fields. */
     uint64_t rss_anonymous_bytes, traffic_bytes;
     uint64_t allocator_age_ns, allocator_used_bytes, allocator_hole_bytes, allocator_unreturned_bytes,
-        allocator_other_free_bytes, allocator_metadata_bytes;
+        allocator_other_free_bytes, allocator_metadata_bytes, allocator_live_bytes, allocator_cost_ns;
 } hf_gauges;
 
 typedef struct {

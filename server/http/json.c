@@ -53,6 +53,13 @@ json_t *hf_json_selection(const hf_selection *selection) {
                      hf_json_text(selection->count ? NULL : hf_selection_why_empty(selection)));
 }
 
+json_t *hf_json_labels(const hf_identity *identity) {
+    json_t *labels = json_pack("{ss ss}", "service", identity->service, "version", identity->version);
+    for (size_t i = 0; i < identity->label_count; i++)
+        json_object_set_new(labels, identity->labels[i].name, json_string(identity->labels[i].value));
+    return labels;
+}
+
 json_t *hf_json_frame(const hf_site_frame *frame) {
     return json_pack("{ss ss? so}", "name", frame->name, "file", *frame->file ? frame->file : NULL, "line",
                      hf_json_number(frame->line ? (double)frame->line : NAN));

@@ -18,6 +18,8 @@ json_t *hf_json_text(const char *text);
 json_t *hf_json_quality(const hf_quality *quality);
 /* {select, from, to, note}: the start of an answer about one selection. The note says why it is empty, if it is. */
 json_t *hf_json_selection(const hf_selection *selection);
+/* An instance's labels, with `service` and `version`. */
+json_t *hf_json_labels(const hf_identity *identity);
 /* {name, file, line} */
 json_t *hf_json_frame(const hf_site_frame *frame);
 /* An array of those, the allocating function first. */

@@ -13,6 +13,7 @@
     X(hf_route_labels) \
     X(hf_route_leaks) \
     X(hf_route_lifetimes) \
+    X(hf_route_memory) \
     X(hf_route_series) \
     X(hf_route_services) \
     X(hf_route_sizes) \

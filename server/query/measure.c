@@ -24,9 +24,8 @@ static hf_status measure_allocated(hf_measurement *out, const hf_selection *sele
     return hf_fleet_scan(selection, HF_PART_ALLOCATED, add_allocated, out, error);
 }
 
-/* A level bears the marks of every loss before it, in the range or not. */
-static hf_status add_level_quality(hf_quality *quality, hf_query *query, const hf_instance *instance, int64_t to_ms,
-                                   hf_error *error) {
+hf_status hf_measure_add_level_quality(hf_quality *quality, hf_query *query, const hf_instance *instance, int64_t to_ms,
+                                       hf_error *error) {
     hf_span life;
     const hf_status status = hf_history_allocated(NULL, &life, query, instance, (hf_range){0, to_ms}, error);
     hf_quality_add_instance(quality, instance, hf_query_now_ms(query));
@@ -42,7 +41,8 @@ static hf_status measure_peak(hf_measurement *out, const hf_selection *selection
             out->instance = instance;
     }
     if (!out->instance) return HF_OK;
-    const hf_status status = add_level_quality(&out->quality, selection->query, out->instance, INT64_MAX, error);
+    const hf_status status =
+        hf_measure_add_level_quality(&out->quality, selection->query, out->instance, INT64_MAX, error);
     return status ? status : hf_history_peak(&out->rows, &out->peak_age_ns, selection->query, out->instance, error);
 }
 
@@ -101,7 +101,7 @@ static hf_status add_level(level_sum *sum, const hf_instance *instance) {
                            ? hf_history_mean_live(&sum->rows, query, instance, range, sum->error)
                            : hf_history_live(&sum->rows, &reading, query, instance, range.to_ms, sum->error);
     hf_profile_add(&sum->out->rows, &sum->rows, weight);
-    if (!status) status = add_level_quality(&sum->out->quality, query, instance, range.to_ms, sum->error);
+    if (!status) status = hf_measure_add_level_quality(&sum->out->quality, query, instance, range.to_ms, sum->error);
     /* The last states include the ancestors' own. */
     if (!status && sum->at != HF_AT_LAST && hf_instance_is_forked(instance)) status = add_inherited(sum, instance);
     return status;

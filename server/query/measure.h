@@ -23,6 +23,10 @@ typedef struct {
     uint64_t peak_age_ns;
 } hf_measurement;
 
+/* Counts the instance in `quality`. A level bears the marks of every loss before it, in the range or not. */
+hf_status hf_measure_add_level_quality(hf_quality *quality, hf_query *query, const hf_instance *instance, int64_t to_ms,
+                                       hf_error *error);
+
 /* `at` matters only for the live metrics. The query owns the result. */
 hf_status hf_measurement_take(const hf_measurement **out, const hf_selection *selection, hf_metric metric, hf_at at,
                               hf_error *error);

@@ -58,6 +58,7 @@ hf_status hf_writer_put_free_blocks(hf_writer *writer, const hf_instance *instan
     GByteArray *record = hf_db_record(writer);
     hf_put_varint(record, blocks->age_ns);
     hf_put_varint(record, blocks->cost_ns);
+    hf_put_text(record, blocks->heap);
     hf_put_varint(record, blocks->bin_count);
 #define X(field) hf_put_varint(record, blocks->bins[i].field);
     for (size_t i = 0; i < blocks->bin_count; i++) {
@@ -73,6 +74,7 @@ hf_status hf_view_free_blocks(hf_free_blocks *out, hf_view *view, const hf_insta
     if (status) return status;
     out->age_ns = hf_take_varint(&record);
     out->cost_ns = hf_take_varint(&record);
+    g_strlcpy(out->heap, hf_take_text(&record), sizeof out->heap);
     out->bin_count = hf_take_count(&record, HF_MAX_FREE_BINS);
 #define X(field) out->bins[i].field = hf_take_varint(&record);
     for (size_t i = 0; i < out->bin_count; i++) {

@@ -2,6 +2,9 @@
 
 #include "wire/codec.h"
 
+static const hf_free_blocks FREE_BLOCKS = {
+    15, 2, "old", 2, {{32, 32, 3, 96}, {4096, UINT64_MAX, 2, UINT64_C(1) << 40}}};
+
 static GByteArray *encode_example(void) {
     static const hf_frame FRAMES[] = {{"inner", "a.c", 3}, {"outer", "a.c", 9}};
     static const hf_location NAMED = {"/bin/app", (const uint8_t *)"\1\2\3", 3, 0x1234, FRAMES, 2};
@@ -26,6 +29,7 @@ static GByteArray *encode_example(void) {
                     .work = {{"request", 12}},
                     .work_count = 1,
                     .loss = {.dropped_frees = 4},
+                    .free_blocks = &FREE_BLOCKS,
                     .gauges = {.rss_bytes = 1 << 20}};
     *hf_profile_at(&push.allocated, 77, 23) = (hf_tally){5000, 50.5, 1e6, 100, 2, 5600, 0};
     *hf_profile_at(&push.live, 77, 23) = (hf_tally){2500, 25.25, 5e5, 50, 1, 2800, 125.5};
@@ -56,6 +60,10 @@ static void test_a_push_comes_back_as_it_was_sent(void **state) {
     assert_int_equal(push->work[0].count, 12);
     assert_int_equal(push->loss.dropped_frees, 4);
     assert_int_equal(push->gauges.rss_bytes, 1 << 20);
+    assert_string_equal(push->free_blocks->heap, "old");
+    assert_true(push->free_blocks->age_ns == 15 && push->free_blocks->cost_ns == 2);
+    assert_int_equal(push->free_blocks->bin_count, 2);
+    assert_memory_equal(push->free_blocks->bins, FREE_BLOCKS.bins, 2 * sizeof *FREE_BLOCKS.bins);
     hf_push_free(push);
 }
 

@@ -7,13 +7,6 @@
 
 enum { MAX_INSTANCES = 100000 };
 
-static json_t *labels_json(const hf_identity *identity) {
-    json_t *labels = json_pack("{ss ss}", "service", identity->service, "version", identity->version);
-    for (size_t i = 0; i < identity->label_count; i++)
-        json_object_set_new(labels, identity->labels[i].name, json_string(identity->labels[i].value));
-    return labels;
-}
-
 static json_t *instance_json(const hf_instance *instance, hf_state state) {
     const hf_identity *identity = &instance->identity;
     const hf_progress *progress = &instance->progress;
@@ -21,7 +14,7 @@ static json_t *instance_json(const hf_instance *instance, hf_state state) {
     // clang-format off
     return json_pack("{ss so ss sI ss? so so so so ss? ss? so so}",
         "id", id.text,
-        "labels", labels_json(identity),
+        "labels", hf_json_labels(identity),
         "state", hf_state_name(state),
         "pid", (json_int_t)identity->pid,
         "parent", hf_instance_is_forked(instance) ? parent.text : NULL,

@@ -42,6 +42,7 @@ static void test_gauges_take_the_lowest_limit_with_its_own_use(void **state) {
         "sys/fs/cgroup/pods/pod/app/memory.max", "max\n",
         "sys/fs/cgroup/pods/pod/app/memory.current", "1000\n");
     assert_int_equal(gauges.rss_bytes, 250 * getpagesize());
+    assert_int_equal(gauges.rss_anonymous_bytes, 247 * getpagesize());
     assert_int_equal(gauges.memory_limit_bytes, 4000);
     assert_int_equal(gauges.memory_used_bytes, 2500);
 }
