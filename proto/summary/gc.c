@@ -35,6 +35,11 @@ static void add_collections(hf_collections *sum, const hf_collections *next) {
 void hf_gc_append(hf_gc *sum, const hf_gc *next) {
     for (int kind = 0; kind < HF_GC_KIND_COUNT; kind++)
         if (next->kinds[kind].count) add_collections(&sum->kinds[kind], &next->kinds[kind]);
-    for (hf_gc_size which = 0; which < HF_GC_SIZE_COUNT; which++)
-        if (next->known_sizes >> which & 1) hf_gc_set_size(sum, which, next->sizes_bytes[which]);
+    for (hf_gc_size which = 0; which < HF_GC_SIZE_COUNT; which++) {
+        if (!(next->known_sizes >> which & 1)) continue;
+        const hf_gc_space space = hf_gc_space_of(which);
+        hf_gc_set_size(sum, which, next->sizes_bytes[which]);
+        raise_to(&sum->largest_bytes[space], next->sizes_bytes[which]);
+        raise_to(&sum->largest_bytes[space], next->largest_bytes[space]);
+    }
 }

@@ -30,10 +30,17 @@ typedef enum {
     HF_GC_SIZE_COUNT
 } hf_gc_size;
 
+typedef enum { HF_GC_SPACE_MAJOR, HF_GC_SPACE_LARGE, HF_GC_SPACE_COUNT } hf_gc_space;
+
+static inline hf_gc_space hf_gc_space_of(hf_gc_size which) {
+    return which < HF_GC_LARGE_BEFORE ? HF_GC_SPACE_MAJOR : HF_GC_SPACE_LARGE;
+}
+
 typedef struct {
     hf_collections kinds[HF_GC_KIND_COUNT];
     uint64_t known_sizes; /* A bit for each hf_gc_size. */
     uint64_t sizes_bytes[HF_GC_SIZE_COUNT];
+    uint64_t largest_bytes[HF_GC_SPACE_COUNT]; /* Of the sizes in the span. It may leave out the latest. */
 } hf_gc;
 
 static inline bool hf_gc_is_empty(const hf_gc *gc) {
@@ -43,5 +50,5 @@ static inline bool hf_gc_is_empty(const hf_gc *gc) {
 /* Counts one collection. */
 void hf_collections_add_pause(hf_collections *kind, uint64_t pause_ns);
 void hf_gc_set_size(hf_gc *gc, hf_gc_size which, uint64_t size_bytes);
-/* Extends `sum` by the span that follows it: counters add, and sizes take the later value. */
+/* Extends `sum` by the span that follows it: counters add, sizes take the later value, and the largest stay. */
 void hf_gc_append(hf_gc *sum, const hf_gc *next);

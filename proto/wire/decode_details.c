@@ -80,7 +80,8 @@ static hf_status decode_gc(hf_decoder *decoder, const Hf__Gc *m) {
     hf_gc *gc = hf_decoder_take(decoder, sizeof *gc);
     *gc = (hf_gc){
         .known_sizes = m->known_sizes & ((1u << HF_GC_SIZE_COUNT) - 1),
-        .sizes_bytes = {m->major_before_bytes, m->major_after_bytes, m->large_before_bytes, m->large_after_bytes}};
+        .sizes_bytes = {m->major_before_bytes, m->major_after_bytes, m->large_before_bytes, m->large_after_bytes},
+        .largest_bytes = {m->major_largest_bytes, m->large_largest_bytes}};
     decoder->push.gc = gc;
     const hf_status status = decode_collections(&gc->kinds[HF_GC_KIND_MINOR], decoder->error, m->minor);
     return status ? status : decode_collections(&gc->kinds[HF_GC_KIND_MAJOR], decoder->error, m->major);
@@ -106,6 +107,17 @@ static hf_status decode_scan(hf_decoder *decoder, const Hf__ScanHistory *m) {
     return HF_OK;
 }
 
+static hf_status decode_cursor(hf_decoder *decoder, const Hf__Push *m) {
+    if (m->n_cursor > HF_MAX_CURSOR_WORDS)
+        return hf_fail(decoder->error, HF_ERR_LIMIT, "`cursor` has %zu numbers; the limit is %d", m->n_cursor,
+                       HF_MAX_CURSOR_WORDS);
+    hf_cursor *cursor = hf_decoder_take(decoder, sizeof *cursor);
+    cursor->count = m->n_cursor;
+    memcpy(cursor->words, m->cursor, m->n_cursor * sizeof *m->cursor);
+    decoder->push.cursor = cursor;
+    return HF_OK;
+}
+
 hf_status hf_decode_details(hf_decoder *decoder, const Hf__Push *m) {
     hf_error *error = decoder->error;
     hf_snapshots *lists = decoder->push.snapshots, *ages = &lists[HF_SNAPSHOTS_OF_AGES];
@@ -120,5 +132,6 @@ hf_status hf_decode_details(hf_decoder *decoder, const Hf__Push *m) {
     if (!status && m->free_blocks) status = decode_free_blocks(decoder, m->free_blocks);
     if (!status && m->gc) status = decode_gc(decoder, m->gc);
     if (!status && m->scan) status = decode_scan(decoder, m->scan);
+    if (!status && m->n_cursor) status = decode_cursor(decoder, m);
     return status;
 }

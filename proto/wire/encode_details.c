@@ -62,6 +62,8 @@ static Hf__Gc *encode_gc(GPtrArray *pool, const hf_gc *gc) {
     message->major_after_bytes = gc->sizes_bytes[HF_GC_MAJOR_AFTER];
     message->large_before_bytes = gc->sizes_bytes[HF_GC_LARGE_BEFORE];
     message->large_after_bytes = gc->sizes_bytes[HF_GC_LARGE_AFTER];
+    message->major_largest_bytes = gc->largest_bytes[HF_GC_SPACE_MAJOR];
+    message->large_largest_bytes = gc->largest_bytes[HF_GC_SPACE_LARGE];
     return message;
 }
 
@@ -84,4 +86,7 @@ void hf_encode_details(GPtrArray *pool, Hf__Push *message, const hf_push *push) 
     if (push->free_blocks) message->free_blocks = encode_free_blocks(pool, push->free_blocks);
     if (push->gc) message->gc = encode_gc(pool, push->gc);
     if (push->scan) message->scan = encode_scan(pool, push->scan);
+    if (!push->cursor) return;
+    message->n_cursor = push->cursor->count;
+    message->cursor = (uint64_t *)push->cursor->words;
 }

@@ -90,6 +90,11 @@ typedef struct {
 } hf_gauges;
 
 typedef struct {
+    size_t count;
+    uint64_t words[HF_MAX_CURSOR_WORDS];
+} hf_cursor;
+
+typedef struct {
     hf_identity identity;
     uint64_t first_sequence, last_sequence;
     uint64_t start_age_ns, end_age_ns;
@@ -111,6 +116,7 @@ typedef struct {
     hf_snapshots snapshots[HF_SNAPSHOT_LIST_COUNT];
     const hf_free_blocks *free_blocks;
     const hf_scan_history *scan;
+    const hf_cursor *cursor;
 } hf_push;
 
 typedef enum { HF_ACK_APPLIED = 1, HF_ACK_DUPLICATE = 2, HF_ACK_NEED_STATE = 3 } hf_ack_result;
@@ -118,6 +124,7 @@ typedef enum { HF_ACK_APPLIED = 1, HF_ACK_DUPLICATE = 2, HF_ACK_NEED_STATE = 3 }
 typedef struct {
     hf_ack_result result;
     uint64_t last_sequence;
+    hf_cursor cursor;
 } hf_ack;
 
 static inline void hf_loss_add(hf_loss *dst, const hf_loss *src) {

@@ -92,6 +92,7 @@ static hf_status write_latest(hf_writer *writer, hf_instance *instance, const hf
         status = write_snapshots(writer, instance, which, &push->snapshots[which], error);
     if (!status && push->free_blocks) status = hf_writer_put_free_blocks(writer, instance, push->free_blocks, error);
     if (!status && push->scan) status = hf_writer_put_scan_history(writer, instance, push->scan, error);
+    if (!status && push->cursor) status = hf_writer_put_cursor(writer, instance, push->cursor, error);
     return status;
 }
 
@@ -159,6 +160,8 @@ hf_status hf_ingest_apply(hf_ack *out, hf_writer *writer, const hf_push *push, i
     status = judge(&result, writer, &instance, place, push, error);
     if (!status && result == HF_ACK_APPLIED)
         status = write_push(writer, &instance, push, place != HF_PLACE_IN_GAP, now_ms, error);
-    if (!status) *out = (hf_ack){result, instance.progress.last_sequence};
+    if (!status) *out = (hf_ack){.result = result, .last_sequence = instance.progress.last_sequence};
+    if (!status && instance.identity.imported && instance.number)
+        status = hf_view_cursor(&out->cursor, hf_writer_view(writer), &instance, error);
     return status;
 }

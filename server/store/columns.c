@@ -150,6 +150,7 @@ void hf_columns_put_gc(GByteArray *out, const hf_gc *gc) {
     }
     hf_put_varint(out, gc->known_sizes);
     for (size_t i = 0; i < HF_GC_SIZE_COUNT; i++) hf_put_varint(out, gc->sizes_bytes[i]);
+    for (size_t i = 0; i < HF_GC_SPACE_COUNT; i++) hf_put_varint(out, gc->largest_bytes[i]);
 }
 
 void hf_columns_take_gc(hf_gc *out, hf_bytes *in) {
@@ -161,4 +162,5 @@ void hf_columns_take_gc(hf_gc *out, hf_bytes *in) {
     }
     out->known_sizes = hf_take_varint(in);
     for (size_t i = 0; i < HF_GC_SIZE_COUNT; i++) out->sizes_bytes[i] = hf_take_varint(in);
+    for (size_t i = 0; i < HF_GC_SPACE_COUNT; i++) out->largest_bytes[i] = hf_take_varint(in);
 }

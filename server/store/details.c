@@ -1,10 +1,10 @@
-/* What an instance keeps only the latest of: its lists of snapshots, its free blocks and its last scan. */
+/* What an instance keeps only the latest of: its lists of snapshots, its free blocks, its last scan and its cursor. */
 #include "store/internal.h"
 
 #include "store/columns.h"
 
 /* The values are stored. The lists of snapshots come first, by their own numbers. */
-enum { KIND_FREE_BLOCKS = 16, KIND_SCAN };
+enum { KIND_FREE_BLOCKS = 16, KIND_SCAN, KIND_CURSOR = 32 };
 
 static hf_key key_of(const hf_instance *instance, unsigned kind) {
     hf_key key = hf_key_in_service(instance->service, instance->number);
@@ -109,4 +109,22 @@ hf_status hf_view_scan_history(hf_scan_history *out, hf_view *view, const hf_ins
     }
 #undef X
     return hf_db_require(HF_OK, &record, "a scan history", error);
+}
+
+hf_status hf_writer_put_cursor(hf_writer *writer, const hf_instance *instance, const hf_cursor *cursor,
+                               hf_error *error) {
+    GByteArray *record = hf_db_record(writer);
+    hf_put_varint(record, cursor->count);
+    for (size_t i = 0; i < cursor->count; i++) hf_put_varint(record, cursor->words[i]);
+    return put_record(writer, instance, KIND_CURSOR, error);
+}
+
+hf_status hf_view_cursor(hf_cursor *out, hf_view *view, const hf_instance *instance, hf_error *error) {
+    hf_bytes record;
+    const hf_status status = get_record(&record, view, instance, KIND_CURSOR, error);
+    out->count = 0;
+    if (status) return status == HF_ERR_NOT_FOUND ? HF_OK : status;
+    out->count = hf_take_count(&record, HF_MAX_CURSOR_WORDS);
+    for (size_t i = 0; i < out->count; i++) out->words[i] = hf_take_varint(&record);
+    return hf_db_require(HF_OK, &record, "a cursor", error);
 }

@@ -79,3 +79,5 @@ hf_status hf_view_snapshots(hf_snapshots *out, hf_view *view, const hf_instance 
 /* The latest that the instance sent. HF_ERR_NOT_FOUND, with no message: it sent none. */
 hf_status hf_view_free_blocks(hf_free_blocks *out, hf_view *view, const hf_instance *instance, hf_error *error);
 hf_status hf_view_scan_history(hf_scan_history *out, hf_view *view, const hf_instance *instance, hf_error *error);
+/* The latest that the instance sent, or an empty one. */
+hf_status hf_view_cursor(hf_cursor *out, hf_view *view, const hf_instance *instance, hf_error *error);

@@ -34,6 +34,8 @@ hf_status hf_writer_put_snapshots(hf_writer *writer, const hf_instance *instance
                                   hf_snapshots *list, hf_error *error);
 hf_status hf_writer_put_free_blocks(hf_writer *writer, const hf_instance *instance, const hf_free_blocks *blocks,
                                     hf_error *error);
+hf_status hf_writer_put_cursor(hf_writer *writer, const hf_instance *instance, const hf_cursor *cursor,
+                               hf_error *error);
 hf_status hf_writer_put_scan_history(hf_writer *writer, const hf_instance *instance, const hf_scan_history *history,
                                      hf_error *error);
 

@@ -97,7 +97,7 @@ static void test_a_damaged_push_is_refused_with_a_cause_or_is_sound(void **state
 
 static void test_only_an_acknowledgement_reads_as_one(void **state) {
     (void)state;
-    g_autoptr(GByteArray) body = hf_ack_encode(&(hf_ack){HF_ACK_NEED_STATE, 9});
+    g_autoptr(GByteArray) body = hf_ack_encode(&(hf_ack){.result = HF_ACK_NEED_STATE, .last_sequence = 9});
     hf_ack ack;
     assert_int_equal(hf_ack_decode(&ack, body->data, body->len), HF_OK);
     assert_int_equal(ack.result, HF_ACK_NEED_STATE);
