@@ -7,6 +7,7 @@
     X(hf_route_compare) \
     X(hf_route_compare_page) \
     X(hf_route_export) \
+    X(hf_route_gc) \
     X(hf_route_healthz) \
     X(hf_route_index_page) \
     X(hf_route_instances) \

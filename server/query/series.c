@@ -24,8 +24,7 @@ static int64_t choose_step_ms(const hf_selection *selection, int64_t span_ms) {
     return hf_level_window_ms(HF_LEVEL_DAY, least_ms);
 }
 
-/* The grid spans only the part of the range in which the selection ran. */
-static hf_status lay_grid(hf_series_set *set, const hf_selection *selection, int64_t step_ms, hf_error *error) {
+hf_status hf_series_lay_grid(hf_series_set *set, const hf_selection *selection, int64_t step_ms, hf_error *error) {
     const int64_t from_ms = MAX(selection->range.from_ms, selection->instances[0]->progress.start_ms);
     int64_t to_ms = 0;
     for (size_t i = 0; i < selection->count; i++)
@@ -123,7 +122,7 @@ hf_status hf_series_gather(hf_series_set *out, const hf_selection *selection, co
     g_autoptr(GHashTable) columns = options->split ? g_hash_table_new(g_str_hash, g_str_equal) : NULL;
     g_autoptr(GPtrArray) names = g_ptr_array_new();
     hf_plot plot = {.selection = selection, .options = options, .set = out, .columns = columns, .error = error};
-    hf_status status = lay_grid(out, selection, options->step_ms, error);
+    hf_status status = hf_series_lay_grid(out, selection, options->step_ms, error);
     if (!status && columns) status = choose_parts(names, &plot);
     if (status) return status;
     g_ptr_array_add(names, columns ? "[rest]" : NULL);

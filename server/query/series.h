@@ -36,6 +36,10 @@ typedef struct {
     hf_quality quality;
 } hf_series_set;
 
+/* Sets only the steps, which span the part of the range in which the selection ran. It must not be empty. `step_ms` is
+ * zero to choose one. HF_ERR_LIMIT: too many points. */
+hf_status hf_series_lay_grid(hf_series_set *set, const hf_selection *selection, int64_t step_ms, hf_error *error);
+
 /* The query owns what the result points to. HF_ERR_LIMIT: too many points. */
 hf_status hf_series_gather(hf_series_set *out, const hf_selection *selection, const hf_series_options *options,
                            hf_error *error);
