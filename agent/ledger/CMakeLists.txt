@@ -1,3 +1,4 @@
-hf_module(ledger SOURCES layout.c reader.c reader_sketches.c reader_tables.c spool.c spool_dir.c
+hf_module(ledger SOURCES layout.c reader.c reader_history.c reader_sketches.c reader_tables.c spool.c spool_dir.c
           PUBLIC hf_wire PkgConfig::GLIB PRIVATE PkgConfig::XXHASH)
-hf_guest_module(ledger SOURCES layout.c spool_dir.c spool_host.c writer.c PUBLIC hf_summary_guest)
+hf_guest_module(ledger SOURCES layout.c spool_dir.c spool_host.c writer.c writer_lifetimes.c writer_timeline.c
+                PUBLIC hf_summary_guest)

@@ -15,6 +15,7 @@
 #include <stdint.h>
 
 #include "base/caps.h"
+#include "ledger/layout_history.h"
 #include "summary/size_class.h"
 #include "summary/sketch.h"
 #include "summary/tally.h"
@@ -83,6 +84,7 @@ typedef struct {
     uint32_t spare_counts[9];
     _Atomic uint64_t loss[HF_LOSS_KINDS];
     hf_tally inherited;
+    hf_ledger_history_counters history;
     uint64_t spare[32];
     /* A unit's count is the sum over the stripes, among which threads spread so as not to share a cache line. */
     _Alignas(128) _Atomic uint64_t work[HF_LEDGER_WORK_STRIPES][HF_MAX_WORK_UNITS];
@@ -108,7 +110,8 @@ typedef struct {
     hf_tally allocated, live;
     _Atomic uint64_t peak_epoch;
     hf_tally at_peak;
-    uint64_t spare;
+    uint32_t cohort; /* The index of its latest, plus one. */
+    uint32_t spare;
 } hf_ledger_row;
 
 typedef struct {
@@ -134,4 +137,5 @@ typedef struct {
     _Alignas(4096) hf_ledger_stack_entry stacks[HF_LEDGER_MAX_STACKS];
     _Alignas(4096) hf_ledger_module_entry modules[HF_LEDGER_MAX_MODULES];
     _Alignas(4096) uint64_t frames[HF_LEDGER_MAX_FRAMES];
+    hf_ledger_history history;
 } hf_ledger_file;

@@ -47,6 +47,8 @@ typedef struct {
     hf_profile allocated, live, peak;
     uint64_t peak_number; /* Changes whenever `peak` may have; 0 before the first sample. */
     uint64_t peak_age_ns;
+    hf_profile freed;                           /* By lifetime class. It only grows, too. */
+    uint64_t traffic_bytes, peak_traffic_bytes; /* Allocated plus freed. */
 
     hf_work work[HF_MAX_WORK_UNITS]; /* A unit keeps its position. The names last as long as the reader. */
     size_t work_count;

@@ -20,8 +20,9 @@ struct hf_ledger_reader {
     uint64_t counters_hash; /* At the latest reading. */
     bool has_reading, sketches_pending;
     uint32_t stack_count;
-    GArray *allocated;  /* Of hf_tally, by row, as last read. */
-    GPtrArray *modules; /* Of hf_ledger_module. */
+    hf_ledger_history_counters history; /* At the latest reading. */
+    GArray *allocated;                  /* Of hf_tally, by row, as last read. */
+    GPtrArray *modules;                 /* Of hf_ledger_module. */
     const char *work_units[HF_MAX_WORK_UNITS];
 };
 
@@ -35,3 +36,9 @@ hf_status hf_ledger_copy(void *out, const hf_ledger_reader *reader, size_t offse
 
 /* Valid UTF-8 that lasts as long as the reader, from a field that may lack its NUL. */
 const char *hf_ledger_keep_text(hf_ledger_reader *reader, char *field, size_t field_bytes);
+
+/* False if a figure is impossible. */
+bool hf_ledger_settle_tally(hf_tally *tally);
+
+/* The last part of hf_ledger_read. */
+hf_status hf_ledger_read_freed(hf_profile *out, hf_ledger_reader *reader, hf_error *error);

@@ -34,7 +34,7 @@ static bool settle(double *value, double limit) {
     return true;
 }
 
-static bool settle_tally(hf_tally *tally) {
+bool hf_ledger_settle_tally(hf_tally *tally) {
     return settle(&tally->bytes, MAX_SUM) && settle(&tally->objects, MAX_SUM) && settle(&tally->samples, MAX_SUM) &&
            settle(&tally->usable_bytes, MAX_SUM) && settle(&tally->bytes_variance, MAX_PRODUCT) &&
            settle(&tally->objects_variance, MAX_PRODUCT) && settle(&tally->birth_byte_s, MAX_PRODUCT);
@@ -54,8 +54,8 @@ static bool take_row(hf_ledger_reading *reading, hf_ledger_row *row, hf_tally *b
                      const hf_ledger_counters *counters) {
     if (row->stack >= counters->stack_count ||
         (row->size_class >= HF_SIZE_CLASS_COUNT && row->size_class != HF_SIZE_CLASS_UNKNOWN) ||
-        !settle_tally(&row->allocated) || !settle_tally(&row->live) || !settle_tally(&row->at_peak) ||
-        has_shrunk(&row->allocated, before))
+        !hf_ledger_settle_tally(&row->allocated) || !hf_ledger_settle_tally(&row->live) ||
+        !hf_ledger_settle_tally(&row->at_peak) || has_shrunk(&row->allocated, before))
         return false;
     row->allocated.birth_byte_s = 0;
     *before = row->allocated;
@@ -168,7 +168,8 @@ hf_status hf_ledger_read(hf_ledger_reading *reading, hf_ledger_reader *reader, h
     if (status) return status;
 
     hf_tally inherited = counters.inherited;
-    if (!settle_tally(&inherited)) return hf_ledger_corrupt(reader, "its inherited heap is impossible", error);
+    if (!hf_ledger_settle_tally(&inherited))
+        return hf_ledger_corrupt(reader, "its inherited heap is impossible", error);
     reading->inherited = (hf_tally){.bytes = inherited.bytes,
                                     .objects = inherited.objects,
                                     .bytes_variance = inherited.bytes_variance,
@@ -184,15 +185,20 @@ hf_status hf_ledger_read(hf_ledger_reading *reading, hf_ledger_reader *reader, h
                               .overflow_samples = counters.loss[HF_LOSS_OVERFLOW_SAMPLES],
                               .dropped_work = counters.loss[HF_LOSS_DROPPED_WORK]};
     reader->stack_count = counters.stack_count;
+    reader->history = counters.history;
+    reading->traffic_bytes = counters.history.traffic_bytes;
+    reading->peak_traffic_bytes = counters.history.peak_traffic_bytes;
     reader->counters_hash = XXH3_64bits(&counters, sizeof counters);
-    reader->has_reading = true;
-    return HF_OK;
+    status = hf_ledger_read_freed(&reading->freed, reader, error);
+    reader->has_reading = !status;
+    return status;
 }
 
 void hf_ledger_reading_fini(hf_ledger_reading *reading) {
     hf_profile_fini(&reading->allocated);
     hf_profile_fini(&reading->live);
     hf_profile_fini(&reading->peak);
+    hf_profile_fini(&reading->freed);
     *reading = (hf_ledger_reading){0};
 }
 

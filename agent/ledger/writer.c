@@ -1,12 +1,9 @@
-#include "ledger/writer.h"
+#include "ledger/writer_internal.h"
 
 #include <linux/futex.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
-
-#define LOAD(word) atomic_load_explicit(&(word), memory_order_relaxed)
-#define PUBLISH(word, value) atomic_store_explicit(&(word), (value), memory_order_release)
 
 enum { PAGE_BYTES = 4096 };
 
@@ -23,7 +20,7 @@ static bool back(void *table, size_t *backed_bytes, size_t want_bytes) {
     return true;
 }
 
-static bool back_table(hf_ledger_writer *writer, void *table, size_t *backed_bytes, size_t want_bytes) {
+bool hf_ledger_back_table(hf_ledger_writer *writer, void *table, size_t *backed_bytes, size_t want_bytes) {
     if (back(table, backed_bytes, want_bytes)) return true;
     writer->is_out_of_space = true;
     hf_ledger_warn(writer, HF_LEDGER_OUT_OF_SPACE);
@@ -50,7 +47,7 @@ int32_t hf_ledger_add_module(hf_ledger_writer *writer, const hf_ledger_module_en
     for (uint32_t i = 0; i < count; i++)
         if (memcmp(&file->modules[i], module, sizeof *module) == 0) return (int32_t)i;
     if (count >= HF_LEDGER_MAX_MODULES ||
-        !back_table(writer, file->modules, &writer->backed_bytes.modules, (count + 1) * sizeof *module))
+        !hf_ledger_back_table(writer, file->modules, &writer->backed_bytes.modules, (count + 1) * sizeof *module))
         return HF_LEDGER_NO_ROOM;
     file->modules[count] = *module;
     PUBLISH(file->counters.module_count, count + 1);
@@ -61,8 +58,8 @@ int32_t hf_ledger_add_stack(hf_ledger_writer *writer, const uint64_t *frames, ui
     hf_ledger_file *file = writer->file;
     const uint32_t count = LOAD(file->counters.stack_count), end = writer->frame_count + depth;
     if (count >= HF_LEDGER_MAX_STACKS || end > HF_LEDGER_MAX_FRAMES ||
-        !back_table(writer, file->stacks, &writer->backed_bytes.stacks, (count + 1) * sizeof *file->stacks) ||
-        !back_table(writer, file->frames, &writer->backed_bytes.frames, end * sizeof *frames))
+        !hf_ledger_back_table(writer, file->stacks, &writer->backed_bytes.stacks, (count + 1) * sizeof *file->stacks) ||
+        !hf_ledger_back_table(writer, file->frames, &writer->backed_bytes.frames, end * sizeof *frames))
         return HF_LEDGER_NO_ROOM;
     memcpy(&file->frames[writer->frame_count], frames, depth * sizeof *frames);
     file->stacks[count] = (hf_ledger_stack_entry){writer->frame_count, (uint16_t)depth, cut ? HF_LEDGER_STACK_CUT : 0};
@@ -76,7 +73,8 @@ int32_t hf_ledger_add_row(hf_ledger_writer *writer, uint32_t stack, unsigned siz
     const uint32_t count = LOAD(file->counters.row_count);
     const uint32_t limit = stack == HF_LEDGER_OVERFLOW_STACK ? HF_LEDGER_ROW_ROOM : HF_LEDGER_MAX_ROWS;
     const size_t backed_rows = count + 1 + (size_class != HF_SIZE_CLASS_UNKNOWN);
-    if (count >= limit || !back_table(writer, file->rows, &writer->backed_bytes.rows, backed_rows * sizeof *file->rows))
+    if (count >= limit ||
+        !hf_ledger_back_table(writer, file->rows, &writer->backed_bytes.rows, backed_rows * sizeof *file->rows))
         return HF_LEDGER_NO_ROOM;
     file->rows[count].stack = stack;
     file->rows[count].size_class = (uint16_t)size_class;
@@ -126,13 +124,15 @@ void hf_ledger_count_alloc(hf_ledger_writer *writer, uint32_t row_index, uint64_
     hf_ledger_row *row = &file->rows[row_index];
     const hf_tally weight = *sample;
     const uint64_t peak_epoch = LOAD(counters->peak_epoch);
+    hf_ledger_advance(writer, &weight, age_ns);
     step_changes(counters);
     hf_tally_add(&row->allocated, &weight);
     save_peak(row, peak_epoch);
     hf_tally_add(&row->live, &weight);
-    writer->live_bytes += weight.bytes;
-    if (writer->live_bytes > writer->peak_bytes) {
-        writer->peak_bytes = writer->live_bytes;
+    hf_tally_add(&writer->live, &weight);
+    if (writer->live.bytes > writer->peak_bytes) {
+        writer->peak_bytes = writer->live.bytes;
+        PUBLISH(counters->history.peak_traffic_bytes, LOAD(counters->history.traffic_bytes));
         PUBLISH(counters->peak_age_ns, age_ns);
         PUBLISH(counters->peak_epoch, peak_epoch + 1);
     }
@@ -144,18 +144,24 @@ void hf_ledger_count_alloc(hf_ledger_writer *writer, uint32_t row_index, uint64_
     step_changes(counters);
 }
 
-void hf_ledger_count_free(hf_ledger_writer *writer, uint32_t row_index, const hf_tally *sample) {
+/* An emptied tally is set to zero, where subtracting would leave the rounding of its fractions behind. */
+static inline void subtract(hf_tally *live, const hf_tally *weight) {
+    if (live->samples <= 1)
+        *live = (hf_tally){0};
+    else
+        hf_tally_add_weighted(live, weight, -1);
+}
+
+void hf_ledger_count_free(hf_ledger_writer *writer, uint32_t row_index, const hf_tally *sample, uint64_t age_ns) {
     hf_ledger_counters *counters = &writer->file->counters;
     hf_ledger_row *row = &writer->file->rows[row_index];
     const hf_tally weight = *sample;
+    hf_ledger_advance(writer, &weight, age_ns);
     step_changes(counters);
     save_peak(row, LOAD(counters->peak_epoch));
-    /* An emptied row is set to zero, where subtracting would leave the rounding of its fractions behind. */
-    if (row->live.samples <= 1)
-        row->live = (hf_tally){0};
-    else
-        hf_tally_add_weighted(&row->live, &weight, -1);
-    writer->live_bytes -= weight.bytes;
+    subtract(&row->live, &weight);
+    subtract(&writer->live, &weight);
+    PUBLISH(counters->last_age_ns, age_ns);
     step_changes(counters);
 }
 

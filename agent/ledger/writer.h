@@ -11,13 +11,24 @@
 enum { HF_LEDGER_NO_ROOM = -1 };
 
 typedef struct {
+    uint32_t unused_cohort; /* The first one's index, plus one. */
+    uint32_t used_cohorts;
+    uint64_t used_trees[HF_AXIS_COUNT]; /* A bit for each. */
+    struct {
+        size_t freed, cohorts, lists[HF_AXIS_COUNT][2], trees[HF_AXIS_COUNT][HF_LEDGER_TREES];
+    } backed_bytes;
+} hf_ledger_history_writer;
+
+typedef struct {
     hf_ledger_file *file;
-    double live_bytes, peak_bytes;
+    hf_tally live;
+    double peak_bytes;
     uint32_t frame_count;
     bool is_out_of_space;
     struct {
         size_t rows, stacks, modules, frames;
     } backed_bytes; /* How much of each table is sure to have storage. */
+    hf_ledger_history_writer history;
 } hf_ledger_writer;
 
 /* Takes over the mapping of a new, sparse file of sizeof(hf_ledger_file) bytes. False if there is no storage for it. */
@@ -29,13 +40,28 @@ bool hf_ledger_writer_init(hf_ledger_writer *writer, hf_ledger_file *file, const
 int32_t hf_ledger_add_module(hf_ledger_writer *writer, const hf_ledger_module_entry *module);
 int32_t hf_ledger_add_stack(hf_ledger_writer *writer, const uint64_t *frames, uint32_t depth, bool cut);
 int32_t hf_ledger_add_row(hf_ledger_writer *writer, uint32_t stack, unsigned size_class);
+int32_t hf_ledger_add_freed_row(hf_ledger_writer *writer, uint32_t stack, unsigned lifetime_class);
 int32_t hf_ledger_add_work_unit(hf_ledger_writer *writer, const char *unit);
 
+/* `age_ns` never falls from one call to the next. */
 void hf_ledger_count_alloc(hf_ledger_writer *writer, uint32_t row, uint64_t size_bytes, const hf_tally *sample,
                            uint64_t age_ns);
 /* `sample` is what was counted for the same block. */
-void hf_ledger_count_free(hf_ledger_writer *writer, uint32_t row, const hf_tally *sample);
+void hf_ledger_count_free(hf_ledger_writer *writer, uint32_t row, const hf_tally *sample, uint64_t age_ns);
 void hf_ledger_set_inherited(hf_ledger_writer *writer, const hf_tally *inherited);
+
+/* Notes when a live block was born. Gives its cohort's number, or 0 if there is no room and its age will be unknown. */
+uint32_t hf_ledger_join_cohort(hf_ledger_writer *writer, uint32_t row, const hf_tally *sample, uint64_t age_ns);
+void hf_ledger_leave_cohort(hf_ledger_writer *writer, uint32_t number, const hf_tally *sample);
+
+static inline void hf_ledger_count_lifetime(hf_ledger_writer *writer, int32_t freed_row, const hf_tally *sample) {
+    hf_tally *freed = &writer->file->history.freed[freed_row].freed;
+    freed->bytes += sample->bytes;
+    freed->objects += sample->objects;
+    freed->bytes_variance += sample->bytes_variance;
+    freed->objects_variance += sample->objects_variance;
+    freed->samples += sample->samples;
+}
 
 /* The first warning stays. */
 void hf_ledger_warn(hf_ledger_writer *writer, const char *warning);

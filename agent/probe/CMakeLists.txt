@@ -1,7 +1,7 @@
 set(include_dir ${PROJECT_SOURCE_DIR}/agent/include)
 
 # The parts that hold no hook, and so can be tested in any program.
-hf_guest_module(probe SOURCES key_map.c live_table.c lock.c sampler.c PUBLIC hf_ledger_guest hf_unwind_guest)
+hf_guest_module(probe SOURCES key_map.c lifetimes.c live_table.c lock.c sampler.c PUBLIC hf_ledger_guest hf_unwind_guest)
 
 add_library(libheapfleet SHARED complain.c hooks_c.c hooks_cxx.c hooks_jemalloc.c hooks_process.c instance.c launch.c
             modules.c next.c record.c settings.c settings_names.c settings_uplink.c sites.c start.c work.c)

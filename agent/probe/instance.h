@@ -22,6 +22,7 @@ typedef struct {
     char spool[HF_SPOOL_PATH_BYTES];
 
     hf_sites sites;
+    hf_key_map freed_rows;
 } hf_instance;
 
 /* NULL while the agent is off. */

@@ -12,8 +12,8 @@ enum { HF_LIVE_MAX_SAMPLES = 1 << 27, HF_LIVE_CHUNKS = 20 };
 
 typedef struct {
     uint64_t size_bytes;
-    uint64_t birth_ms : 40; /* The process's age. */
-    uint64_t row : 24;
+    uint64_t birth_ns; /* The process's age. */
+    uint32_t row, cohort;
     uint32_t slack_bytes; /* What the allocator added. */
     uint32_t generation;  /* Of the process that allocated it: a forked child has the next. */
 } hf_live_sample;

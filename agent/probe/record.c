@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "probe/instance.h"
+#include "probe/lifetimes.h"
 #include "probe/next.h"
 #include "probe/settings.h"
 
@@ -25,7 +26,7 @@ HF_INLINE hf_tally weigh(const hf_live_sample *sample) {
         slack_bytes = rint(slack_bytes * tally.objects);
     }
     if (hf_next.usable_size) tally.usable_bytes = tally.bytes + slack_bytes;
-    tally.birth_byte_s = tally.bytes * ((double)(int64_t)sample->birth_ms * 1e-3);
+    tally.birth_byte_s = tally.bytes * ((double)(int64_t)sample->birth_ns * 1e-9);
     return tally;
 }
 
@@ -67,13 +68,30 @@ static HF_NOINLINE void count_inherited_free(hf_instance *self, const hf_live_sa
     hf_ledger_set_inherited(&self->ledger, &inherited);
 }
 
-HF_INLINE void count_free(hf_instance *self, const hf_live_sample *sample) {
+/* Read it under the lock, so that the ledger's times are in order. */
+HF_INLINE uint64_t age_now_ns(const hf_instance *self) {
+    const int64_t age_ns = hf_clock_mono_ns() - self->start_mono_ns;
+    return age_ns > 0 ? (uint64_t)age_ns : 0;
+}
+
+/* A block has a lifetime only if the host was seen to free it. */
+HF_INLINE void count_end(hf_instance *self, const hf_live_sample *sample, uint64_t age_ns, bool was_seen) {
     if (HF_UNLIKELY(sample->generation != generation)) {
         count_inherited_free(self, sample);
         return;
     }
     const hf_tally tally = weigh(sample);
-    hf_ledger_count_free(&self->ledger, sample->row, &tally);
+    hf_ledger_leave_cohort(&self->ledger, sample->cohort, &tally);
+    if (was_seen) hf_lifetimes_count(&self->freed_rows, &self->ledger, sample->row, &tally, age_ns - sample->birth_ns);
+    hf_ledger_count_free(&self->ledger, sample->row, &tally, age_ns);
+}
+
+HF_INLINE void count_free(hf_instance *self, const hf_live_sample *sample) {
+    count_end(self, sample, age_now_ns(self), true);
+}
+
+static HF_NOINLINE void count_unseen_free(hf_instance *self, const hf_live_sample *sample) {
+    count_end(self, sample, age_now_ns(self), false);
 }
 
 /* A block that is still in the table when its address comes back was freed by a way that the probe does not see. */
@@ -81,13 +99,13 @@ HF_INLINE void settle_stale(hf_instance *self, uintptr_t address) {
     hf_live_link *link = hf_live_find(&live, address);
     if (HF_UNLIKELY(link)) {
         const hf_live_sample stale = hf_live_remove(&live, link);
-        count_free(self, &stale);
+        count_unseen_free(self, &stale);
     }
 }
 
 /* A sample that cannot be followed counts as freed at once, where it would otherwise look like a leak. */
 static HF_NOINLINE void count_untracked(hf_instance *self, const hf_live_sample *sample) {
-    count_free(self, sample);
+    count_unseen_free(self, sample);
     count_loss(self, HF_LOSS_UNTRACKED_SAMPLES);
 }
 
@@ -103,12 +121,6 @@ HF_INLINE void track(hf_instance *self, uintptr_t address, const hf_live_sample 
         hf_live_insert(&live, address, *sample);
     else
         count_untracked(self, sample);
-}
-
-/* The coarse clock is good to a few milliseconds, and costs a quarter as much. */
-HF_INLINE uint64_t age_now_ns(const hf_instance *self) {
-    const int64_t age_ns = hf_clock_ns(is_exact() ? CLOCK_MONOTONIC_COARSE : CLOCK_MONOTONIC) - self->start_mono_ns;
-    return age_ns > 0 ? (uint64_t)age_ns : 0;
 }
 
 HF_INLINE uint32_t slack_of(const void *block, size_t size_bytes) {
@@ -138,15 +150,16 @@ void hf_record_alloc(const void *block, size_t size_bytes, const hf_unwind_start
     if (HF_UNLIKELY(site & HF_SITE_OVERFLOWED)) count_loss(self, HF_LOSS_OVERFLOW_SAMPLES);
     if (HF_UNLIKELY(stack.cut)) count_loss(self, HF_LOSS_TRUNCATED_STACKS);
 
-    const uint64_t age_ns = age_now_ns(self);
-    const hf_live_sample sample = {.size_bytes = size_bytes,
-                                   .birth_ms = age_ns / HF_NS_PER_MS,
-                                   .row = (uint32_t)site % HF_SITE_OVERFLOWED,
-                                   .slack_bytes = slack_bytes,
-                                   .generation = generation};
     settle_stale(self, (uintptr_t)block);
+    const uint64_t age_ns = age_now_ns(self);
+    hf_live_sample sample = {.size_bytes = size_bytes,
+                             .birth_ns = age_ns,
+                             .row = (uint32_t)site % HF_SITE_OVERFLOWED,
+                             .slack_bytes = slack_bytes,
+                             .generation = generation};
     const hf_tally tally = weigh(&sample);
     hf_ledger_count_alloc(&self->ledger, sample.row, size_bytes, &tally, age_ns);
+    sample.cohort = hf_ledger_join_cohort(&self->ledger, sample.row, &tally, age_ns);
     track(self, (uintptr_t)block, &sample);
     hf_lock_release(&self->lock);
     if (HF_UNLIKELY(age_ns >= self->uplink_check_age_ns)) hf_instance_check_uplink(age_ns);

@@ -7,6 +7,7 @@
 void hf_record_fini(hf_record *record) {
     hf_profile_fini(&record->allocated);
     hf_profile_fini(&record->live);
+    hf_profile_fini(&record->freed);
     free(record->sizes.items);
     free(record->large_sizes.items);
     *record = (hf_record){0};
@@ -35,6 +36,7 @@ static void fold_record(hf_record *earlier, hf_record later) {
     hf_loss_add(&head->loss, &later.head.loss);
     head->gauges = later.head.gauges;
     hf_profile_add(&earlier->allocated, &later.allocated, 1);
+    hf_profile_add(&earlier->freed, &later.freed, 1);
     hf_profile_overlay(&earlier->live, &later.live);
     fold_sketch(&earlier->sizes, &later.sizes);
     fold_sketch(&earlier->large_sizes, &later.large_sizes);
@@ -57,7 +59,7 @@ static void fold_pairs(hf_backlog *backlog) {
 static bool is_too_large(const hf_backlog *backlog) {
     size_t bytes = 0;
     for (const hf_record *record = backlog->records; record < backlog->records + backlog->count; record++)
-        bytes += (record->allocated.count + record->live.count) * sizeof(hf_row) +
+        bytes += (record->allocated.count + record->live.count + record->freed.count) * sizeof(hf_row) +
                  (record->sizes.count + record->large_sizes.count) * sizeof(hf_sketch_item);
     return backlog->count > HF_BACKLOG_MAX_RECORDS || bytes > HF_BACKLOG_MAX_ROWS * sizeof(hf_row);
 }

@@ -17,7 +17,7 @@ typedef struct {
 /* What happened between two readings, as in a push, but with stacks by their index in the ledger. */
 typedef struct {
     hf_record_head head;
-    hf_profile allocated, live;
+    hf_profile allocated, live, freed;
     hf_sketch_list sizes, large_sizes;
 } hf_record;
 

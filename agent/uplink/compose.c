@@ -33,6 +33,9 @@ static bool has_peak(const hf_journal *journal) {
            (!journal->backlog.count || journal->marks.peak_age_ns <= journal->sent.head.end_age_ns);
 }
 
+/* They are as of the latest reading, so they wait for its record. */
+static bool has_snapshots(const hf_journal *journal) { return !journal->backlog.count; }
+
 static void add_unsent(GArray *out, const hf_journal *journal, const hf_profile *profile) {
     for (const hf_row *row = profile->rows; row < profile->rows + profile->count; row++)
         if (!find_key(journal->keys, row->stack)) g_array_append_vals(out, &(hf_sent_stack){.index = row->stack}, 1);
@@ -42,7 +45,11 @@ static GArray *list_unsent(const hf_journal *journal) {
     GArray *unsent = g_array_new(FALSE, FALSE, sizeof(hf_sent_stack));
     add_unsent(unsent, journal, &journal->sent.allocated);
     add_unsent(unsent, journal, is_complete(journal) ? &journal->sent_live : &journal->sent.live);
+    add_unsent(unsent, journal, &journal->sent.freed);
     if (has_peak(journal)) add_unsent(unsent, journal, &journal->peak);
+    for (size_t which = 0; has_snapshots(journal) && which < HF_SNAPSHOT_LIST_COUNT; which++)
+        for (size_t i = 0; i < journal->snapshots[which].count; i++)
+            add_unsent(unsent, journal, &journal->snapshots[which].items[i].rows);
     g_array_sort(unsent, by_index);
     hf_sent_stack *items = (hf_sent_stack *)unsent->data;
     guint distinct = 0;
@@ -111,6 +118,16 @@ static void add_live_changes(hf_profile *out, const hf_journal *journal, const d
     }
 }
 
+static void add_snapshots(hf_snapshots *out, const hf_snapshots *list, const hf_journal *journal,
+                          const definitions *defined) {
+    for (size_t i = 0; i < list->count; i++) {
+        hf_snapshot *snapshot = hf_snapshots_add(out);
+        *snapshot = list->items[i];
+        snapshot->rows = (hf_profile){0};
+        add_by_key(&snapshot->rows, &list->items[i].rows, journal, defined);
+    }
+}
+
 static GByteArray *encode(const hf_journal *journal, const hf_source *source, const definitions *defined) {
     const hf_record_head *head = &journal->sent.head;
     hf_push push = {.identity = *hf_ledger_peek_identity(source->reader),
@@ -124,6 +141,7 @@ static GByteArray *encode(const hf_journal *journal, const hf_source *source, co
                     .stacks = (const hf_stack *)defined->stacks->data,
                     .stack_count = defined->stacks->len,
                     .peak_age_ns = journal->marks.peak_age_ns,
+                    .peak_traffic_bytes = journal->marks.peak_traffic_bytes,
                     .sizes = journal->sent.sizes,
                     .large_sizes = journal->sent.large_sizes,
                     .loss = head->loss,
@@ -137,7 +155,12 @@ static GByteArray *encode(const hf_journal *journal, const hf_source *source, co
     else
         add_live_changes(&push.live, journal, defined);
     if (push.has_peak) add_by_key(&push.peak, &journal->peak, journal, defined);
+    add_by_key(&push.freed, &journal->sent.freed, journal, defined);
+    for (size_t i = 0; has_snapshots(journal) && i < HF_SNAPSHOT_LIST_COUNT; i++)
+        add_snapshots(&push.snapshots[i], &journal->snapshots[i], journal, defined);
     GByteArray *body = hf_push_encode(&push);
+    for (size_t i = 0; i < HF_SNAPSHOT_LIST_COUNT; i++) hf_snapshots_fini(&push.snapshots[i]);
+    hf_profile_fini(&push.freed);
     hf_profile_fini(&push.allocated);
     hf_profile_fini(&push.live);
     hf_profile_fini(&push.peak);
@@ -167,6 +190,7 @@ static hf_status compose_within(hf_journal *journal, hf_source *source, size_t m
     g_byte_array_unref(journal->body);
     journal->body = g_steal_pointer(&body);
     journal->marks.flags |= HF_JOURNAL_HAS_BASE | (has_peak(journal) ? HF_JOURNAL_PEAK_SENT : 0);
+    if (has_snapshots(journal)) journal->marks.flags |= HF_JOURNAL_SNAPSHOTS_SENT;
     if (keys->len) g_array_sort(g_array_append_vals(journal->keys, keys->data, keys->len), by_index);
     return HF_OK;
 }

@@ -9,10 +9,16 @@ hf_journal *hf_journal_new(void) {
     return journal;
 }
 
+static void drop_snapshots(hf_journal *journal) {
+    for (size_t i = 0; i < HF_SNAPSHOT_LIST_COUNT; i++) hf_snapshots_fini(&journal->snapshots[i]);
+}
+
 void hf_journal_free(hf_journal *journal) {
     if (!journal) return;
     hf_profile_fini(&journal->allocated);
+    hf_profile_fini(&journal->freed);
     hf_profile_fini(&journal->peak);
+    drop_snapshots(journal);
     hf_backlog_fini(&journal->backlog);
     hf_record_fini(&journal->sent);
     g_byte_array_unref(journal->body);
@@ -36,7 +42,7 @@ static hf_loss take_loss(hf_loss *mark, const hf_loss *now) {
     return growth;
 }
 
-static void take_allocated(hf_profile *out, hf_profile *mark, const hf_profile *now) {
+static void take_counted(hf_profile *out, hf_profile *mark, const hf_profile *now) {
     hf_profile_reserve(mark, now->count);
     for (const hf_row *row = now->rows; row < now->rows + now->count; row++) {
         hf_tally *before = hf_profile_at(mark, row->stack, row->size_class), growth = row->tally;
@@ -72,6 +78,7 @@ static void take_peak(hf_journal *journal, const hf_ledger_reading *reading) {
     if (reading->peak_number == journal->marks.peak_number) return;
     journal->marks.peak_number = reading->peak_number;
     journal->marks.peak_age_ns = reading->peak_age_ns;
+    journal->marks.peak_traffic_bytes = reading->peak_traffic_bytes;
     journal->marks.flags &= ~HF_JOURNAL_PEAK_SENT;
     hf_profile_clear(&journal->peak);
     hf_profile_overlay(&journal->peak, &reading->peak);
@@ -87,10 +94,12 @@ void hf_journal_add_reading(hf_journal *journal, const hf_ledger_reading *readin
         head->work[i] = take_growth(&marks->work[i], reading->work[i].count);
     head->loss = take_loss(&marks->loss, &reading->loss);
     head->gauges.inherited = reading->inherited;
+    head->gauges.traffic_bytes = reading->traffic_bytes;
     /* The limit matters most for a host that it has killed, whose cgroup can no longer be looked up. */
     if (reading->ended) head->gauges.memory_limit_bytes = marks->memory_limit_bytes;
     marks->memory_limit_bytes = head->gauges.memory_limit_bytes;
-    take_allocated(&record.allocated, &journal->allocated, &reading->allocated);
+    take_counted(&record.allocated, &journal->allocated, &reading->allocated);
+    take_counted(&record.freed, &journal->freed, &reading->freed);
     find_live_changes(&record.live, journal, &reading->live);
     take_peak(journal, reading);
     if (reading->ended) marks->flags |= HF_JOURNAL_ENDED;
@@ -112,12 +121,16 @@ bool hf_journal_is_at_end(const hf_journal *journal) {
 }
 
 void hf_journal_settle(hf_journal *journal) {
+    if (journal->marks.flags & HF_JOURNAL_SNAPSHOTS_SENT) drop_snapshots(journal);
     hf_record_fini(&journal->sent);
     g_byte_array_set_size(journal->body, 0);
 }
 
 void hf_journal_forget_base(hf_journal *journal) {
-    journal->marks.flags &= ~(HF_JOURNAL_HAS_BASE | HF_JOURNAL_PEAK_SENT);
+    journal->marks.flags &= ~(HF_JOURNAL_HAS_BASE | HF_JOURNAL_PEAK_SENT | HF_JOURNAL_SNAPSHOTS_SENT);
+    /* The next reading takes again the snapshots that were dropped. */
+    journal->marks.snapshots_age_ns = 0;
+    memset(journal->marks.snapshot_versions, 0, sizeof journal->marks.snapshot_versions);
     g_array_set_size(journal->keys, 0);
     g_byte_array_set_size(journal->body, 0);
 }

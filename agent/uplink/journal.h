@@ -16,15 +16,17 @@ typedef struct {
     uint64_t work[HF_MAX_WORK_UNITS];
     hf_loss loss;
     uint64_t sketch_turn;
-    uint64_t peak_number, peak_age_ns;
+    uint64_t peak_number, peak_age_ns, peak_traffic_bytes;
+    uint64_t snapshots_age_ns, snapshot_versions[HF_SNAPSHOT_LIST_COUNT]; /* See snapshots.h. */
     uint64_t memory_limit_bytes;
     uint64_t flags;
 } hf_journal_marks;
 
 enum {
-    HF_JOURNAL_ENDED = 1,     /* The latest reading is the host's last state. */
-    HF_JOURNAL_HAS_BASE = 2,  /* The server has `keys` and `sent_live`, or will once it has `body`. */
-    HF_JOURNAL_PEAK_SENT = 4, /* Likewise `peak`. */
+    HF_JOURNAL_ENDED = 1,            /* The latest reading is the host's last state. */
+    HF_JOURNAL_HAS_BASE = 2,         /* The server has `keys` and `sent_live`, or will once it has `body`. */
+    HF_JOURNAL_PEAK_SENT = 4,        /* Likewise `peak`. */
+    HF_JOURNAL_SNAPSHOTS_SENT = 128, /* Likewise `snapshots`. */
 };
 
 typedef struct {
@@ -34,7 +36,8 @@ typedef struct {
 /* Rows name stacks by their index in the ledger. */
 typedef struct {
     hf_journal_marks marks;
-    hf_profile allocated, peak; /* At the latest reading. */
+    hf_profile allocated, freed, peak;              /* At the latest reading. */
+    hf_snapshots snapshots[HF_SNAPSHOT_LIST_COUNT]; /* The lists that the server has yet to acknowledge. */
     hf_backlog backlog;
     hf_record sent;       /* The record that is being delivered; numbered 0 if there is none. */
     GByteArray *body;     /* Its push; empty until that is composed. */

@@ -29,10 +29,19 @@ static void put_sketch(GByteArray *out, const hf_sketch_list *list) {
     put(out, list->items, list->count * sizeof *list->items);
 }
 
+static void put_snapshots(GByteArray *out, const hf_snapshots *list) {
+    put(out, &list->count, sizeof list->count);
+    for (size_t i = 0; i < list->count; i++) {
+        put(out, &list->items[i], offsetof(hf_snapshot, rows));
+        put_profile(out, &list->items[i].rows);
+    }
+}
+
 static void put_record(GByteArray *out, const hf_record *record) {
     put(out, &record->head, sizeof record->head);
     put_profile(out, &record->allocated);
     put_profile(out, &record->live);
+    put_profile(out, &record->freed);
     put_sketch(out, &record->sizes);
     put_sketch(out, &record->large_sizes);
 }
@@ -41,7 +50,9 @@ static GByteArray *encode(const hf_journal *journal) {
     GByteArray *out = g_byte_array_new();
     put(out, &journal->marks, sizeof journal->marks);
     put_profile(out, &journal->allocated);
+    put_profile(out, &journal->freed);
     put_profile(out, &journal->peak);
+    for (size_t i = 0; i < HF_SNAPSHOT_LIST_COUNT; i++) put_snapshots(out, &journal->snapshots[i]);
     put_profile(out, &journal->sent_live);
     put(out, journal->keys->data, journal->keys->len * sizeof(hf_sent_stack));
     put(out, journal->body->data, journal->body->len);
@@ -103,10 +114,21 @@ static void take_sketch(hf_sketch_list *out, cursor *in) {
     out->items = memcpy(hf_resize(NULL, out->count, sizeof *out->items), part.next, out->count * sizeof *out->items);
 }
 
+static void take_snapshots(hf_snapshots *out, cursor *in) {
+    size_t count = 0;
+    take_value(&count, sizeof count, in);
+    while (out->count < MIN(count, HF_MAX_SNAPSHOTS)) {
+        hf_snapshot *snapshot = hf_snapshots_add(out);
+        take_value(snapshot, offsetof(hf_snapshot, rows), in);
+        take_profile(&snapshot->rows, in);
+    }
+}
+
 static void take_record(hf_record *out, cursor *in) {
     take_value(&out->head, sizeof out->head, in);
     take_profile(&out->allocated, in);
     take_profile(&out->live, in);
+    take_profile(&out->freed, in);
     take_sketch(&out->sizes, in);
     take_sketch(&out->large_sizes, in);
 }
@@ -116,7 +138,9 @@ static hf_journal *decode(cursor in) {
     hf_backlog *backlog = &journal->backlog;
     take_value(&journal->marks, sizeof journal->marks, &in);
     take_profile(&journal->allocated, &in);
+    take_profile(&journal->freed, &in);
     take_profile(&journal->peak, &in);
+    for (size_t i = 0; i < HF_SNAPSHOT_LIST_COUNT; i++) take_snapshots(&journal->snapshots[i], &in);
     take_profile(&journal->sent_live, &in);
     const cursor keys = take(&in), body = take(&in);
     g_array_append_vals(journal->keys, keys.next, (guint)(keys.left_bytes / sizeof(hf_sent_stack)));

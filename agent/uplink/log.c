@@ -1,11 +1,11 @@
 #include "uplink/log.h"
 
 #include <fcntl.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "endpoint/endpoint.h"
 #include "present/fields.h"
 #include "present/text.h"
 
@@ -19,6 +19,11 @@ static struct {
 void hf_log_to(const char *path) {
     g_free(log_path);
     log_path = g_strdup(path);
+}
+
+bool hf_log_is_debugging(void) {
+    const char *setting = hf_setting("HEAPFLEET_DEBUG");
+    return setting && !g_str_equal(setting, "0");
 }
 
 static bool is_repeat(const char *message) {

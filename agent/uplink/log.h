@@ -1,6 +1,8 @@
 /* The uplink's log: standard error, or a file of bounded size. Not thread safe. */
 #pragma once
 
+#include <stdbool.h>
+
 #define HF_UPLINK_LOG_NAME "uplink.log"
 #define HF_LOG_PREFIX " heapfleet-uplink: " /* Between a line's time and its message. */
 
@@ -12,3 +14,6 @@ void hf_log_to(const char *path);
 
 /* Writes the time and the message, made printable, on one line. The same message is written once in HF_LOG_QUIET_S. */
 void hf_log(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* Whether HEAPFLEET_DEBUG asks for details: it is set, and not to 0. */
+bool hf_log_is_debugging(void);

@@ -29,6 +29,7 @@ static const char HELP[] =
     "  HEAPFLEET_SERVER                       The server's URL\n"
     "  HEAPFLEET_TOKEN, HEAPFLEET_TOKEN_FILE  A bearer token, or a file that holds one\n"
     "  HEAPFLEET_CA_FILE                      Certificates to trust for https, in place of the system's\n"
+    "  HEAPFLEET_DEBUG                        1 logs the snapshots that processes take and cull\n"
     "\n"
     "On SIGTERM or SIGINT it delivers what it can within 5 s. The rest stays in DIR for the next uplink.\n";
 

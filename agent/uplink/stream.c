@@ -5,6 +5,7 @@
 #include "uplink/gauges.h"
 #include "uplink/journal_dir.h"
 #include "uplink/log.h"
+#include "uplink/snapshots.h"
 #include "wire/codec.h"
 
 /* The first reading comes early, so that a service shows up soon after it starts. */
@@ -111,6 +112,7 @@ static hf_status take_reading(hf_stream *stream, int64_t now_ns, hf_error *error
     hf_ledger_reading reading = {0};
     hf_record record = {0};
     hf_status status = hf_source_read(&reading, &stream->source, error);
+    if (!status) status = hf_snapshots_take(stream->journal, reader, &reading, error);
     if (!status) status = take_sketches(&record, stream, error);
     if (!status) {
         /* Readings fall on common ticks: a burst of them costs far less than waking with cold caches for each. */

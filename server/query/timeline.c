@@ -12,7 +12,6 @@ enum { MAX_CANDIDATES = HF_MAX_SNAPSHOTS + 2 };
 typedef struct {
     hf_axis axis;
     const hf_snapshot *items[MAX_CANDIDATES];
-    uint64_t positions[MAX_CANDIDATES];
     size_t count;
 } sequence;
 
@@ -53,26 +52,24 @@ static bool is_after(const sequence *s, const hf_snapshot *a, const hf_snapshot 
 static void insert(sequence *s, const hf_snapshot *snapshot) {
     size_t at = s->count;
     while (at && is_after(s, s->items[at - 1], snapshot)) at--;
-    const uint64_t position = position_of(s, snapshot);
-    if (at && s->positions[at - 1] == position && s->items[at - 1]->live.bytes == snapshot->live.bytes) {
+    if (at && position_of(s, s->items[at - 1]) == position_of(s, snapshot) &&
+        s->items[at - 1]->live.bytes == snapshot->live.bytes) {
         s->items[at - 1] = snapshot;
         return;
     }
-    for (size_t i = s->count++; i > at; i--) {
-        s->items[i] = s->items[i - 1];
-        s->positions[i] = s->positions[i - 1];
-    }
+    for (size_t i = s->count++; i > at; i--) s->items[i] = s->items[i - 1];
     s->items[at] = snapshot;
-    s->positions[at] = position;
 }
 
 static void cull_one(sequence *s, const hf_snapshot *peak) {
     size_t peak_at = 0;
-    while (peak_at < s->count && s->items[peak_at] != peak) peak_at++;
-    for (size_t i = hf_culling_victim(s->positions, s->count, peak_at); i + 1 < s->count; i++) {
-        s->items[i] = s->items[i + 1];
-        s->positions[i] = s->positions[i + 1];
+    hf_culling_candidate candidates[MAX_CANDIDATES];
+    for (size_t i = 0; i < s->count; i++) {
+        candidates[i] = (hf_culling_candidate){position_of(s, s->items[i]), s->items[i]->rows.count > 0};
+        if (s->items[i] == peak) peak_at = i;
     }
+    for (size_t i = hf_culling_victim(candidates, s->count, peak_at); i + 1 < s->count; i++)
+        s->items[i] = s->items[i + 1];
     s->count--;
 }
 

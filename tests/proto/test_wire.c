@@ -1,9 +1,12 @@
 #include "unit.h"
 
+#include "summary/lifetime.h"
 #include "wire/codec.h"
 
 static const hf_free_blocks FREE_BLOCKS = {
     15, 2, "old", 2, {{32, 32, 3, 96}, {4096, UINT64_MAX, 2, UINT64_C(1) << 40}}};
+static const hf_tally FREED = {2500, 25.25, 5e5, 50, 1, 0, 0}, SNAPPED = {900, 9.5, 4e4, 8, 3, 1000, 0},
+                      SNAPPED_ROW = {.bytes = 600, .objects = 6.5};
 
 static GByteArray *encode_example(void) {
     static const hf_frame FRAMES[] = {{"inner", "a.c", 3}, {"outer", "a.c", 9}};
@@ -33,7 +36,16 @@ static GByteArray *encode_example(void) {
                     .gauges = {.rss_bytes = 1 << 20}};
     *hf_profile_at(&push.allocated, 77, 23) = (hf_tally){5000, 50.5, 1e6, 100, 2, 5600, 0};
     *hf_profile_at(&push.live, 77, 23) = (hf_tally){2500, 25.25, 5e5, 50, 1, 2800, 125.5};
+    *hf_profile_at(&push.freed, 77, HF_LIFETIME_CLASS_COUNT - 1) = FREED;
+    for (size_t list = 0; list < HF_SNAPSHOT_LIST_COUNT; list++) {
+        if (list != HF_SNAPSHOTS_OF_AGES) hf_snapshots_add(&push.snapshots[list]);
+        hf_snapshot *snapshot = hf_snapshots_add(&push.snapshots[list]);
+        *snapshot = (hf_snapshot){15 + list, 7500 + list, .live = SNAPPED};
+        *hf_profile_at(&snapshot->rows, 77, 3 + list) = SNAPPED_ROW;
+    }
     GByteArray *body = hf_push_encode(&push);
+    for (size_t list = 0; list < HF_SNAPSHOT_LIST_COUNT; list++) hf_snapshots_fini(&push.snapshots[list]);
+    hf_profile_fini(&push.freed);
     hf_profile_fini(&push.allocated);
     hf_profile_fini(&push.live);
     return body;
@@ -64,6 +76,25 @@ static void test_a_push_comes_back_as_it_was_sent(void **state) {
     assert_true(push->free_blocks->age_ns == 15 && push->free_blocks->cost_ns == 2);
     assert_int_equal(push->free_blocks->bin_count, 2);
     assert_memory_equal(push->free_blocks->bins, FREE_BLOCKS.bins, 2 * sizeof *FREE_BLOCKS.bins);
+    hf_push_free(push);
+}
+
+static void test_lifetimes_and_snapshots_come_back_as_they_were_sent(void **state) {
+    (void)state;
+    g_autoptr(GByteArray) body = encode_example();
+    hf_push *push;
+    assert_int_equal(hf_push_decode(&push, body->data, body->len, NULL), HF_OK);
+    assert_int_equal(push->freed.count, 1);
+    assert_memory_equal(hf_profile_peek(&push->freed, 77, HF_LIFETIME_CLASS_COUNT - 1), &FREED, sizeof FREED);
+    for (size_t list = 0; list < HF_SNAPSHOT_LIST_COUNT; list++) {
+        const hf_snapshots *snapshots = &push->snapshots[list];
+        assert_int_equal(snapshots->count, list == HF_SNAPSHOTS_OF_AGES ? 1 : 2);
+        const hf_snapshot *first = snapshots->items, *last = first + snapshots->count - 1;
+        assert_true(first == last || (!first->age_ns && !first->rows.count && hf_tally_is_empty(&first->live)));
+        assert_true(last->age_ns == 15 + list && last->traffic_bytes == 7500 + list && last->rows.count == 1);
+        assert_memory_equal(&last->live, &SNAPPED, sizeof SNAPPED);
+        assert_memory_equal(hf_profile_peek(&last->rows, 77, 3 + list), &SNAPPED_ROW, sizeof SNAPPED_ROW);
+    }
     hf_push_free(push);
 }
 
@@ -109,6 +140,7 @@ static void test_only_an_acknowledgement_reads_as_one(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_a_push_comes_back_as_it_was_sent),
+        cmocka_unit_test(test_lifetimes_and_snapshots_come_back_as_they_were_sent),
         cmocka_unit_test(test_a_damaged_push_is_refused_with_a_cause_or_is_sound),
         cmocka_unit_test(test_only_an_acknowledgement_reads_as_one),
     };

@@ -10,7 +10,7 @@
 #include <utime.h>
 
 #include "base/clock.h"
-#include "ledger/reader.h"
+#include "ledger/reader_history.h"
 #include "ledger/spool.h"
 #include "ledger/spool_host.h"
 
@@ -86,7 +86,7 @@ static void test_the_peak_is_what_a_copy_at_each_new_high_would_be(void **state)
         const uint32_t row = g_rand_boolean(random);
         const bool frees = live[row] > 0 && g_rand_boolean(random);
         if (frees)
-            hf_ledger_count_free(&writer, row, &sample);
+            hf_ledger_count_free(&writer, row, &sample, 1);
         else
             allocate(row, 10);
         live[row] += frees ? -10 : 10;
@@ -175,6 +175,22 @@ static void test_each_size_is_taken_once_though_an_uplink_dies_before_saving(voi
     assert_near(take_bytes(&turn), 0, 0);
 }
 
+static hf_status read_history(hf_ledger_reader *from) {
+    hf_snapshots ages;
+    hf_status status = hf_ledger_read_ages(&ages, from, &reading, NULL);
+    hf_snapshots_fini(&ages);
+    for (hf_axis axis = 0; !status && axis < HF_AXIS_COUNT; axis++) {
+        hf_ledger_timeline_reading timeline;
+        status = hf_ledger_read_timeline(&timeline, from, &reading, axis, NULL);
+        const hf_snapshot *items = timeline.snapshots.items;
+        for (size_t i = 1; !status && i < timeline.snapshots.count; i++)
+            assert_true(items[i].age_ns >= items[i - 1].age_ns && items[i].age_ns <= INT64_MAX &&
+                        items[i].live.bytes >= 0);
+        hf_snapshots_fini(&timeline.snapshots);
+    }
+    return status;
+}
+
 /* Gives whether the damage was noticed. What is not must still be fit for the wire. */
 static bool is_refused(void) {
     hf_ledger_reader *fresh = NULL;
@@ -186,6 +202,7 @@ static bool is_refused(void) {
     for (size_t i = 0; !status && i < reading.allocated.count; i++)
         status = hf_ledger_read_stack(&stack, fresh, reading.allocated.rows[i].stack, NULL);
     if (!status) status = hf_ledger_take_sketches(&sizes, &sizes, &turn, fresh, NULL);
+    if (!status) status = read_history(fresh);
     if (!status) {
         const hf_tally total = hf_profile_total(&reading.live);
         assert_true(total.bytes >= 0 && isfinite(total.bytes + total.objects + total.bytes_variance));
@@ -201,6 +218,10 @@ static void test_damage_to_any_word_is_refused_or_harmless(void **state) {
     (void)state;
     allocate(0, 10);
     allocate(1, 20000);
+    allocate(1, 20000);
+    const hf_tally sample = hf_tally_of_sample(10, 1);
+    hf_ledger_join_cohort(&writer, 0, &sample, 1);
+    hf_ledger_count_lifetime(&writer, hf_ledger_add_freed_row(&writer, 1, 3), &sample);
     end_host();
     static const size_t starts[] = {0,
                                     offsetof(hf_ledger_file, mailbox),
@@ -208,6 +229,9 @@ static void test_damage_to_any_word_is_refused_or_harmless(void **state) {
                                     offsetof(hf_ledger_file, stacks),
                                     offsetof(hf_ledger_file, modules),
                                     offsetof(hf_ledger_file, frames),
+                                    offsetof(hf_ledger_file, history.freed),
+                                    offsetof(hf_ledger_file, history.cohorts),
+                                    offsetof(hf_ledger_file, history.lists[HF_AXIS_BYTES]),
                                     offsetof(hf_ledger_file, sketches[0].all.items) - 400,
                                     offsetof(hf_ledger_file, sketches),
                                     offsetof(hf_ledger_file, identity.description.labels) - 4};

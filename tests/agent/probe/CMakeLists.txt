@@ -7,6 +7,8 @@ if(NOT HEAPFLEET_SANITIZE)
   hf_test(test_recording_races SOURCES ${probe}/complain.c ${probe}/instance.c ${probe}/key_map.c ${probe}/launch.c
           ${probe}/live_table.c ${probe}/lock.c ${probe}/modules.c ${probe}/record.c ${probe}/sites.c ${probe}/work.c
           ${PROJECT_SOURCE_DIR}/agent/ledger/writer.c ${PROJECT_SOURCE_DIR}/proto/summary/sketch.c
+          ${probe}/lifetimes.c ${PROJECT_SOURCE_DIR}/agent/ledger/writer_lifetimes.c
+          ${PROJECT_SOURCE_DIR}/agent/ledger/writer_timeline.c
           LIBS hf_ledger hf_probe_guest Threads::Threads)
   target_include_directories(test_recording_races PRIVATE ${PROJECT_SOURCE_DIR}/agent/include)
   # The ledger's fences are for another process, which ThreadSanitizer does not see.

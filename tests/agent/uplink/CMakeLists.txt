@@ -2,7 +2,9 @@ hf_test(test_backlog LIBS hf_uplink)
 hf_test(test_journal LIBS hf_uplink)
 hf_test(test_gauges LIBS hf_uplink)
 
-# For the end-to-end tests, which preload the probe into it. It is not sanitized, since ASan would hide its calls.
-add_executable(scripted_host scripted_host.c)
-target_compile_options(scripted_host PRIVATE -O2 -g -fno-optimize-sibling-calls)
-target_link_options(scripted_host PRIVATE -Wl,--build-id)
+# For the end-to-end tests, which preload the probe into them. They are not sanitized: ASan would hide their calls.
+foreach(host scripted_host timed_host)
+  add_executable(${host} ${host}.c)
+  target_compile_options(${host} PRIVATE -O2 -g -fno-optimize-sibling-calls)
+  target_link_options(${host} PRIVATE -Wl,--build-id)
+endforeach()

@@ -1,0 +1,28 @@
+/* What the files of the writer share. */
+#pragma once
+
+#include "ledger/writer.h"
+
+#define LOAD(word) atomic_load_explicit(&(word), memory_order_relaxed)
+#define PUBLISH(word, value) atomic_store_explicit(&(word), (value), memory_order_release)
+
+/* Makes sure that the start of a table, which is on a page boundary, has storage. Otherwise it warns. */
+bool hf_ledger_back_table(hf_ledger_writer *writer, void *table, size_t *backed_bytes, size_t want_bytes);
+
+/* The same for a table that every sample would try again: it stops growing once the file system has been full. */
+static inline bool hf_ledger_back(hf_ledger_writer *writer, void *table, size_t *backed_bytes, size_t want_bytes) {
+    return want_bytes <= *backed_bytes ||
+           (!writer->is_out_of_space && hf_ledger_back_table(writer, table, backed_bytes, want_bytes));
+}
+
+void hf_ledger_take_snapshots(hf_ledger_writer *writer, uint64_t age_ns);
+
+/* Call it before a sample of malloc's heap is counted, as allocated or as freed. */
+static inline void hf_ledger_advance(hf_ledger_writer *writer, const hf_tally *sample, uint64_t age_ns) {
+    hf_ledger_history_counters *history = &writer->file->counters.history;
+    const uint64_t traffic_bytes = LOAD(history->traffic_bytes);
+    if (age_ns >= LOAD(history->timelines[HF_AXIS_TIME].due) ||
+        traffic_bytes >= LOAD(history->timelines[HF_AXIS_BYTES].due))
+        hf_ledger_take_snapshots(writer, age_ns);
+    PUBLISH(history->traffic_bytes, traffic_bytes + (uint64_t)(int64_t)sample->bytes);
+}
