@@ -15,6 +15,7 @@
 #include <stdint.h>
 
 #include "base/caps.h"
+#include "ledger/layout_calls.h"
 #include "ledger/layout_history.h"
 #include "summary/size_class.h"
 #include "summary/sketch.h"
@@ -33,7 +34,7 @@ enum {
     HF_LEDGER_WORK_STRIPES = 16,
 
     HF_LEDGER_OVERFLOW_STACK = 0, /* Stands for every stack that did not fit. */
-    HF_LEDGER_STACK_CUT = 1,      /* The only flag of a stack. */
+    HF_LEDGER_STACK_CUT = 1,      /* A flag of a stack. layout_calls.h has more. */
     /* A frame is its module's index plus one, above the address in that module's file; 0 if it is in no module. */
     HF_LEDGER_FRAME_MODULE_SHIFT = 48,
 };
@@ -72,6 +73,7 @@ typedef enum {
     HF_LOSS_TRUNCATED_STACKS,
     HF_LOSS_OVERFLOW_SAMPLES,
     HF_LOSS_DROPPED_WORK,
+    HF_LOSS_BAD_CALLS,
     HF_LOSS_KINDS = 8,
 } hf_loss_kind;
 
@@ -83,6 +85,7 @@ typedef struct {
     _Atomic uint32_t row_count, stack_count, module_count, work_unit_count, warning_count;
     uint32_t spare_counts[9];
     _Atomic uint64_t loss[HF_LOSS_KINDS];
+    hf_ledger_call_counters calls;
     hf_tally inherited;
     hf_ledger_history_counters history;
     uint64_t spare[32];
@@ -106,7 +109,7 @@ typedef struct {
 typedef struct {
     _Alignas(64) uint32_t stack;
     uint16_t size_class;
-    uint16_t spare_key; /* For a heap and a set of labels. */
+    uint16_t is_of_other_heap; /* Than malloc's. It then has no value at the peak. */
     hf_tally allocated, live;
     _Atomic uint64_t peak_epoch;
     hf_tally at_peak;
@@ -137,5 +140,6 @@ typedef struct {
     _Alignas(4096) hf_ledger_stack_entry stacks[HF_LEDGER_MAX_STACKS];
     _Alignas(4096) hf_ledger_module_entry modules[HF_LEDGER_MAX_MODULES];
     _Alignas(4096) uint64_t frames[HF_LEDGER_MAX_FRAMES];
+    hf_ledger_calls calls;
     hf_ledger_history history;
 } hf_ledger_file;

@@ -93,6 +93,7 @@ hf_status hf_ledger_reader_new(hf_ledger_reader **out, const char *path, hf_erro
     reader->texts = g_string_chunk_new(512);
     reader->allocated = g_array_new(FALSE, TRUE, sizeof(hf_tally));
     reader->modules = g_ptr_array_new_with_free_func(g_free);
+    reader->text_pairs = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     const hf_status status = read_identity(reader, error);
     if (status)
         hf_ledger_reader_free(reader);
@@ -108,6 +109,7 @@ void hf_ledger_reader_free(hf_ledger_reader *reader) {
     g_string_chunk_free(reader->texts);
     g_array_unref(reader->allocated);
     g_ptr_array_unref(reader->modules);
+    g_hash_table_unref(reader->text_pairs);
     g_free(reader);
 }
 

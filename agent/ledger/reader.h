@@ -45,6 +45,7 @@ typedef struct {
     /* A row's `stack` is an index for hf_ledger_read_stack. Empty rows are left out. Each field of an `allocated` row
      * only grows. The rows of a running host are read one after another, not at one instant. */
     hf_profile allocated, live, peak;
+    hf_tally malloc_live; /* The sum of `live` without other heaps, which `peak` leaves out too. */
     uint64_t peak_number; /* Changes whenever `peak` may have; 0 before the first sample. */
     uint64_t peak_age_ns;
     hf_profile freed;                           /* By lifetime class. It only grows, too. */
@@ -71,12 +72,15 @@ typedef struct {
 typedef struct {
     const hf_ledger_module *module; /* NULL, with address 0, for code outside any module, such as a JIT's. */
     uint64_t address; /* A return address, as an address in the module's ELF file: look it up minus one. */
+    hf_frame named;   /* In place of both, if it has a function: what a runtime called the frame. */
 } hf_ledger_frame;
 
 typedef struct {
     uint32_t flags;                             /* HF_STACK_TRUNCATED, HF_STACK_OVERFLOW. */
     size_t depth;                               /* 0 for the overflow stack. */
     hf_ledger_frame frames[HF_MAX_STACK_DEPTH]; /* The allocating one first, without the probe's own. */
+    hf_label labels[HF_MAX_ROW_LABELS];         /* Like the names of frames, they last as long as the reader. */
+    size_t label_count;
 } hf_ledger_stack;
 
 /* Reads a stack that the latest reading names. An index always means the same stack. Fails as hf_ledger_read does. */

@@ -42,7 +42,7 @@ static void add_cohort(hf_snapshot *out, const hf_ledger_cohort *cohort) {
 
 static hf_snapshot *add_present(hf_snapshots *list, const hf_ledger_reading *reading, uint64_t age_ns) {
     hf_snapshot *snapshot = hf_snapshots_add(list);
-    *snapshot = (hf_snapshot){age_ns, reading->traffic_bytes, .live = hf_profile_total(&reading->live)};
+    *snapshot = (hf_snapshot){age_ns, reading->traffic_bytes, .live = reading->malloc_live};
     return snapshot;
 }
 

@@ -23,6 +23,9 @@ struct hf_ledger_reader {
     hf_ledger_history_counters history; /* At the latest reading. */
     GArray *allocated;                  /* Of hf_tally, by row, as last read. */
     GPtrArray *modules;                 /* Of hf_ledger_module. */
+    GHashTable *text_pairs;             /* From an offset in the ledger's texts to an hf_label. */
+    hf_ledger_call_counters calls;
+    bool has_host_warning;
     const char *work_units[HF_MAX_WORK_UNITS];
 };
 
@@ -33,6 +36,9 @@ hf_status hf_ledger_copy(void *out, const hf_ledger_reader *reader, size_t offse
 /* Copies a field of hf_ledger_file, or one element of a table. */
 #define HF_LEDGER_COPY(out, reader, field, error)                                                                      \
     hf_ledger_copy((out), (reader), offsetof(hf_ledger_file, field), sizeof(((hf_ledger_file *)0)->field), (error))
+
+/* For an hf_bad_call. Empty if there was none. */
+const char *hf_ledger_bad_call_warning(uint32_t kind);
 
 /* Valid UTF-8 that lasts as long as the reader, from a field that may lack its NUL. */
 const char *hf_ledger_keep_text(hf_ledger_reader *reader, char *field, size_t field_bytes);

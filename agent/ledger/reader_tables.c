@@ -1,4 +1,4 @@
-/* Reading a ledger's counters, rows, stacks and modules. */
+/* Reading a ledger's counters, rows and modules. */
 #include "ledger/reader_internal.h"
 
 #include <math.h>
@@ -16,7 +16,8 @@ static hf_status read_counters(hf_ledger_counters *out, const hf_ledger_reader *
     if (out->row_count > HF_LEDGER_ROW_ROOM || out->row_count < reader->allocated->len ||
         out->stack_count > HF_LEDGER_MAX_STACKS || out->module_count > HF_LEDGER_MAX_MODULES ||
         out->work_unit_count > HF_MAX_WORK_UNITS ||
-        (out->last_age_ns | out->exit_age_ns | out->peak_age_ns) > INT64_MAX)
+        (out->last_age_ns | out->exit_age_ns | out->peak_age_ns | out->calls.heaps_age_ns |
+         out->calls.collector_age_ns) > INT64_MAX)
         return hf_ledger_corrupt(reader, "its header is impossible", error);
     return HF_OK;
 }
@@ -61,6 +62,8 @@ static bool take_row(hf_ledger_reading *reading, hf_ledger_row *row, hf_tally *b
     *before = row->allocated;
     add_row(&reading->allocated, row, &row->allocated);
     add_row(&reading->live, row, &row->live);
+    if (row->is_of_other_heap) return true;
+    hf_tally_add(&reading->malloc_live, &row->live);
     add_row(&reading->peak, row, row->peak_epoch >= counters->peak_epoch ? &row->at_peak : &row->live);
     return true;
 }
@@ -70,6 +73,7 @@ static hf_status read_rows(hf_ledger_reading *reading, hf_ledger_reader *reader,
     hf_profile_clear(&reading->allocated);
     hf_profile_clear(&reading->live);
     hf_profile_clear(&reading->peak);
+    reading->malloc_live = (hf_tally){0};
     const uint32_t count = counters->row_count;
     g_array_set_size(reader->allocated, count);
     hf_ledger_row rows[ROWS_PER_COPY];
@@ -134,10 +138,12 @@ static hf_status read_work(hf_ledger_reading *reading, hf_ledger_reader *reader,
 }
 
 static hf_status read_warning(hf_ledger_reader *reader, const hf_ledger_counters *counters, hf_error *error) {
-    if (!counters->warning_count || *reader->identity.warning) return HF_OK;
+    if (!counters->warning_count) reader->identity.warning = hf_ledger_bad_call_warning(counters->calls.first_bad_call);
+    if (!counters->warning_count || reader->has_host_warning) return HF_OK;
     char warning[HF_MAX_WARNING_BYTES];
     const hf_status status = HF_LEDGER_COPY(warning, reader, warning, error);
     if (!status) reader->identity.warning = hf_ledger_keep_text(reader, warning, sizeof warning);
+    reader->has_host_warning = !status;
     return status;
 }
 
@@ -150,7 +156,8 @@ static hf_status read_age(hf_ledger_reading *reading, hf_ledger_reader *reader, 
         if (status) return status;
         if (heartbeat_age_ns > INT64_MAX) return hf_ledger_corrupt(reader, "its heartbeat is impossible", error);
     }
-    const uint64_t signs_ns[] = {heartbeat_age_ns, counters->last_age_ns, counters->peak_age_ns, counters->exit_age_ns};
+    const uint64_t signs_ns[] = {heartbeat_age_ns,      counters->last_age_ns,        counters->peak_age_ns,
+                                 counters->exit_age_ns, counters->calls.heaps_age_ns, counters->calls.collector_age_ns};
     for (size_t i = 0; i < G_N_ELEMENTS(signs_ns); i++) reader->alive_age_ns = MAX(reader->alive_age_ns, signs_ns[i]);
     reading->age_ns = reader->alive_age_ns;
     return HF_OK;
@@ -183,7 +190,9 @@ hf_status hf_ledger_read(hf_ledger_reading *reading, hf_ledger_reader *reader, h
                               .dropped_frees = counters.loss[HF_LOSS_DROPPED_FREES],
                               .truncated_stacks = counters.loss[HF_LOSS_TRUNCATED_STACKS],
                               .overflow_samples = counters.loss[HF_LOSS_OVERFLOW_SAMPLES],
-                              .dropped_work = counters.loss[HF_LOSS_DROPPED_WORK]};
+                              .dropped_work = counters.loss[HF_LOSS_DROPPED_WORK],
+                              .bad_calls = counters.loss[HF_LOSS_BAD_CALLS]};
+    reader->calls = counters.calls;
     reader->stack_count = counters.stack_count;
     reader->history = counters.history;
     reading->traffic_bytes = counters.history.traffic_bytes;
@@ -200,34 +209,6 @@ void hf_ledger_reading_fini(hf_ledger_reading *reading) {
     hf_profile_fini(&reading->peak);
     hf_profile_fini(&reading->freed);
     *reading = (hf_ledger_reading){0};
-}
-
-hf_status hf_ledger_read_stack(hf_ledger_stack *out, hf_ledger_reader *reader, uint64_t index, hf_error *error) {
-    if (index >= reader->stack_count) return hf_ledger_corrupt(reader, "a stack is missing", error);
-    if (index == HF_LEDGER_OVERFLOW_STACK) {
-        out->flags = HF_STACK_OVERFLOW;
-        out->depth = 0;
-        return HF_OK;
-    }
-    hf_ledger_stack_entry entry;
-    hf_status status = HF_LEDGER_COPY(&entry, reader, stacks[index], error);
-    if (status) return status;
-    if (!entry.depth || entry.depth > HF_MAX_STACK_DEPTH ||
-        entry.first_frame > (uint32_t)(HF_LEDGER_MAX_FRAMES - entry.depth))
-        return hf_ledger_corrupt(reader, "a stack is impossible", error);
-    uint64_t frames[HF_MAX_STACK_DEPTH];
-    const size_t offset = offsetof(hf_ledger_file, frames) + entry.first_frame * sizeof *frames;
-    status = hf_ledger_copy(frames, reader, offset, entry.depth * sizeof *frames, error);
-    if (status) return status;
-    for (size_t i = 0; i < entry.depth; i++) {
-        const uint64_t number = frames[i] >> HF_LEDGER_FRAME_MODULE_SHIFT;
-        if (number > reader->modules->len) return hf_ledger_corrupt(reader, "a frame's module is missing", error);
-        const uint64_t address = frames[i] - (number << HF_LEDGER_FRAME_MODULE_SHIFT);
-        out->frames[i] = number ? (hf_ledger_frame){reader->modules->pdata[number - 1], address} : (hf_ledger_frame){0};
-    }
-    out->flags = entry.flags & HF_LEDGER_STACK_CUT ? HF_STACK_TRUNCATED : 0;
-    out->depth = entry.depth;
-    return HF_OK;
 }
 
 size_t hf_ledger_module_count(const hf_ledger_reader *reader) { return reader->modules->len; }

@@ -14,14 +14,14 @@ static bool back_page(void *page) {
                    FUTEX_OP(FUTEX_OP_ADD, 0, FUTEX_OP_CMP_EQ, 0)) >= 0;
 }
 
-static bool back(void *table, size_t *backed_bytes, size_t want_bytes) {
+bool hf_ledger_back_pages(void *table, size_t *backed_bytes, size_t want_bytes) {
     for (; *backed_bytes < want_bytes; *backed_bytes += PAGE_BYTES)
         if (!back_page((char *)table + *backed_bytes)) return false;
     return true;
 }
 
 bool hf_ledger_back_table(hf_ledger_writer *writer, void *table, size_t *backed_bytes, size_t want_bytes) {
-    if (back(table, backed_bytes, want_bytes)) return true;
+    if (hf_ledger_back_pages(table, backed_bytes, want_bytes)) return true;
     writer->is_out_of_space = true;
     hf_ledger_warn(writer, HF_LEDGER_OUT_OF_SPACE);
     return false;
@@ -30,9 +30,9 @@ bool hf_ledger_back_table(hf_ledger_writer *writer, void *table, size_t *backed_
 bool hf_ledger_writer_init(hf_ledger_writer *writer, hf_ledger_file *file, const hf_ledger_identity *identity) {
     *writer = (hf_ledger_writer){.file = file};
     size_t header_bytes = 0;
-    if (!back(file, &header_bytes, offsetof(hf_ledger_file, rows)) ||
-        !back(file->rows, &writer->backed_bytes.rows, sizeof *file->rows) ||
-        !back(file->stacks, &writer->backed_bytes.stacks, sizeof *file->stacks))
+    if (!hf_ledger_back_pages(file, &header_bytes, offsetof(hf_ledger_file, rows)) ||
+        !hf_ledger_back_pages(file->rows, &writer->backed_bytes.rows, sizeof *file->rows) ||
+        !hf_ledger_back_pages(file->stacks, &writer->backed_bytes.stacks, sizeof *file->stacks))
         return false;
     file->identity = *identity;
     file->identity.magic = HF_LEDGER_MAGIC;
@@ -54,7 +54,7 @@ int32_t hf_ledger_add_module(hf_ledger_writer *writer, const hf_ledger_module_en
     return (int32_t)count;
 }
 
-int32_t hf_ledger_add_stack(hf_ledger_writer *writer, const uint64_t *frames, uint32_t depth, bool cut) {
+int32_t hf_ledger_add_stack(hf_ledger_writer *writer, const uint64_t *frames, uint32_t depth, unsigned flags) {
     hf_ledger_file *file = writer->file;
     const uint32_t count = LOAD(file->counters.stack_count), end = writer->frame_count + depth;
     if (count >= HF_LEDGER_MAX_STACKS || end > HF_LEDGER_MAX_FRAMES ||
@@ -62,7 +62,7 @@ int32_t hf_ledger_add_stack(hf_ledger_writer *writer, const uint64_t *frames, ui
         !hf_ledger_back_table(writer, file->frames, &writer->backed_bytes.frames, end * sizeof *frames))
         return HF_LEDGER_NO_ROOM;
     memcpy(&file->frames[writer->frame_count], frames, depth * sizeof *frames);
-    file->stacks[count] = (hf_ledger_stack_entry){writer->frame_count, (uint16_t)depth, cut ? HF_LEDGER_STACK_CUT : 0};
+    file->stacks[count] = (hf_ledger_stack_entry){writer->frame_count, (uint16_t)depth, (uint16_t)flags};
     writer->frame_count = end;
     PUBLISH(file->counters.stack_count, count + 1);
     return (int32_t)count;
@@ -72,12 +72,13 @@ int32_t hf_ledger_add_row(hf_ledger_writer *writer, uint32_t stack, unsigned siz
     hf_ledger_file *file = writer->file;
     const uint32_t count = LOAD(file->counters.row_count);
     const uint32_t limit = stack == HF_LEDGER_OVERFLOW_STACK ? HF_LEDGER_ROW_ROOM : HF_LEDGER_MAX_ROWS;
-    const size_t backed_rows = count + 1 + (size_class != HF_SIZE_CLASS_UNKNOWN);
+    const size_t backed_rows = count + 1 + (stack != HF_LEDGER_OVERFLOW_STACK || size_class != HF_SIZE_CLASS_UNKNOWN);
     if (count >= limit ||
         !hf_ledger_back_table(writer, file->rows, &writer->backed_bytes.rows, backed_rows * sizeof *file->rows))
         return HF_LEDGER_NO_ROOM;
     file->rows[count].stack = stack;
     file->rows[count].size_class = (uint16_t)size_class;
+    file->rows[count].is_of_other_heap = (file->stacks[stack].flags & HF_LEDGER_STACK_OF_OTHER_HEAP) != 0;
     PUBLISH(file->counters.row_count, count + 1);
     return (int32_t)count;
 }
@@ -144,14 +145,6 @@ void hf_ledger_count_alloc(hf_ledger_writer *writer, uint32_t row_index, uint64_
     step_changes(counters);
 }
 
-/* An emptied tally is set to zero, where subtracting would leave the rounding of its fractions behind. */
-static inline void subtract(hf_tally *live, const hf_tally *weight) {
-    if (live->samples <= 1)
-        *live = (hf_tally){0};
-    else
-        hf_tally_add_weighted(live, weight, -1);
-}
-
 void hf_ledger_count_free(hf_ledger_writer *writer, uint32_t row_index, const hf_tally *sample, uint64_t age_ns) {
     hf_ledger_counters *counters = &writer->file->counters;
     hf_ledger_row *row = &writer->file->rows[row_index];
@@ -159,8 +152,8 @@ void hf_ledger_count_free(hf_ledger_writer *writer, uint32_t row_index, const hf
     hf_ledger_advance(writer, &weight, age_ns);
     step_changes(counters);
     save_peak(row, LOAD(counters->peak_epoch));
-    subtract(&row->live, &weight);
-    subtract(&writer->live, &weight);
+    hf_ledger_subtract(&row->live, &weight);
+    hf_ledger_subtract(&writer->live, &weight);
     PUBLISH(counters->last_age_ns, age_ns);
     step_changes(counters);
 }

@@ -26,7 +26,7 @@ typedef struct {
     uint32_t frame_count;
     bool is_out_of_space;
     struct {
-        size_t rows, stacks, modules, frames;
+        size_t rows, stacks, modules, frames, texts;
     } backed_bytes; /* How much of each table is sure to have storage. */
     hf_ledger_history_writer history;
 } hf_ledger_writer;
@@ -38,7 +38,7 @@ bool hf_ledger_writer_init(hf_ledger_writer *writer, hf_ledger_file *file, const
  * not added again. Rows of the overflow stack have room set aside in the table, and the one of HF_SIZE_CLASS_UNKNOWN
  * has storage too. */
 int32_t hf_ledger_add_module(hf_ledger_writer *writer, const hf_ledger_module_entry *module);
-int32_t hf_ledger_add_stack(hf_ledger_writer *writer, const uint64_t *frames, uint32_t depth, bool cut);
+int32_t hf_ledger_add_stack(hf_ledger_writer *writer, const uint64_t *frames, uint32_t depth, unsigned flags);
 int32_t hf_ledger_add_row(hf_ledger_writer *writer, uint32_t stack, unsigned size_class);
 int32_t hf_ledger_add_freed_row(hf_ledger_writer *writer, uint32_t stack, unsigned lifetime_class);
 int32_t hf_ledger_add_work_unit(hf_ledger_writer *writer, const char *unit);

@@ -12,7 +12,8 @@ enum { DETAILED_EVERY = 10, FIRST_INTERVAL_BYTES = 256, MAGNITUDES = 65 };
 _Static_assert(HF_LEDGER_TREES < 64, "a word has a bit for each tree");
 
 static unsigned magnitude_of(const hf_ledger_row *row) {
-    return row->live.bytes >= 1 ? 64 - (unsigned)__builtin_clzll((uint64_t)row->live.bytes) : 0;
+    return row->live.bytes >= 1 && !row->is_of_other_heap ? 64 - (unsigned)__builtin_clzll((uint64_t)row->live.bytes)
+                                                          : 0;
 }
 
 /* Copies the largest live rows, without sorting: all above some magnitude, and as many of that one as fit. */

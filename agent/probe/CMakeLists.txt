@@ -1,10 +1,12 @@
 set(include_dir ${PROJECT_SOURCE_DIR}/agent/include)
 
 # The parts that hold no hook, and so can be tested in any program.
-hf_guest_module(probe SOURCES key_map.c lifetimes.c live_table.c lock.c sampler.c PUBLIC hf_ledger_guest hf_unwind_guest)
+hf_guest_module(probe SOURCES heap_table.c key_map.c lifetimes.c live_table.c lock.c sampler.c PUBLIC hf_ledger_guest hf_unwind_guest)
 
 add_library(libheapfleet SHARED complain.c hooks_c.c hooks_cxx.c hooks_jemalloc.c hooks_process.c instance.c launch.c
             modules.c next.c record.c settings.c settings_names.c settings_uplink.c sites.c start.c work.c)
+# The calls of heapfleet.h.
+target_sources(libheapfleet PRIVATE collector.c heap_record.c heaps.c label_table.c labels.c sites_labelled.c)
 set_target_properties(libheapfleet PROPERTIES OUTPUT_NAME heapfleet)
 target_include_directories(libheapfleet PRIVATE ${include_dir})
 target_link_libraries(libheapfleet PRIVATE hf_probe_guest)
@@ -18,7 +20,6 @@ target_link_options(libheapfleet PRIVATE LINKER:-z,now,-z,nodelete,-z,defs,--gc-
 add_library(heapfleet_link_stub MODULE stub.c)
 set_target_properties(heapfleet_link_stub PROPERTIES OUTPUT_NAME heapfleet-link
                                                      LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/heapfleet)
-target_include_directories(heapfleet_link_stub PRIVATE ${include_dir})
 target_link_options(heapfleet_link_stub PRIVATE LINKER:-soname,libheapfleet.so)
 add_dependencies(libheapfleet heapfleet_link_stub)
 

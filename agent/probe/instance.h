@@ -2,6 +2,8 @@
 #pragma once
 
 #include "ledger/spool_dir.h"
+#include "probe/collector.h"
+#include "probe/heap_table.h"
 #include "probe/lock.h"
 #include "probe/sites.h"
 
@@ -23,6 +25,10 @@ typedef struct {
 
     hf_sites sites;
     hf_key_map freed_rows;
+
+    hf_heap_table heap_blocks;
+    double heaps_weighed, heaps_weighed_squares; /* Sums over the samples of those heaps. */
+    hf_collector collector;
 } hf_instance;
 
 /* NULL while the agent is off. */

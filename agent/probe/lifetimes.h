@@ -9,6 +9,9 @@ HF_INLINE uint64_t hf_lifetimes_key(uint32_t stack, unsigned lifetime_class) {
     return hf_scramble((uint64_t)stack * HF_LIFETIME_CLASS_COUNT + lifetime_class);
 }
 
+/* The row's index, or HF_LEDGER_NO_ROOM. */
+int32_t hf_lifetimes_find_or_add(hf_key_map *rows, hf_ledger_writer *ledger, uint32_t stack, unsigned lifetime_class);
+
 /* The row's index, that of the overflow stack's if the table is full, or else HF_LEDGER_NO_ROOM. It keeps errno. */
 int32_t hf_lifetimes_add_row(hf_key_map *rows, hf_ledger_writer *ledger, uint32_t stack, unsigned lifetime_class);
 

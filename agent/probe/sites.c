@@ -7,6 +7,7 @@
 #include "probe/modules.h"
 #include "probe/sampler.h"
 #include "probe/settings.h"
+#include "probe/sites_labelled.h"
 #include "unwind/hash.h"
 
 /* Past this, the map by address starts again. */
@@ -60,41 +61,57 @@ static uint32_t make_frames(hf_sites *sites, hf_ledger_writer *ledger, uintptr_t
     return kept;
 }
 
-static int32_t find_stack(hf_sites *sites, hf_ledger_writer *ledger, uintptr_t *pcs, hf_unwind_result walk) {
-    walk.depth = make_frames(sites, ledger, pcs, walk.depth);
-    const uint64_t key = hf_stack_result(pcs, walk.depth, walk.cut).hash;
-    int32_t stack = hf_key_map_get(&sites->stacks, key);
-    if (stack != HF_KEY_ABSENT) return stack;
+int32_t hf_sites_add_stack(hf_sites *sites, hf_ledger_writer *ledger, uint64_t key, const uint64_t *words,
+                           uint32_t count, unsigned flags) {
     if (!hf_key_map_reserve(&sites->stacks)) return HF_LEDGER_NO_ROOM;
-    stack = hf_ledger_add_stack(ledger, pcs, walk.depth, walk.cut);
+    const int32_t stack = hf_ledger_add_stack(ledger, words, count, flags);
     if (stack != HF_LEDGER_NO_ROOM) hf_key_map_put(&sites->stacks, key, stack);
     return stack;
 }
 
-static int32_t find_row(hf_sites *sites, hf_ledger_writer *ledger, uint32_t stack, unsigned size_class) {
+int32_t hf_sites_find_stack(hf_sites *sites, hf_ledger_writer *ledger, uintptr_t *pcs, hf_unwind_result walk,
+                            bool may_add) {
+    walk.depth = make_frames(sites, ledger, pcs, walk.depth);
+    const uint64_t key = hf_stack_result(pcs, walk.depth, walk.cut).hash;
+    const int32_t stack = hf_key_map_get(&sites->stacks, key);
+    if (stack != HF_KEY_ABSENT) return stack;
+    if (!may_add) return HF_LEDGER_NO_ROOM;
+    return hf_sites_add_stack(sites, ledger, key, pcs, walk.depth, walk.cut ? HF_LEDGER_STACK_CUT : 0);
+}
+
+int32_t hf_sites_find_row(hf_sites *sites, hf_ledger_writer *ledger, uint32_t stack, unsigned size_class,
+                          bool may_add) {
     const uint64_t key = hf_scramble((uint64_t)stack << 8 | size_class);
     int32_t row = hf_key_map_get(&sites->rows, key);
     if (row != HF_KEY_ABSENT) return row;
-    if (!hf_key_map_reserve(&sites->rows)) return HF_LEDGER_NO_ROOM;
+    if (!may_add || !hf_key_map_reserve(&sites->rows)) return HF_LEDGER_NO_ROOM;
     row = hf_ledger_add_row(ledger, stack, size_class);
     if (row != HF_LEDGER_NO_ROOM) hf_key_map_put(&sites->rows, key, row);
     return row;
 }
 
-int32_t hf_sites_add(hf_sites *sites, hf_ledger_writer *ledger, uint64_t key, uintptr_t *pcs, hf_unwind_result walk,
-                     unsigned size_class) {
-    const int host_errno = errno;
-    const int32_t stack = find_stack(sites, ledger, pcs, walk);
-    int32_t site = stack == HF_LEDGER_NO_ROOM ? stack : find_row(sites, ledger, (uint32_t)stack, size_class);
-    if (site == HF_LEDGER_NO_ROOM) {
-        site = find_row(sites, ledger, HF_LEDGER_OVERFLOW_STACK, size_class);
-        if (site == HF_LEDGER_NO_ROOM) site = find_row(sites, ledger, HF_LEDGER_OVERFLOW_STACK, HF_SIZE_CLASS_UNKNOWN);
-        if (site != HF_LEDGER_NO_ROOM) site |= HF_SITE_OVERFLOWED;
-        if (ledger->is_out_of_space) hf_complain_once(HF_LEDGER_OUT_OF_SPACE, "the totals stay right");
-    }
+void hf_sites_remember(hf_sites *sites, uint64_t key, int32_t site) {
     if (sites->rows_by_address.count >= MAX_REMEMBERED_SITES) hf_key_map_clear(&sites->rows_by_address);
     if (site != HF_LEDGER_NO_ROOM && hf_key_map_reserve(&sites->rows_by_address))
         hf_key_map_put(&sites->rows_by_address, key, site);
+}
+
+int32_t hf_sites_add(hf_sites *sites, hf_ledger_writer *ledger, uint64_t key, uintptr_t *pcs, hf_unwind_result walk,
+                     unsigned size_class) {
+    const int host_errno = errno;
+    const int32_t stack = hf_sites_find_stack(sites, ledger, pcs, walk, true);
+    int32_t site = stack;
+    if (stack != HF_LEDGER_NO_ROOM)
+        site = hf_thread_labels.hash ? hf_sites_find_labelled_row(sites, ledger, (uint32_t)stack, size_class)
+                                     : hf_sites_find_row(sites, ledger, (uint32_t)stack, size_class, true);
+    if (site == HF_LEDGER_NO_ROOM) {
+        site = hf_sites_find_row(sites, ledger, HF_LEDGER_OVERFLOW_STACK, size_class, true);
+        if (site == HF_LEDGER_NO_ROOM)
+            site = hf_sites_find_row(sites, ledger, HF_LEDGER_OVERFLOW_STACK, HF_SIZE_CLASS_UNKNOWN, true);
+        if (site != HF_LEDGER_NO_ROOM) site |= HF_SITE_OVERFLOWED;
+        if (ledger->is_out_of_space) hf_complain_once(HF_LEDGER_OUT_OF_SPACE, "the totals stay right");
+    }
+    hf_sites_remember(sites, key, site);
     errno = host_errno;
     return site;
 }

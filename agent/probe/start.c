@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "probe/complain.h"
+#include "probe/heaps.h"
 #include "probe/hook.h"
 #include "probe/modules.h"
 #include "probe/settings.h"
@@ -76,7 +77,7 @@ bool hf_resume_sampling(hf_pause pause) {
 
 /* A child of _Fork or clone does without this: it finishes its parent's gap, and is as old as its ledger. */
 static void begin_child(void) {
-    hf_thread_sampler = (hf_sampler){0};
+    hf_thread_sampler = hf_thread_heap_sampler = (hf_sampler){0};
     if (!hf_self->file) hf_instance_begin();
 }
 

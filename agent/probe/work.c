@@ -1,8 +1,7 @@
 /* hf_add_work. */
 #include "heapfleet.h"
 
-#include "probe/instance.h"
-#include "probe/record.h"
+#include "probe/calls.h"
 
 static _Atomic unsigned stripes_given;
 static HF_THREAD_LOCAL unsigned stripe; /* 0 until the thread has one. */
@@ -15,13 +14,10 @@ static HF_NOINLINE int32_t add_unit(hf_instance *self, const char *unit) {
 }
 
 void hf_add_work(const char *unit, uint64_t count) {
-    hf_instance *self = hf_self;
-    if (!self) return;
-    if (HF_UNLIKELY(!self->file) && !self->has_failed) hf_record_open(NULL);
-    hf_ledger_file *file = self->file;
+    hf_ledger_file *file = hf_calls_ledger();
     if (!file) return;
     int32_t index = unit ? hf_ledger_find_work_unit(file, unit) : HF_LEDGER_NO_ROOM;
-    if (HF_UNLIKELY(index == HF_LEDGER_NO_ROOM) && unit) index = add_unit(self, unit);
+    if (HF_UNLIKELY(index == HF_LEDGER_NO_ROOM) && unit) index = add_unit(hf_self, unit);
     if (HF_UNLIKELY(!stripe)) stripe = ++stripes_given;
     if (index == HF_LEDGER_NO_ROOM)
         hf_ledger_count_loss(file, HF_LOSS_DROPPED_WORK);

@@ -10,6 +10,7 @@ void hf_record_fini(hf_record *record) {
     hf_profile_fini(&record->freed);
     free(record->sizes.items);
     free(record->large_sizes.items);
+    g_free(record->gc);
     *record = (hf_record){0};
 }
 
@@ -40,6 +41,8 @@ static void fold_record(hf_record *earlier, hf_record later) {
     hf_profile_overlay(&earlier->live, &later.live);
     fold_sketch(&earlier->sizes, &later.sizes);
     fold_sketch(&earlier->large_sizes, &later.large_sizes);
+    if (earlier->gc && later.gc) hf_gc_append(earlier->gc, later.gc);
+    if (!earlier->gc) earlier->gc = g_steal_pointer(&later.gc);
     hf_record_fini(&later);
 }
 

@@ -19,6 +19,7 @@ typedef struct {
     hf_record_head head;
     hf_profile allocated, live, freed;
     hf_sketch_list sizes, large_sizes;
+    hf_gc *gc; /* NULL if there was no collection. */
 } hf_record;
 
 void hf_record_fini(hf_record *record);

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "ledger/reader_collector.h"
 #include "wire/codec.h"
 
 /* A shorter push is within every limit, since an entry of any table takes more than this many bytes. */
@@ -12,8 +13,16 @@ typedef struct {
     GArray *keys;         /* Of hf_sent_stack, by index. */
     GArray *stacks;       /* Of hf_stack, in the same order. */
     GPtrArray *locations; /* Those of each stack in turn. */
+    GPtrArray *labels;    /* The arrays that the stacks point to. */
+    GHashTable *named;    /* Of named_place, by key. */
     bool lacks_names;
 } definitions;
+
+/* A frame that a runtime named, and that has no address. */
+typedef struct {
+    hf_place place;
+    hf_frame frame;
+} named_place;
 
 static int by_index(const void *left, const void *right) {
     const uint64_t a = ((const hf_sent_stack *)left)->index, b = ((const hf_sent_stack *)right)->index;
@@ -58,6 +67,17 @@ static GArray *list_unsent(const hf_journal *journal) {
     return g_array_set_size(unsent, distinct);
 }
 
+static const hf_place *place_of_named(definitions *defined, const hf_frame *frame) {
+    const hf_location wire = {"", .frames = frame, .frame_count = 1};
+    const uint64_t key = MAX(hf_location_key(&wire), 1);
+    named_place *found = g_hash_table_lookup(defined->named, &key);
+    if (found) return &found->place;
+    found = g_memdup2(&(named_place){{wire, key}, *frame}, sizeof *found);
+    found->place.wire.frames = &found->frame;
+    g_hash_table_insert(defined->named, &found->place.key, found);
+    return &found->place;
+}
+
 static void define_stack(definitions *out, hf_sent_stack *sent, const hf_ledger_stack *read, size_t max_depth,
                          hf_source *source) {
     hf_stack stack = {.flags = read->flags | (read->depth > max_depth ? HF_STACK_TRUNCATED : 0),
@@ -67,13 +87,18 @@ static void define_stack(definitions *out, hf_sent_stack *sent, const hf_ledger_
     for (size_t i = 0; i < stack.depth; i++) {
         const hf_ledger_frame *frame = &read->frames[i];
         if (!i || frame->module != frame[-1].module) module = hf_source_module(source, frame->module);
-        const hf_place *place = hf_module_place(module, frame->address);
+        const hf_place *place =
+            frame->named.function ? place_of_named(out, &frame->named) : hf_module_place(module, frame->address);
         keys[i] = place->key;
         out->lacks_names |= !place->key;
         if (!out->lacks_names) g_ptr_array_add(out->locations, (void *)&place->wire);
     }
     if (out->lacks_names) return;
-    sent->key = stack.key = hf_stack_key(keys, stack.depth, stack.flags);
+    stack.label_count = read->label_count;
+    stack.labels = g_memdup2(read->labels, read->label_count * sizeof *read->labels);
+    g_ptr_array_add(out->labels, (void *)stack.labels);
+    sent->key = stack.key =
+        hf_labelled_key(hf_stack_key(keys, stack.depth, stack.flags), stack.labels, stack.label_count);
     g_array_append_val(out->stacks, stack);
 }
 
@@ -128,7 +153,8 @@ static void add_snapshots(hf_snapshots *out, const hf_snapshots *list, const hf_
     }
 }
 
-static GByteArray *encode(const hf_journal *journal, const hf_source *source, const definitions *defined) {
+static GByteArray *encode(const hf_journal *journal, const hf_source *source, const definitions *defined,
+                          const hf_scan_history *scan) {
     const hf_record_head *head = &journal->sent.head;
     hf_push push = {.identity = *hf_ledger_peek_identity(source->reader),
                     .first_sequence = head->first_sequence,
@@ -144,6 +170,8 @@ static GByteArray *encode(const hf_journal *journal, const hf_source *source, co
                     .peak_traffic_bytes = journal->marks.peak_traffic_bytes,
                     .sizes = journal->sent.sizes,
                     .large_sizes = journal->sent.large_sizes,
+                    .gc = journal->sent.gc,
+                    .scan = scan->count ? scan : NULL,
                     .loss = head->loss,
                     .gauges = head->gauges};
     for (size_t i = 0; i < HF_MAX_WORK_UNITS; i++)
@@ -177,20 +205,33 @@ static hf_status check_limits(const GByteArray *body, hf_error *error) {
     return status;
 }
 
+/* The ledger keeps the latest scan, so the journal need not. It waits until the backlog has drained. */
+static hf_status read_due_scan(hf_scan_history *out, const hf_journal *journal, hf_source *source, hf_error *error) {
+    out->count = 0;
+    const bool is_new = hf_ledger_scan_count(source->reader) != journal->marks.sent_scans;
+    if (journal->backlog.count || !(is_new || hf_journal_is_at_end(journal))) return HF_OK;
+    return hf_ledger_read_scan(out, source->reader, error);
+}
+
 static hf_status compose_within(hf_journal *journal, hf_source *source, size_t max_depth, hf_error *error) {
     g_autoptr(GArray) keys = list_unsent(journal);
     g_autoptr(GArray) stacks = g_array_new(FALSE, FALSE, sizeof(hf_stack));
     g_autoptr(GPtrArray) locations = g_ptr_array_new();
-    definitions defined = {keys, stacks, .locations = locations};
+    g_autoptr(GPtrArray) labels = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GHashTable) named = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free);
+    definitions defined = {keys, stacks, locations, labels, .named = named};
+    hf_scan_history scan;
     hf_status status = define_stacks(&defined, source, max_depth, error);
+    if (!status) status = read_due_scan(&scan, journal, source, error);
     if (status || defined.lacks_names) return status;
-    g_autoptr(GByteArray) body = encode(journal, source, &defined);
+    g_autoptr(GByteArray) body = encode(journal, source, &defined, &scan);
     status = check_limits(body, error);
     if (status) return status;
     g_byte_array_unref(journal->body);
     journal->body = g_steal_pointer(&body);
     journal->marks.flags |= HF_JOURNAL_HAS_BASE | (has_peak(journal) ? HF_JOURNAL_PEAK_SENT : 0);
     if (has_snapshots(journal)) journal->marks.flags |= HF_JOURNAL_SNAPSHOTS_SENT;
+    if (scan.count) journal->marks.sent_scans = hf_ledger_scan_count(source->reader);
     if (keys->len) g_array_sort(g_array_append_vals(journal->keys, keys->data, keys->len), by_index);
     return HF_OK;
 }

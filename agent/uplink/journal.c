@@ -24,6 +24,7 @@ void hf_journal_free(hf_journal *journal) {
     g_byte_array_unref(journal->body);
     hf_profile_fini(&journal->sent_live);
     g_array_unref(journal->keys);
+    g_free(journal->gc);
     g_free(journal);
 }
 
@@ -131,6 +132,7 @@ void hf_journal_forget_base(hf_journal *journal) {
     /* The next reading takes again the snapshots that were dropped. */
     journal->marks.snapshots_age_ns = 0;
     memset(journal->marks.snapshot_versions, 0, sizeof journal->marks.snapshot_versions);
+    journal->marks.sent_scans = 0;
     g_array_set_size(journal->keys, 0);
     g_byte_array_set_size(journal->body, 0);
 }

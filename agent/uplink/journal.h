@@ -19,6 +19,7 @@ typedef struct {
     uint64_t peak_number, peak_age_ns, peak_traffic_bytes;
     uint64_t snapshots_age_ns, snapshot_versions[HF_SNAPSHOT_LIST_COUNT]; /* See snapshots.h. */
     uint64_t memory_limit_bytes;
+    uint64_t sent_scans; /* How many scan cycles had ended when the latest was sent. */
     uint64_t flags;
 } hf_journal_marks;
 
@@ -38,6 +39,7 @@ typedef struct {
     hf_journal_marks marks;
     hf_profile allocated, freed, peak;              /* At the latest reading. */
     hf_snapshots snapshots[HF_SNAPSHOT_LIST_COUNT]; /* The lists that the server has yet to acknowledge. */
+    hf_gc *gc; /* All collections until the latest reading; NULL if there was none. */
     hf_backlog backlog;
     hf_record sent;       /* The record that is being delivered; numbered 0 if there is none. */
     GByteArray *body;     /* Its push; empty until that is composed. */
@@ -48,8 +50,8 @@ typedef struct {
 hf_journal *hf_journal_new(void);
 void hf_journal_free(hf_journal *journal); /* Takes NULL. */
 
-/* Adds to the backlog how `reading` differs from the one before. `record` brings the sketches and the gauges, and is
- * taken over. */
+/* Adds to the backlog how `reading` differs from the one before. `record` brings the sketches, the collections and the
+ * gauges, and is taken over. */
 void hf_journal_add_reading(hf_journal *journal, const hf_ledger_reading *reading, hf_record record);
 
 /* Makes the oldest record of the backlog the one to send, unless there is one already. False if nothing waits. */

@@ -37,6 +37,8 @@ static void put_snapshots(GByteArray *out, const hf_snapshots *list) {
     }
 }
 
+static void put_gc(GByteArray *out, const hf_gc *gc) { put(out, gc, gc ? sizeof *gc : 0); }
+
 static void put_record(GByteArray *out, const hf_record *record) {
     put(out, &record->head, sizeof record->head);
     put_profile(out, &record->allocated);
@@ -44,6 +46,7 @@ static void put_record(GByteArray *out, const hf_record *record) {
     put_profile(out, &record->freed);
     put_sketch(out, &record->sizes);
     put_sketch(out, &record->large_sizes);
+    put_gc(out, record->gc);
 }
 
 static GByteArray *encode(const hf_journal *journal) {
@@ -54,6 +57,7 @@ static GByteArray *encode(const hf_journal *journal) {
     put_profile(out, &journal->peak);
     for (size_t i = 0; i < HF_SNAPSHOT_LIST_COUNT; i++) put_snapshots(out, &journal->snapshots[i]);
     put_profile(out, &journal->sent_live);
+    put_gc(out, journal->gc);
     put(out, journal->keys->data, journal->keys->len * sizeof(hf_sent_stack));
     put(out, journal->body->data, journal->body->len);
     put_record(out, &journal->sent);
@@ -124,6 +128,11 @@ static void take_snapshots(hf_snapshots *out, cursor *in) {
     }
 }
 
+static hf_gc *take_gc(cursor *in) {
+    const cursor part = take(in);
+    return part.left_bytes == sizeof(hf_gc) ? g_memdup2(part.next, sizeof(hf_gc)) : NULL;
+}
+
 static void take_record(hf_record *out, cursor *in) {
     take_value(&out->head, sizeof out->head, in);
     take_profile(&out->allocated, in);
@@ -131,6 +140,7 @@ static void take_record(hf_record *out, cursor *in) {
     take_profile(&out->freed, in);
     take_sketch(&out->sizes, in);
     take_sketch(&out->large_sizes, in);
+    out->gc = take_gc(in);
 }
 
 static hf_journal *decode(cursor in) {
@@ -142,6 +152,7 @@ static hf_journal *decode(cursor in) {
     take_profile(&journal->peak, &in);
     for (size_t i = 0; i < HF_SNAPSHOT_LIST_COUNT; i++) take_snapshots(&journal->snapshots[i], &in);
     take_profile(&journal->sent_live, &in);
+    journal->gc = take_gc(&in);
     const cursor keys = take(&in), body = take(&in);
     g_array_append_vals(journal->keys, keys.next, (guint)(keys.left_bytes / sizeof(hf_sent_stack)));
     g_byte_array_append(journal->body, (const uint8_t *)body.next, (guint)body.left_bytes);

@@ -1,5 +1,6 @@
 #include "uplink/stream.h"
 
+#include "ledger/reader_collector.h"
 #include "uplink/backoff.h"
 #include "uplink/compose.h"
 #include "uplink/gauges.h"
@@ -111,7 +112,9 @@ static hf_status take_reading(hf_stream *stream, int64_t now_ns, hf_error *error
     hf_ledger_reader *reader = stream->source.reader;
     hf_ledger_reading reading = {0};
     hf_record record = {0};
+    hf_gc collections, collected;
     hf_status status = hf_source_read(&reading, &stream->source, error);
+    if (!status) status = hf_ledger_read_gc(&collections, &collected, stream->journal->gc, reader, error);
     if (!status) status = hf_snapshots_take(stream->journal, reader, &reading, error);
     if (!status) status = take_sketches(&record, stream, error);
     if (!status) {
@@ -120,6 +123,11 @@ static hf_status take_reading(hf_stream *stream, int64_t now_ns, hf_error *error
         if (reading.ended) hf_link_hasten(stream->context->link);
         if (!reading.ended) record.head.gauges = hf_gauges_read("", hf_ledger_local_pid(reader), tick_ns / 2);
         if (!reading.ended) hf_ledger_stamp_heartbeat(reader);
+        if (!hf_gc_is_empty(&collections)) {
+            record.gc = g_memdup2(&collections, sizeof collections);
+            g_free(stream->journal->gc);
+            stream->journal->gc = g_memdup2(&collected, sizeof collected);
+        }
         hf_journal_add_reading(stream->journal, &reading, record);
         stream->is_unsaved = true;
         stream->reading_ns = (now_ns / tick_ns + TICKS_PER_INTERVAL) * tick_ns;

@@ -47,6 +47,10 @@ static inline bool hf_gc_is_empty(const hf_gc *gc) {
     return !gc->kinds[HF_GC_KIND_MINOR].count && !gc->kinds[HF_GC_KIND_MAJOR].count && !gc->known_sizes;
 }
 
+static inline uint64_t hf_gc_count(const hf_gc *gc) {
+    return gc->kinds[HF_GC_KIND_MINOR].count + gc->kinds[HF_GC_KIND_MAJOR].count;
+}
+
 /* Counts one collection. */
 void hf_collections_add_pause(hf_collections *kind, uint64_t pause_ns);
 void hf_gc_set_size(hf_gc *gc, hf_gc_size which, uint64_t size_bytes);

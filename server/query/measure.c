@@ -3,6 +3,7 @@
 #include "query/fleet.h"
 #include "query/history.h"
 #include "query/internal.h"
+#include "query/rows.h"
 #include "query/sites.h"
 #include "summary/size_class.h"
 
@@ -36,7 +37,7 @@ hf_status hf_measure_add_level_quality(hf_quality *quality, hf_query *query, con
 static hf_status measure_peak(hf_measurement *out, const hf_selection *selection, hf_error *error) {
     for (size_t i = 0; i < selection->count; i++) {
         const hf_instance *instance = selection->instances[i];
-        if (instance->progress.has_peak &&
+        if (instance->progress.has_peak && !hf_rows_may_be_of_other_heaps(selection->query, instance) &&
             (!out->instance || instance->progress.peak_bytes > out->instance->progress.peak_bytes))
             out->instance = instance;
     }

@@ -61,6 +61,18 @@ bool hf_rows_are_narrowed(hf_query *query, const hf_instance *instance) {
     return filter && filter->mask;
 }
 
+bool hf_rows_may_be_of_other_heaps(hf_query *query, const hf_instance *instance) {
+    const hf_row_filter *filter = hf_query_row_filter(query, instance);
+    bool names_heap = false;
+    for (guint i = 0; filter && i < filter->matchers->len; i++) {
+        const hf_matcher *matcher = &g_array_index(filter->matchers, hf_matcher, i);
+        if (!(filter->mask >> i & 1) || strcmp(matcher->label, HF_HEAP_LABEL) != 0) continue;
+        if (!matcher->negated && strcmp(matcher->value, HF_MALLOC_HEAP) == 0) return false;
+        names_heap = true;
+    }
+    return names_heap;
+}
+
 hf_status hf_rows_narrow(hf_profile *rows, hf_query *query, const hf_instance *instance, hf_error *error) {
     hf_row_filter *filter = hf_query_row_filter(query, instance);
     if (!filter) return HF_OK;

@@ -19,6 +19,8 @@ void hf_query_set_row_filter(hf_query *query, const hf_instance *instance, hf_ro
 
 /* Whether the instance's selector chose rows by a label, and so figures that know no labels do not apply. */
 bool hf_rows_are_narrowed(hf_query *query, const hf_instance *instance);
+/* Whether it may have chosen another heap than malloc's, which is the only one that has a peak. */
+bool hf_rows_may_be_of_other_heaps(hf_query *query, const hf_instance *instance);
 /* Removes the rows that were not chosen. */
 hf_status hf_rows_narrow(hf_profile *rows, hf_query *query, const hf_instance *instance, hf_error *error);
 

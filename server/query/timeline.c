@@ -101,11 +101,10 @@ static hf_status fill_points(hf_timeline *out, const sequence *s, hf_query *quer
 
 static const char *why_none(const hf_selection *selection, const hf_instance *largest) {
     if (!selection->count) return hf_selection_why_empty(selection);
-    if (!largest) return "no selected instance has a timeline, since none has recorded a peak";
-    if (hf_rows_are_narrowed(selection->query, largest))
+    if (hf_rows_are_narrowed(selection->query, largest ? largest : selection->instances[0]))
         return "a timeline is of all that a process took from malloc, so it cannot be selected by `heap` or by a "
                "thread's label";
-    return NULL;
+    return largest ? NULL : "no selected instance has a timeline, since none has recorded a peak";
 }
 
 hf_status hf_timeline_gather(const hf_timeline **out, const hf_selection *selection, hf_axis axis, hf_sites *sites,

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from support import BUILD, PROBE, callgrind, environment
+from support import BUILD, PROBE, ROOT, callgrind, environment
 from support.hosts import Program
 from support.ledgers import NEVER
 
@@ -41,5 +41,5 @@ def test_it_exports_only_hooks_and_the_header():
     assert set(listing) - operators == {
         *"malloc calloc realloc reallocarray free aligned_alloc memalign posix_memalign valloc pvalloc".split(),
         *"mallocx rallocx xallocx dallocx sdallocx dlclose chroot setuid seteuid setreuid setresuid".split(),
-        "hf_add_work",
+        *re.findall(r"^HF_API .*?(hf_\w+)\(", (ROOT / "agent/include/heapfleet.h").read_text(), re.MULTILINE),
     }

@@ -37,7 +37,7 @@ static int set_up(void **state) {
     assert_int_equal(hf_spool_publish(&writer, directory, &identity, NULL, NULL), HF_OK);
     assert_int_equal(hf_ledger_add_module(&writer, &(hf_ledger_module_entry){.path = "/bin/app"}), 0);
     const uint64_t frames[] = {UINT64_C(1) << HF_LEDGER_FRAME_MODULE_SHIFT | 0x1234, 0};
-    assert_int_equal(hf_ledger_add_stack(&writer, frames, 2, true), 1);
+    assert_int_equal(hf_ledger_add_stack(&writer, frames, 2, HF_LEDGER_STACK_CUT), 1);
     for (unsigned row = 0; row < 2; row++) assert_int_equal(hf_ledger_add_row(&writer, 1, 10 + row), row);
     assert_int_equal(hf_ledger_reader_new(&reader, path, NULL), HF_OK);
     return 0;

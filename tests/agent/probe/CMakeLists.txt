@@ -9,6 +9,8 @@ if(NOT HEAPFLEET_SANITIZE)
           ${PROJECT_SOURCE_DIR}/agent/ledger/writer.c ${PROJECT_SOURCE_DIR}/proto/summary/sketch.c
           ${probe}/lifetimes.c ${PROJECT_SOURCE_DIR}/agent/ledger/writer_lifetimes.c
           ${PROJECT_SOURCE_DIR}/agent/ledger/writer_timeline.c
+          ${probe}/collector.c ${probe}/heap_record.c ${probe}/heap_table.c ${probe}/heaps.c ${probe}/label_table.c
+          ${probe}/labels.c ${probe}/sites_labelled.c ${PROJECT_SOURCE_DIR}/agent/ledger/writer_calls.c
           LIBS hf_ledger hf_probe_guest Threads::Threads)
   target_include_directories(test_recording_races PRIVATE ${PROJECT_SOURCE_DIR}/agent/include)
   # The ledger's fences are for another process, which ThreadSanitizer does not see.

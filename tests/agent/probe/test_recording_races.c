@@ -7,6 +7,7 @@
 
 #include "heapfleet.h"
 #include "ledger/reader.h"
+#include "ledger/reader_collector.h"
 #include "ledger/spool.h"
 #include "probe/instance.h"
 #include "probe/next.h"
@@ -25,6 +26,19 @@ static void *block_of(uintptr_t thread, uintptr_t index) { return (void *)(4096 
 
 static __attribute__((noinline)) void allocate(void *block) { hf_record_alloc(block, SIZE_BYTES, &HF_UNWIND_CALLER()); }
 
+/* Leaves one block of the heap "pool" live for each thread. */
+static void call_the_header(uintptr_t thread, uintptr_t index) {
+    hf_heap *pool = hf_heap_named("pool");
+    hf_set_label("tenant", (char[]){(char)('a' + index % 26), '\0'});
+    if (index % 500 == 499) hf_heap_free_arena(pool, block_of(thread, 0));
+    hf_heap_alloc(pool, block_of(thread, 0), block_of(thread, index), SIZE_BYTES);
+    if (index % 3 == 0) hf_heap_free(pool, block_of(thread, index));
+    hf_collection collection = HF_COLLECTION_INIT;
+    collection.kind = HF_GC_MINOR;
+    collection.pause_ns = 1000;
+    if (index % 10 == 0) hf_report_collection(&collection);
+}
+
 static void *churn(void *argument) {
     const uintptr_t thread = (uintptr_t)argument;
     for (int round = 0; round < ROUNDS; round++) {
@@ -32,6 +46,7 @@ static void *churn(void *argument) {
             allocate(block_of(thread, i));
             hf_record_free((char *)block_of(thread, i) + 8); /* No sample, but in the chain of one. */
             hf_add_work(i % 2 ? "odd" : "even", 1);
+            if (round == 0) call_the_header(thread, i);
         }
         for (uintptr_t i = round == ROUNDS - 1; i < BLOCKS; i++) {
             hf_live_sample sample;
@@ -62,15 +77,22 @@ static void test_no_sample_or_free_is_lost_and_every_reading_is_possible(void **
     pthread_t threads[THREADS];
     for (uintptr_t i = 0; i < THREADS; i++) pthread_create(&threads[i], NULL, churn, (void *)i);
     hf_ledger_reading reading = {0};
+    hf_gc seen = {0}, collected = {0};
     for (bool last = false; !last; g_usleep(100)) {
         last = !running;
         assert_int_equal(hf_ledger_read(&reading, reader, NULL), HF_OK);
-        assert_in_range(hf_profile_total(&reading.live).bytes, 0, THREADS * BLOCKS * SIZE_BYTES);
+        assert_in_range(reading.malloc_live.bytes, 0, THREADS * BLOCKS * SIZE_BYTES);
+        hf_gc span, totals;
+        assert_int_equal(hf_ledger_read_gc(&span, &totals, &seen, reader, NULL), HF_OK);
+        if (!hf_gc_is_empty(&span)) seen = totals;
+        hf_gc_append(&collected, &span);
     }
     for (int i = 0; i < THREADS; i++) pthread_join(threads[i], NULL);
 
-    assert_near(hf_profile_total(&reading.allocated).bytes, THREADS * ROUNDS * BLOCKS * SIZE_BYTES, 0);
-    assert_near(hf_profile_total(&reading.live).bytes, THREADS * SIZE_BYTES, 0);
+    assert_near(hf_profile_total(&reading.allocated).bytes, THREADS * (ROUNDS + 1) * BLOCKS * SIZE_BYTES, 0);
+    assert_near(hf_profile_total(&reading.live).bytes, 2 * THREADS * SIZE_BYTES, 0);
+    assert_near(reading.malloc_live.bytes, THREADS * SIZE_BYTES, 0);
+    assert_int_equal(collected.kinds[HF_GC_KIND_MINOR].pause_total_ns, THREADS * BLOCKS / 10 * 1000);
     assert_in_range(hf_profile_total(&reading.peak).bytes, BLOCKS * SIZE_BYTES, THREADS * BLOCKS * SIZE_BYTES);
     assert_int_equal(reading.work[0].count + reading.work[1].count, THREADS * ROUNDS * BLOCKS);
     assert_int_equal(reading.loss.dropped_samples + reading.loss.dropped_frees + reading.loss.dropped_work, 0);

@@ -8,3 +8,7 @@ foreach(host scripted_host timed_host)
   target_compile_options(${host} PRIVATE -O2 -g -fno-optimize-sibling-calls)
   target_link_options(${host} PRIVATE -Wl,--build-id)
 endforeach()
+
+add_executable(header_host header_host.c)
+target_compile_options(header_host PRIVATE -O1 -g -fno-optimize-sibling-calls)
+target_link_libraries(header_host PRIVATE hf_agent Threads::Threads)
