@@ -35,7 +35,9 @@ def test_it_needs_only_libc_and_libm():
 
 
 def test_it_exports_only_hooks_and_the_header():
-    listing = subprocess.check_output(["nm", "--dynamic", "--defined-only", "--just-symbols", PROBE], text=True).split()
+    listing = subprocess.check_output(
+        ["nm", "-D", "--extern-only", "--defined-only", "--just-symbols", PROBE], text=True
+    ).split()
     operators = {name for name in listing if re.match("_Z(nw|na|dl|da)", name)}
     assert len(operators) == 20
     assert set(listing) - operators == {
