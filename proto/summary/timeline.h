@@ -1,6 +1,7 @@
 /* An instance's life as people read it: snapshots along one axis, some with a call tree. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -15,14 +16,18 @@ typedef struct {
     const char *name, *file, *module; /* The last two may be "". */
     uint32_t line;                    /* Or 0. */
     uint32_t depth;                   /* 0 for a root. */
-    double bytes, objects;            /* With those of its children, listed or pruned. */
-    double self_bytes;                /* Of the stacks that end here. */
+    uint64_t id;                      /* Of the names on the way to it, so the same in any tree. */
+    hf_tally total;                   /* With that of its children, listed or pruned. */
+    hf_tally ending;                  /* Of the stacks that end here. */
+    double base;                      /* In a comparison: the other side's total. */
 } hf_call_node;
 
 /* Each node is followed by its descendants, and the largest of siblings comes first. */
 typedef struct {
     const hf_call_node *nodes;
     size_t count;
+    double min_share; /* That nodes were pruned by. */
+    bool is_zoomed;
 } hf_call_tree;
 
 typedef enum { HF_POINT_PLAIN, HF_POINT_DETAILED, HF_POINT_PEAK } hf_point_kind;

@@ -36,13 +36,13 @@ static const hf_call_node *put_node(GString *out, const hf_call_node *node, doub
     for (const hf_call_node *at = next; at != end && at->depth >= child_depth; at++) {
         if (at->depth > child_depth) continue;
         children++;
-        rest_bytes -= at->bytes;
+        rest_bytes -= at->total.bytes;
     }
-    const bool has_rest = rest_bytes >= 1 && (children || !node || node->self_bytes < bytes);
+    const bool has_rest = rest_bytes >= 1 && (children || !node || node->ending.bytes < bytes);
     g_string_append_printf(out, "%*sn%zu: %.0f ", (int)child_depth, "", children + has_rest, bytes);
     put_label(out, node);
     g_string_append_c(out, '\n');
-    while (children--) next = put_node(out, next, next->bytes, next + 1, end);
+    while (children--) next = put_node(out, next, next->total.bytes, next + 1, end);
     if (has_rest)
         g_string_append_printf(out, "%*sn0: %.0f in other places, all below the threshold\n", (int)child_depth + 1, "",
                                rest_bytes);

@@ -1,8 +1,8 @@
 file(GLOB routes CONFIGURE_DEPENDS routes/*.c)
 hf_module(http
   SOURCES
-    beside.c dispatch.c exchange.c json.c linger.c listener.c page.c params.c plots.c push.c response.c routes.c server.c
-    ${routes}
+    beside.c dispatch.c exchange.c flame.c json.c linger.c listener.c page.c params.c plots.c push.c response.c
+    routes.c server.c ${routes}
   PUBLIC hf_base
   PRIVATE hf_compare hf_formats hf_ingest hf_present hf_query hf_store PkgConfig::JANSSON PkgConfig::MHD Threads::Threads)
 hf_embed(hf_http hf_page_style ${CMAKE_CURRENT_SOURCE_DIR}/page.css)

@@ -72,6 +72,10 @@ const char *hf_param_required(hf_request *request, const char *name) {
     return text;
 }
 
+void hf_param_refuse(hf_request *request, const char *name, const char *expected) {
+    fault(request, "`%s` is " QUOTED "; it must be %s", name, hf_param_text(request, name, ""), expected);
+}
+
 int hf_param_enum(hf_request *request, const char *name, const char *const *choices, int fallback) {
     const char *text = hf_param_text(request, name, NULL);
     if (!text) return fallback;

@@ -42,6 +42,8 @@ hf_status hf_params_status(const hf_request *request, hf_error *error);
 const char *hf_param_text(const hf_request *request, const char *name, const char *fallback);
 /* Its absence is a fault, and gives "". */
 const char *hf_param_required(hf_request *request, const char *name);
+/* Makes its value a fault: it must be `expected`. */
+void hf_param_refuse(hf_request *request, const char *name, const char *expected);
 /* An index into `choices`, which ends with NULL. */
 int hf_param_enum(hf_request *request, const char *name, const char *const *choices, int fallback);
 /* Bounds are inclusive, and the fallback may lie outside them. */

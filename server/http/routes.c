@@ -5,8 +5,11 @@
 // clang-format off
 #define EACH_ROUTE(X) \
     X(hf_route_compare) \
+    X(hf_route_compare_flamegraph) \
+    X(hf_route_compare_markdown) \
     X(hf_route_compare_page) \
     X(hf_route_export) \
+    X(hf_route_flamegraph) \
     X(hf_route_gc) \
     X(hf_route_healthz) \
     X(hf_route_index_page) \

@@ -25,9 +25,12 @@ static hf_level coarsest_level(const hf_plot *plot) {
     return level;
 }
 
-const char *hf_plot_part_of(const hf_site *site, const char *split) {
-    return strcmp(split, HF_SPLIT_FUNCTION) == 0 ? site->frames[0]->name
-                                                 : hf_label_value(site->labels, site->label_count, split);
+const char *hf_plot_part_of(const hf_site *site, const hf_series_options *options) {
+    for (size_t depth = 0; options->function && depth < site->depth; depth++)
+        if (strcmp(site->frames[depth]->name, options->function) == 0) return depth ? HF_PART_CALLEES : HF_PART_SELF;
+    if (options->function) return "";
+    if (strcmp(options->split, HF_SPLIT_FUNCTION) == 0) return site->frames[0]->name;
+    return hf_label_value(site->labels, site->label_count, options->split);
 }
 
 /* Sets one value for each column. `rows` is read only with a split. */
@@ -40,7 +43,7 @@ static hf_status read_columns(double *out, const hf_plot *plot, const hf_tally *
         const hf_status status = hf_sites_get(&site, plot->options->sites, rows->rows[i].stack, plot->error);
         if (status) return status;
         const size_t column =
-            GPOINTER_TO_SIZE(g_hash_table_lookup(plot->columns, hf_plot_part_of(site, plot->options->split)));
+            GPOINTER_TO_SIZE(g_hash_table_lookup(plot->columns, hf_plot_part_of(site, plot->options)));
         out[(column ? column : plot->column_count) - 1] += hf_metric_value(metric, &rows->rows[i].tally);
     }
     return HF_OK;

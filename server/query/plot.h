@@ -13,8 +13,8 @@ typedef struct {
     hf_error *error;
 } hf_plot;
 
-/* The function or the label's value under which a site counts. */
-const char *hf_plot_part_of(const hf_site *site, const char *split);
+/* The name of the part under which a site counts. */
+const char *hf_plot_part_of(const hf_site *site, const hf_series_options *options);
 
 /* Fills `out`, which starts as zeros and has the steps of each column in turn. */
 hf_status hf_plot_rates(double *out, const hf_plot *plot, const GPtrArray *instances);

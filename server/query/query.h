@@ -24,3 +24,6 @@ int64_t hf_query_now_ms(const hf_query *query);
 
 /* HF_ERR_FULL once the deadline has passed. For loops that may be long without reading the store. */
 hf_status hf_query_check(const hf_query *query, hf_error *error);
+
+/* Has the query release `item` when it ends, and returns it. */
+void *hf_query_own(hf_query *query, void *item, GDestroyNotify release);

@@ -68,9 +68,19 @@ static int largest_first(const void *left, const void *right) {
     return a->value != b->value ? (a->value < b->value) - (a->value > b->value) : strcmp(a->name, b->name);
 }
 
+static void add_column(GPtrArray *names, const hf_plot *plot, const char *name) {
+    g_ptr_array_add(names, (void *)name);
+    g_hash_table_insert(plot->columns, (void *)name, GSIZE_TO_POINTER(names->len));
+}
+
 /* Gives the largest parts a column each, and adds the columns' names to `names`. */
 static hf_status choose_parts(GPtrArray *names, hf_plot *plot) {
     const hf_series_options *options = plot->options;
+    if (options->function) {
+        add_column(names, plot, HF_PART_SELF);
+        add_column(names, plot, HF_PART_CALLEES);
+        return HF_OK;
+    }
     const hf_measurement *whole;
     hf_status status = hf_measurement_take(&whole, plot->selection, options->metric, HF_AT_MEAN, plot->error);
     g_autoptr(GHashTable) by_name = g_hash_table_new(g_str_hash, g_str_equal);
@@ -78,7 +88,7 @@ static hf_status choose_parts(GPtrArray *names, hf_plot *plot) {
     for (size_t i = 0; !status && i < whole->rows.count; i++) {
         const hf_site *site;
         if ((status = hf_sites_get(&site, options->sites, whole->rows.rows[i].stack, plot->error))) break;
-        const part wanted = {hf_plot_part_of(site, options->split), 0};
+        const part wanted = {hf_plot_part_of(site, options), 0};
         part *found = g_hash_table_lookup(by_name, wanted.name);
         if (!found) {
             g_hash_table_insert(by_name, (void *)wanted.name, found = g_memdup2(&wanted, sizeof wanted));
@@ -87,10 +97,8 @@ static hf_status choose_parts(GPtrArray *names, hf_plot *plot) {
         found->value += hf_metric_value(options->metric, &whole->rows.rows[i].tally);
     }
     g_ptr_array_sort(parts, largest_first);
-    for (size_t i = 0; i < MIN(parts->len, options->parts); i++) {
-        g_ptr_array_add(names, (void *)((const part *)parts->pdata[i])->name);
-        g_hash_table_insert(plot->columns, names->pdata[i], GSIZE_TO_POINTER(i + 1));
-    }
+    for (size_t i = 0; i < MIN(parts->len, options->parts); i++)
+        add_column(names, plot, ((const part *)parts->pdata[i])->name);
     return status;
 }
 
@@ -105,7 +113,8 @@ static hf_status plot_group(GArray *series, const hf_plot *plot, const GPtrArray
     double *values = hf_query_own(plot->selection->query, g_new0(double, steps * plot->column_count), g_free);
     const bool is_level = plot->options->rss || hf_metric_is_live(plot->options->metric);
     const hf_status status = (is_level ? hf_plot_levels : hf_plot_rates)(values, plot, group);
-    for (size_t column = 0; column < plot->column_count; column++) {
+    const size_t shown = plot->column_count - (plot->options->function != NULL);
+    for (size_t column = 0; column < shown; column++) {
         const hf_series one = {group->pdata[0], names->pdata[column], values + column * steps};
         if (!plot->columns || has_any(one.values, steps)) g_array_append_val(series, one);
     }

@@ -8,6 +8,8 @@
 enum { HF_MAX_SERIES_POINTS = 11000, HF_MAX_ANSWER_POINTS = 2000000, HF_MAX_GROUP_LABELS = 8 };
 
 #define HF_SPLIT_FUNCTION "function"
+#define HF_PART_SELF "self"
+#define HF_PART_CALLEES "callees"
 
 typedef struct {
     hf_metric metric;          /* Not the peak. */
@@ -15,8 +17,9 @@ typedef struct {
     int64_t step_ms;           /* Zero to choose one. */
     const char *const *labels; /* To group by; ends with NULL. */
     const char *split;         /* NULL, or splits each group by HF_SPLIT_FUNCTION or by a label of the rows. */
-    hf_sites *sites;           /* For a split. */
-    size_t parts;              /* How many of the largest get a series of their own; the rest share one. */
+    const char *function; /* NULL, or only this one, split into what it allocates itself and what its callees do. */
+    hf_sites *sites;      /* For a split. */
+    size_t parts;         /* How many of the largest get a series of their own; the rest share one. */
 } hf_series_options;
 
 typedef struct {

@@ -1,5 +1,8 @@
 #include "query/timeline.h"
 
+#include <math.h>
+
+#include "base/clock.h"
 #include "query/history.h"
 #include "query/internal.h"
 #include "query/measure.h"
@@ -7,6 +10,7 @@
 #include "summary/culling.h"
 
 enum { MAX_CANDIDATES = HF_MAX_SNAPSHOTS + 2 };
+static const double PRINTED_PRECISION = 1e-14;
 
 /* The snapshots in order, on their way to becoming points. */
 typedef struct {
@@ -18,6 +22,7 @@ typedef struct {
 static void free_timeline(void *owned) {
     hf_profile_fini(&((hf_timeline *)owned)->peak.rows);
     hf_profile_fini(&((hf_timeline *)owned)->last.rows);
+    hf_snapshots_fini(&((hf_timeline *)owned)->sent);
     g_free(owned);
 }
 
@@ -93,8 +98,11 @@ static hf_status fill_points(hf_timeline *out, const sequence *s, hf_query *quer
                                      : is_detailed          ? HF_POINT_DETAILED
                                                             : HF_POINT_PLAIN,
                                      snapshot->age_ns, snapshot->traffic_bytes, .live = snapshot->live};
-        if (sites && snapshot->rows.count)
-            status = hf_call_tree_grow(&point->tree, query, sites, &snapshot->rows, tree_options, error);
+        out->sources[out->count] = snapshot;
+        if (!sites || !snapshot->rows.count) continue;
+        GArray *stacks;
+        status = hf_call_stacks_read(&stacks, query, sites, &snapshot->rows, error);
+        if (!status) status = hf_call_tree_grow(&point->tree, query, stacks, tree_options, error);
     }
     return status;
 }
@@ -118,15 +126,24 @@ hf_status hf_timeline_gather(const hf_timeline **out, const hf_selection *select
     const hf_instance *instance = made->instance = largest->instance;
     made->quality = largest->quality;
 
-    hf_snapshots sent;
-    status = hf_view_snapshots(&sent, hf_query_view(query), instance, (hf_snapshot_list)axis, error);
+    status = hf_view_snapshots(&made->sent, hf_query_view(query), instance, (hf_snapshot_list)axis, error);
     if (!status)
         status =
             hf_rows_scan(query, instance, HF_READ_PEAK, (hf_scan){.visit = take_peak, .context = &made->peak}, error);
     if (!status) status = read_last(&made->last, query, instance, error);
     sequence s = {.axis = axis};
-    if (!status) arrange(&s, made, &sent);
+    if (!status) arrange(&s, made, &made->sent);
     if (!status) status = fill_points(made, &s, query, sites, tree_options, error);
-    hf_snapshots_fini(&sent);
     return status;
+}
+
+const hf_snapshot *hf_timeline_detailed_at(const hf_timeline *timeline, hf_axis axis, double x) {
+    const double position = axis == HF_AXIS_TIME ? x * HF_NS_PER_S : x;
+    for (size_t i = 0; i < timeline->count; i++) {
+        const hf_timeline_point *point = &timeline->points[i];
+        const double own = (double)hf_axis_position(axis, point->age_ns, point->traffic_bytes);
+        if (point->kind != HF_POINT_PLAIN && fabs(own - position) <= own * PRINTED_PRECISION)
+            return timeline->sources[i];
+    }
+    return NULL;
 }

@@ -12,8 +12,15 @@ typedef struct {
     hf_timeline_point points[HF_MAX_SNAPSHOTS]; /* Oldest first. */
     size_t count;
     hf_snapshot peak, last; /* With all their rows. */
+
+    /* Private. */
+    hf_snapshots sent;
+    const hf_snapshot *sources[HF_MAX_SNAPSHOTS];
 } hf_timeline;
 
 /* With no `sites`, the points have no trees. The query owns the result. */
 hf_status hf_timeline_gather(const hf_timeline **out, const hf_selection *selection, hf_axis axis, hf_sites *sites,
                              hf_call_tree_options tree_options, hf_error *error);
+
+/* The snapshot with rows at `x`, in seconds or bytes; NULL if there is none. */
+const hf_snapshot *hf_timeline_detailed_at(const hf_timeline *timeline, hf_axis axis, double x);

@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#include "query/internal.h"
-
 static guint hash_function(gconstpointer row) { return ((const hf_top_row *)row)->frame->function; }
 
 static gboolean same_function(gconstpointer a, gconstpointer b) { return hash_function(a) == hash_function(b); }
@@ -38,6 +36,11 @@ typedef struct {
     GPtrArray *rows;
 } ranking;
 
+static bool is_wanted(const hf_top_options *options, const char *function) {
+    return (!options->function || strcmp(function, options->function) == 0) &&
+           (!options->search || strcasestr(function, options->search));
+}
+
 /* `number` tells stacks apart, and is never zero. */
 static void add_stack(ranking *r, const hf_site *site, const hf_tally *tally, size_t number) {
     const double value = hf_metric_value(r->options.metric, tally);
@@ -46,7 +49,7 @@ static void add_stack(ranking *r, const hf_site *site, const hf_tally *tally, si
         hf_top_row *row = g_hash_table_lookup(r->index, &wanted);
         if (!row) {
             g_hash_table_add(r->index, row = g_memdup2(&wanted, sizeof wanted));
-            g_ptr_array_add(r->rows, row);
+            if (is_wanted(&r->options, row->frame->name)) g_ptr_array_add(r->rows, row);
         }
         if (row->last_stack == number) continue;
         row->last_stack = number;
@@ -78,9 +81,9 @@ hf_status hf_top_rank(hf_top *out, hf_query *query, hf_sites *sites, const hf_pr
                       hf_error *error) {
     static const GHashFunc HASHES[] = {hash_function, hash_line, hash_stack};
     static const GEqualFunc EQUALS[] = {same_function, same_line, same_stack};
-    g_autoptr(GHashTable) index = g_hash_table_new(HASHES[options.by], EQUALS[options.by]);
-    ranking r = {options, index,
-                 hf_query_own(query, g_ptr_array_new_with_free_func(g_free), (GDestroyNotify)g_ptr_array_unref)};
+    GHashTable *index = g_hash_table_new_full(HASHES[options.by], EQUALS[options.by], g_free, NULL);
+    ranking r = {options, hf_query_own(query, index, (GDestroyNotify)g_hash_table_unref),
+                 hf_query_own(query, g_ptr_array_new(), (GDestroyNotify)g_ptr_array_unref)};
     hf_profile stacks = {0};
     for (size_t i = 0; i < profile->count; i++)
         hf_tally_add(hf_profile_at(&stacks, profile->rows[i].stack, 0), &profile->rows[i].tally);

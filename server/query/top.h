@@ -24,7 +24,9 @@ typedef struct {
 typedef struct {
     hf_metric metric;
     hf_by by;
-    bool by_total; /* Rank by `total`, not by `self`. */
+    bool by_total;        /* Rank by `total`, not by `self`. */
+    const char *function; /* NULL, or only the rows of this function. */
+    const char *search;   /* NULL, or only those of functions with this in their name, in either case. */
 } hf_top_options;
 
 typedef struct {

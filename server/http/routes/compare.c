@@ -176,13 +176,8 @@ static hf_status read_measures(unsigned *out, const hf_request *request, hf_erro
 }
 
 static hf_status answer(hf_reply *out, hf_request *request, hf_error *error) {
-    hf_comparison_options options = {.budget = hf_param_text(request, "budget", NULL)};
-    options.selectors[HF_BASE] = hf_param_required(request, "base");
-    options.selectors[HF_HEAD] = hf_param_required(request, "head");
-    options.ranges[HF_BASE] = hf_param_range(request, "base_from", "base_to");
-    options.ranges[HF_HEAD] = hf_param_range(request, "head_from", "head_to");
-    options.study = hf_param_study_options(request);
-    options.min_effect = hf_param_min_effect(request);
+    hf_comparison_options options = hf_param_comparison(request);
+    options.budget = hf_param_text(request, "budget", NULL);
     options.look = hf_param_integer(request, "look", 1, MOST_LOOKS, 0);
     options.limit = (size_t)hf_param_integer(request, "limit", 1, MOST_ROWS, USUAL_ROWS);
     g_autoptr(hf_comparison) comparison = NULL;
@@ -193,6 +188,6 @@ static hf_status answer(hf_reply *out, hf_request *request, hf_error *error) {
     return status;
 }
 
-const char *const hf_compare_parameters[] = {"base",   "head", "base_from", "base_to", "head_from",         "head_to",
-                                             "metric", "look", "budget",    "limit",   HF_STUDY_PARAMETERS, NULL};
+const char *const hf_compare_parameters[] = {HF_SIDE_PARAMETERS,  "metric", "look", "budget", "limit",
+                                             HF_STUDY_PARAMETERS, NULL};
 const hf_route hf_route_compare = {"/api/v1/compare", hf_compare_parameters, .answer = answer, .takes_form = true};

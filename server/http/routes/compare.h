@@ -1,7 +1,7 @@
 /* What the routes that compare share. */
 #pragma once
 
-#include "compare/study.h"
+#include "compare/comparison.h"
 #include "http/route.h"
 
 /* Its `answer` gives the JSON of docs/compare.md. */
@@ -13,6 +13,11 @@ extern const char *const hf_compare_parameters[];
 
 hf_study_options hf_param_study_options(hf_request *request);
 double hf_param_min_effect(hf_request *request);
+
+#define HF_SIDE_PARAMETERS "base", "head", "base_from", "base_to", "head_from", "head_to"
+
+/* Reads these and HF_STUDY_PARAMETERS. */
+hf_comparison_options hf_param_comparison(hf_request *request);
 
 /* Sets `per`, `age_seconds`, `warmup_seconds` and `notes`. `measures` are those that were judged. */
 void hf_json_set_study(json_t *answer, const hf_study *study, unsigned measures);

@@ -62,6 +62,7 @@ static hf_status answer(hf_reply *out, hf_request *request, hf_error *error) {
                                  .rss = metric == RSS,
                                  .step_ms = MAX(step_ns, 0) / HF_NS_PER_MS,
                                  .labels = (const char *const *)labels,
+                                 .function = hf_param_text(request, "function", NULL),
                                  .sites = hf_sites_new(request->query, &site_options),
                                  .parts = (size_t)hf_param_integer(request, "limit", 1, MAX_PARTS, DEFAULT_PARTS)};
     g_autofree char *split = NULL;
@@ -73,7 +74,10 @@ static hf_status answer(hf_reply *out, hf_request *request, hf_error *error) {
     if (status) return status;
     if (step_ns >= 0 && !options.step_ms) return hf_fail(error, HF_ERR_MALFORMED, "`step` must be at least 1ms");
     if (split && options.rss) return hf_fail(error, HF_ERR_MALFORMED, "rss_bytes cannot be grouped by `%s`", split);
-    options.split = split;
+    if (options.function && (split || options.rss))
+        return hf_fail(error, HF_ERR_MALFORMED, "`function` cannot be combined with `%s`",
+                       split ? split : METRICS[RSS]);
+    options.split = options.function ? "part" : split;
     hf_series_set set;
     if ((status = hf_series_gather(&set, selection, &options, error))) return status;
 
@@ -88,5 +92,6 @@ static hf_status answer(hf_reply *out, hf_request *request, hf_error *error) {
 }
 
 const hf_route hf_route_series = {
-    "/api/v1/series", HF_NAMES(HF_SELECTION_PARAMETERS, "metric", "step", "group_by", "limit", HF_SITE_PARAMETERS),
+    "/api/v1/series",
+    HF_NAMES(HF_SELECTION_PARAMETERS, "metric", "step", "group_by", "function", "limit", HF_SITE_PARAMETERS),
     .answer = answer};

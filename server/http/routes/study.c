@@ -9,6 +9,17 @@ hf_study_options hf_param_study_options(hf_request *request) {
 
 double hf_param_min_effect(hf_request *request) { return hf_param_number(request, "min_effect", 0, 100, 0.05); }
 
+hf_comparison_options hf_param_comparison(hf_request *request) {
+    hf_comparison_options options = {.limit = 1};
+    options.selectors[HF_BASE] = hf_param_required(request, "base");
+    options.selectors[HF_HEAD] = hf_param_required(request, "head");
+    options.ranges[HF_BASE] = hf_param_range(request, "base_from", "base_to");
+    options.ranges[HF_HEAD] = hf_param_range(request, "head_from", "head_to");
+    options.study = hf_param_study_options(request);
+    options.min_effect = hf_param_min_effect(request);
+    return options;
+}
+
 void hf_json_set_study(json_t *answer, const hf_study *study, unsigned measures) {
     json_t *notes = json_array();
     for (guint i = 0; i < study->notes->len; i++) json_array_append_new(notes, hf_json_text(study->notes->pdata[i]));

@@ -23,9 +23,10 @@ static json_t *tree_json(const hf_call_tree *tree) {
     for (size_t i = 0; i < tree->count; i++) {
         const hf_call_node *node = &tree->nodes[i];
         json_t *out = hf_json_frame(&(hf_site_frame){.name = node->name, .file = node->file, .line = node->line});
-        json_object_update_new(
-            out, json_pack("{si so so so}", "depth", (int)node->depth, "bytes", hf_json_amount(node->bytes),
-                           "self_bytes", hf_json_amount(node->self_bytes), "objects", hf_json_amount(node->objects)));
+        json_object_update_new(out, json_pack("{si so so so}", "depth", (int)node->depth, "bytes",
+                                              hf_json_amount(node->total.bytes), "self_bytes",
+                                              hf_json_amount(node->ending.bytes), "objects",
+                                              hf_json_amount(node->total.objects)));
         json_array_append_new(nodes, out);
     }
     return nodes;

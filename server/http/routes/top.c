@@ -36,6 +36,9 @@ static json_t *row_json(const hf_top_row *row, hf_top_options options, uint64_t 
     json_object_update_new(out, json_pack("{ss so}", "function", row->frame->name, "self",
                                           hf_json_amount(hf_metric_value(options.metric, &row->self))));
     json_object_update_new(out, figures_json(&row->total, options.metric, sample_bytes));
+    const hf_interval self = hf_metric_interval(options.metric, &row->self, sample_bytes);
+    json_object_update_new(
+        out, json_pack("{so so}", "self_low", hf_json_amount(self.low), "self_high", hf_json_amount(self.high)));
     json_object_update_new(out,
                            json_pack("{so so so so so}", "self_bytes", hf_json_amount(row->self.bytes), "self_objects",
                                      hf_json_amount(row->self.objects), "total_bytes", hf_json_amount(row->total.bytes),
@@ -66,6 +69,8 @@ static json_t *peak_json(const hf_measurement *measured) {
 
 static hf_status answer(hf_reply *out, hf_request *request, hf_error *error) {
     const hf_top_options options = {.metric = hf_param_enum(request, "metric", METRICS, HF_LIVE_BYTES),
+                                    .function = hf_param_text(request, "function", NULL),
+                                    .search = hf_param_text(request, "search", NULL),
                                     .by = hf_param_enum(request, "by", BYS, HF_BY_FUNCTION),
                                     .by_total = hf_param_enum(request, "sort", SORTS, 0)};
     const hf_at at = hf_param_enum(request, "at", ATS, HF_AT_END);
@@ -98,5 +103,6 @@ static hf_status answer(hf_reply *out, hf_request *request, hf_error *error) {
 }
 
 const hf_route hf_route_top = {
-    "/api/v1/top", HF_NAMES(HF_SELECTION_PARAMETERS, "metric", "at", "by", "sort", "limit", HF_SITE_PARAMETERS),
+    "/api/v1/top",
+    HF_NAMES(HF_SELECTION_PARAMETERS, "metric", "at", "by", "sort", "function", "search", "limit", HF_SITE_PARAMETERS),
     .answer = answer};

@@ -1,4 +1,4 @@
-#include "cli/report/report.h"
+#include "present/report.h"
 
 #include <string.h>
 
