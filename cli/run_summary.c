@@ -60,6 +60,7 @@ void hf_run_print_summary(hf_client *client, int64_t start_unix_ms) {
             hf_say("cannot make a summary: %s", error.message);
             return;
         }
+        if (!i && isnan(hf_field_number(top, "total"))) return; /* A shadowed agent has said so itself. */
         add_total(totals, TOTALS[i].title, TOTALS[i].metric, top);
         if (!i) allocated = json_incref(top);
     }

@@ -5,6 +5,8 @@
 #include <string.h>
 #include <xxhash.h>
 
+#include "summary/metric.h"
+
 enum { ROWS_PER_COPY = 256, PEAK_ATTEMPTS = 3 };
 
 /* Above anything that a host can count, and low enough for sums over rows to stay finite. */
@@ -144,6 +146,8 @@ static hf_status read_warning(hf_ledger_reader *reader, const hf_ledger_counters
     const hf_status status = HF_LEDGER_COPY(warning, reader, warning, error);
     if (!status) reader->identity.warning = hf_ledger_keep_text(reader, warning, sizeof warning);
     reader->has_host_warning = !status;
+    /* Such a probe sees no allocation, which is not to say that there is none. */
+    if (g_str_has_prefix(reader->identity.warning, "shadowed")) reader->identity.lacks = (1 << HF_PEAK_BYTES) - 1;
     return status;
 }
 

@@ -129,6 +129,7 @@ hf_status hf_measurement_take(const hf_measurement **out, const hf_selection *se
     hf_measurement *made = hf_query_own(selection->query, g_new0(hf_measurement, 1), free_measurement);
     made->time_ms = HF_TIME_DEFAULT;
     const bool is_empty = !selection->count;
+    hf_quality_add_blind(&made->quality, selection, metric);
     selection = hf_selection_having(selection, metric);
     const hf_status status = metric == HF_PEAK_BYTES     ? measure_peak(made, selection, error)
                              : hf_metric_is_live(metric) ? measure_live(made, selection, at, error)

@@ -16,3 +16,5 @@ typedef struct {
 
 /* Fills in what the instance alone tells; the caller adds samples, loss and the unnamed share. */
 void hf_quality_add_instance(hf_quality *quality, const hf_instance *instance, int64_t now_ms);
+/* Counts as warned the instances that hf_selection_having leaves out because their agent is blind. */
+void hf_quality_add_blind(hf_quality *quality, const hf_selection *selection, hf_metric metric);

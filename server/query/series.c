@@ -124,6 +124,7 @@ static hf_status plot_group(GArray *series, const hf_plot *plot, const GPtrArray
 hf_status hf_series_gather(hf_series_set *out, const hf_selection *selection, const hf_series_options *options,
                            hf_error *error) {
     *out = (hf_series_set){.step_ms = options->step_ms};
+    if (!options->rss) hf_quality_add_blind(&out->quality, selection, options->metric);
     if (!options->rss) selection = hf_selection_having(selection, options->metric);
     if (!selection->count) return HF_OK;
     for (size_t i = 0; i < selection->count; i++)

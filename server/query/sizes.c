@@ -52,6 +52,7 @@ static hf_status fill_classes(hf_sizes *out, const hf_profile *rows, hf_sites *s
 hf_status hf_sizes_gather(const hf_sizes **out, const hf_selection *selection, hf_sites *sites, const char *function,
                           size_t limit, hf_error *error) {
     hf_sizes *made = hf_query_own(selection->query, g_new0(hf_sizes, 1), free_sizes);
+    hf_quality_add_blind(&made->quality, selection, HF_ALLOC_BYTES);
     selection = hf_selection_having(selection, HF_ALLOC_BYTES);
     made->has_sketches = !function;
     for (size_t i = 0; i < selection->count; i++) {

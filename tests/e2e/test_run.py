@@ -127,3 +127,15 @@ def test_failures_to_start_have_statuses_of_their_own(run, tmp_path):
 def test_a_static_program_runs_with_a_warning(run, tmp_path):
     subprocess.run(["cc", "-static", "-xc", "-", "-o", tmp_path / "static"], input=b"int main(){return 9;}", check=True)
     assert "left no profile" in run(tmp_path / "static", expect=9).stderr
+
+
+def test_a_shadowed_agent_gives_no_figures_rather_than_zeros(run, server, tmp_path):
+    source = b"void *malloc(unsigned long); int main(){return !malloc(1 << 24);}"
+    subprocess.run(["cc", "-xc", "-", "-o", tmp_path / "app", "-l:libjemalloc_pic.a", "-lm"], input=source, check=True)
+    assert re.fullmatch("heapfleet: shadowed .*\n", run(tmp_path / "app").stderr)
+    run("--server", server.url, tmp_path / "app")
+    for metric in "alloc_bytes", "live_bytes":
+        top = server.get("top", metric=metric)
+        assert (top["total"], top["quality"]["warned_instances"]) == (None, 1)
+    assert server.get("series")["series"] == []
+    assert server.get("instances", readings="on")["instances"][0]["reading"]["live_bytes"] is None
