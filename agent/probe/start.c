@@ -101,6 +101,10 @@ static void report_shadowed(void) {
     hf_record_open(warning);
 }
 
+/* gcc's ASan ends a program in which another library comes before its own, as a preloaded probe does. It need not,
+ * since the probe forwards to it. A program that defines this function keeps its own. */
+HF_EXPORT const char *__asan_default_options(void) { return "verify_asan_link_order=0"; }
+
 __attribute__((constructor)) static void begin(void) {
     const int host_errno = errno;
     if (state == UNSTARTED) start();

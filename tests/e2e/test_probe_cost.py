@@ -43,5 +43,6 @@ def test_it_exports_only_hooks_and_the_header():
     assert set(listing) - operators == {
         *"malloc calloc realloc reallocarray free aligned_alloc memalign posix_memalign valloc pvalloc".split(),
         *"mallocx rallocx xallocx dallocx sdallocx dlclose chroot setuid seteuid setreuid setresuid".split(),
+        "__asan_default_options",
         *re.findall(r"^HF_API .*?(hf_\w+)\(", (ROOT / "agent/include/heapfleet.h").read_text(), re.MULTILINE),
     }

@@ -161,3 +161,12 @@ def test_an_allocator_in_front_is_reported(probed, tmp_path, first):
     probed.unharmed(tmp_path / "app", preload=[], sample_bytes=1, complaint="shadowed by the malloc in /")
     ledger = probed.ledger()
     assert ledger.warning.startswith("shadowed") and ledger.total("live") == 0
+
+
+@both_modes
+def test_a_host_with_gccs_address_sanitizer_runs_under_a_preloaded_agent(probed, tmp_path, sample_bytes):
+    compile_small(
+        tmp_path / "app", "-fsanitize=address", f"-I{BUILD}/include", work=f"free(block); block = malloc({BIG})"
+    )
+    probed.unharmed(tmp_path / "app", sample_bytes=sample_bytes)
+    assert probed.ledger().sites("live")["main"] == BIG
