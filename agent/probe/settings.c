@@ -51,7 +51,10 @@ static hf_status load_enabled(bool *out, hf_error *error) {
 static hf_status load_rates(hf_ledger_description *description, hf_error *error) {
     uint64_t sample_bytes = DEFAULT_SAMPLE_BYTES;
     const char *text = hf_setting("HEAPFLEET_SAMPLE_BYTES");
-    if (text && (hf_parse_bytes(&sample_bytes, text) || !sample_bytes || sample_bytes > MAX_SAMPLE_BYTES))
+    /* "0.5" would round to exact mode, though whoever writes it means a chance or megabytes. */
+    const bool is_fraction = text && strchr(text, '.') && !strpbrk(text, "kKmMgGtT");
+    if (text &&
+        (is_fraction || hf_parse_bytes(&sample_bytes, text) || !sample_bytes || sample_bytes > MAX_SAMPLE_BYTES))
         return hf_fail(error, HF_ERR_MALFORMED,
                        "HEAPFLEET_SAMPLE_BYTES is \"%.80s\", not a size from 1 to 1TiB such as 512KiB", text);
     int64_t interval_ns = DEFAULT_PUSH_INTERVAL_NS;
@@ -65,11 +68,23 @@ static hf_status load_rates(hf_ledger_description *description, hf_error *error)
     return HF_OK;
 }
 
+static bool is_port(const char *text, const char *end) {
+    return text + strspn(text, "0123456789") == end && end - text <= 5 && strtol(text, NULL, 10) <= UINT16_MAX;
+}
+
+/* Whether a URL goes on from its scheme with [user@]host[:port], where the host may be in brackets. */
+static bool has_authority(const char *text) {
+    const char *end = text + strcspn(text, "/"), *at = memrchr(text, '@', (size_t)(end - text));
+    const char *host = at ? at + 1 : text, *after = host + strcspn(host, *host == '[' ? "]/" : ":/");
+    if (after == host || (*host == '[' && *after++ != ']')) return false;
+    return after == end || (*after == ':' && is_port(after + 1, end));
+}
+
 /* The uplink takes a bare host and port too. The value is not shown, as a URL may hold a password. */
 static hf_status check_server(const char *server, hf_error *error) {
     const size_t scheme = strncasecmp(server, "http://", 7) == 0 ? 7 : strncasecmp(server, "https://", 8) == 0 ? 8 : 0;
     const char *rest = server + scheme;
-    if (*rest && *rest != '/' && !strstr(rest, "://") && !strpbrk(rest, "?# \t\r\n")) return HF_OK;
+    if (has_authority(rest) && !strstr(rest, "://") && !strpbrk(rest, "?# \t\r\n")) return HF_OK;
     return hf_fail(error, HF_ERR_MALFORMED, "HEAPFLEET_SERVER is not a URL such as http://127.0.0.1:7470");
 }
 
