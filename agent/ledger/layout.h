@@ -60,7 +60,8 @@ typedef struct {
     uint32_t version;
     uint32_t pid;
     uint64_t pid_namespace; /* Its inode; 0 if unknown. */
-    uint64_t lock_is_lost;  /* The file system dropped the lock with the descriptor, so it is no sign of life. */
+    uint32_t lock_is_lost;  /* The file system dropped the lock with the descriptor, so it is no sign of life. */
+    uint32_t is_on_demand;  /* It was not made at start-up, so if it ends at once and empty, it is no instance. */
     int64_t start_mono_ns, start_unix_ns;
     uint8_t instance_id[HF_INSTANCE_ID_BYTES], parent_id[HF_INSTANCE_ID_BYTES];
     hf_ledger_description description;

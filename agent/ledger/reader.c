@@ -75,6 +75,7 @@ static hf_status read_identity(hf_ledger_reader *reader, hf_error *error) {
     identity->warning = "";
     reader->start_mono_ns = stored.start_mono_ns;
     reader->lock_is_lost = stored.lock_is_lost != 0;
+    reader->is_on_demand = stored.is_on_demand != 0;
     reader->local_pid = stored.pid_namespace && stored.pid_namespace == hf_pid_namespace() ? stored.pid : 0;
     return take_description(reader, &stored.description, error);
 }
@@ -116,6 +117,8 @@ void hf_ledger_reader_free(hf_ledger_reader *reader) {
 const hf_identity *hf_ledger_peek_identity(const hf_ledger_reader *reader) { return &reader->identity; }
 
 uint32_t hf_ledger_local_pid(const hf_ledger_reader *reader) { return reader->local_pid; }
+
+bool hf_ledger_is_on_demand(const hf_ledger_reader *reader) { return reader->is_on_demand; }
 
 uint64_t hf_ledger_age_ns(hf_ledger_reader *reader) {
     int64_t age_ns = hf_clock_mono_ns() - reader->start_mono_ns;

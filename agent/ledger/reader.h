@@ -16,8 +16,8 @@ typedef struct hf_ledger_reader hf_ledger_reader;
 hf_status hf_ledger_reader_new(hf_ledger_reader **out, const char *path, hf_error *error);
 void hf_ledger_reader_free(hf_ledger_reader *reader);
 
-/* Ready for the wire, with the labels `host` and `exe`. It lasts as long as the reader. Only `warning` ever changes, in
- * hf_ledger_read. */
+/* Ready for the wire, with the labels `host` and `exe`. It lasts as long as the reader. Only `warning` and `lacks` ever
+ * change, in hf_ledger_read. */
 const hf_identity *hf_ledger_peek_identity(const hf_ledger_reader *reader);
 
 /* The host's age on the monotonic clock, counting on after its end. Never less than an age that was handed out. */
@@ -28,6 +28,9 @@ bool hf_ledger_is_alive(hf_ledger_reader *reader);
 
 /* The host's pid as /proc knows it here, or 0 if the host is in another pid namespace. */
 uint32_t hf_ledger_local_pid(const hf_ledger_reader *reader);
+
+/* Whether the ledger was made for a first sample, or in case one came, and not at the host's start-up. */
+bool hf_ledger_is_on_demand(const hf_ledger_reader *reader);
 
 /* False if hf_ledger_read would give the same figures as last time, and the sketches have had nothing added since then.
  * It says nothing of `ended`. Costs one system call. */

@@ -13,7 +13,7 @@ struct hf_ledger_reader {
     hf_identity identity;
     int64_t start_mono_ns;
     uint32_t local_pid;
-    bool lock_is_lost, ended;
+    bool lock_is_lost, is_on_demand, ended;
     uint64_t clock_age_ns; /* The highest that hf_ledger_age_ns has given. */
     uint64_t alive_age_ns; /* The latest at which the host is known to have lived. */
 

@@ -64,6 +64,15 @@ void hf_instance_begin(void) {
 
 uint64_t hf_instance_age_ns(void) { return (uint64_t)(hf_clock_mono_ns() - hf_self->start_mono_ns); }
 
+static bool has_ancestor(void) {
+    return memcmp(latest_instance_id, (uint8_t[HF_INSTANCE_ID_BYTES]){0}, HF_INSTANCE_ID_BYTES) != 0;
+}
+
+void hf_instance_confirm(void) {
+    memcpy(latest_instance_id, hf_self->ledger.file->identity.instance_id, HF_INSTANCE_ID_BYTES);
+    hf_self->is_confirmed = true;
+}
+
 bool hf_instance_open_ledger(const char *warning) {
     /* Too large for a small thread's stack; the lock guards them. */
     static hf_ledger_identity identity;
@@ -77,6 +86,7 @@ bool hf_instance_open_ledger(const char *warning) {
     identity.description = hf_settings.description;
     memcpy(identity.instance_id, (uint64_t[]){hf_random_word(), hf_random_word()}, HF_INSTANCE_ID_BYTES);
     memcpy(identity.parent_id, latest_instance_id, HF_INSTANCE_ID_BYTES);
+    identity.is_on_demand = !hf_settings.is_eager || has_ancestor();
     if (*hf_settings.spool)
         memcpy(self->spool, hf_settings.spool, sizeof self->spool);
     else
@@ -86,7 +96,7 @@ bool hf_instance_open_ledger(const char *warning) {
     if (self->has_failed) {
         hf_complain_once(error.message, "this process is not profiled");
     } else {
-        memcpy(latest_instance_id, identity.instance_id, HF_INSTANCE_ID_BYTES);
+        if (!identity.is_on_demand) hf_instance_confirm();
         hf_ledger_add_module(&self->ledger, &hf_settings.executable);
         self->uplink_check_age_ns = *hf_settings.uplink ? 0 : UINT64_MAX;
         self->file = self->ledger.file;

@@ -13,6 +13,7 @@ typedef struct {
     hf_lock lock;
     bool has_live_table; /* The table of live samples has been taken over from the parent. */
     bool has_failed;     /* There will be no ledger. */
+    bool is_confirmed;   /* There is one, and the server will hear of it. */
     hf_ledger_writer ledger;
     hf_ledger_file *_Atomic file; /* The writer's, for those who do not hold the lock. */
     uint32_t pid;
@@ -42,6 +43,10 @@ void hf_instance_begin(void);
 
 /* Makes the ledger, under the lock. A failure is reported on stderr, and is for good. */
 bool hf_instance_open_ledger(const char *warning);
+
+/* Makes this instance the parent of its children, under the lock. One whose ledger may yet be dropped as empty must not
+ * be, or they would lose the way to the ancestor whose heap they share. */
+void hf_instance_confirm(void);
 
 /* Starts an uplink if the heartbeat is overdue and none is running. Call it without the lock, once the age has reached
  * `uplink_check_age_ns`. */

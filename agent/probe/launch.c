@@ -33,11 +33,20 @@ static void close_descriptors(void) {
     for (rlim_t fd = 0; fd < limit.rlim_cur && fd < MOST_DESCRIPTORS; fd++) syscall(SYS_close, fd);
 }
 
+/* The calling thread may have pinned itself to a core that it wants to itself. A sandbox that forbids that is not
+ * asked. */
+static void unpin(void) {
+    cpu_set_t cpus = {0};
+    if (syscall(SYS_sched_getaffinity, 0, sizeof cpus, &cpus) > 0 && !CPU_EQUAL(&cpus, &hf_settings.uplink_cpus))
+        syscall(SYS_sched_setaffinity, 0, sizeof cpus, &hf_settings.uplink_cpus);
+}
+
 static int run_leaf(void *argument) {
     launch *job = argument;
     /* No handler of the host's may run here, and nothing that it ignores should stay ignored. All zeros is SIG_DFL. */
     const unsigned long by_default[8] = {0};
     for (int number = 1; number < NSIG; number++) syscall(SYS_rt_sigaction, number, by_default, NULL, NSIG / 8);
+    unpin();
     syscall(SYS_setsid);
     syscall(SYS_chdir, "/");
     syscall(SYS_umask, 077);

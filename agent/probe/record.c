@@ -55,6 +55,12 @@ static HF_NOINLINE bool open_ledger(hf_instance *self, const char *warning) {
     return true;
 }
 
+static HF_NOINLINE bool prepare_first_sample(hf_instance *self) {
+    if (!self->ledger.file && !open_ledger(self, NULL)) return false;
+    hf_instance_confirm();
+    return true;
+}
+
 static void count_loss(hf_instance *self, hf_loss_kind kind) {
     hf_ledger_file *file = self->file;
     if (file) hf_ledger_count_loss(file, kind);
@@ -140,7 +146,7 @@ void hf_record_alloc(const void *block, size_t size_bytes, const hf_unwind_start
         return;
     }
     int32_t site = HF_LEDGER_NO_ROOM;
-    if (self->ledger.file || open_ledger(self, NULL))
+    if (self->is_confirmed || prepare_first_sample(self))
         site = hf_sites_find(&self->sites, &self->ledger, pcs, stack, hf_size_class_of(size_bytes));
     if (HF_UNLIKELY(site == HF_LEDGER_NO_ROOM)) {
         hf_lock_release(&self->lock);

@@ -2,6 +2,8 @@
  */
 #pragma once
 
+#include <sched.h>
+
 #include "ledger/layout.h"
 #include "ledger/spool_dir.h"
 #include "probe/guest.h"
@@ -16,6 +18,7 @@ typedef struct {
     unsigned long long destination;
     char spool[HF_SPOOL_PATH_BYTES];  /* Absolute; empty for the default, which depends on the user at the time. */
     char uplink[HF_SPOOL_PATH_BYTES]; /* Absolute; empty if the probe starts none. */
+    cpu_set_t uplink_cpus;            /* Those that the host had at start-up; none if they are not known. */
     char *uplink_environment[HF_UPLINK_VARIABLES + 1];
     char uplink_environment_text[HF_UPLINK_ENVIRONMENT_BYTES];
 } hf_probe_settings;

@@ -12,6 +12,7 @@
 
 #define TOKEN_FILE "HEAPFLEET_TOKEN_FILE"
 #define CA_FILE "HEAPFLEET_CA_FILE"
+#define BLANKS " \t\r\n"
 
 /* The uplink serves other hosts too and may outlive this one, so it gets only what it needs: how to reach the server,
  * and the options of a sanitized build. A name that ends in _ is a prefix. */
@@ -72,6 +73,15 @@ static hf_status check_access(const char *variable, const char *path, int mode, 
                    mode == X_OK ? "run" : "read", hf_errno_text(errno));
 }
 
+/* The uplink drops a byte order mark, and the blanks around a token. The value is not shown. */
+static hf_status check_token(const char *token, hf_error *error) {
+    if (strncmp(token, "\xef\xbb\xbf", 3) == 0) token += 3;
+    const char *start = token + strspn(token, BLANKS), *end = start;
+    while (*end > ' ' && *end < 0x7f) end++;
+    if (end > start && !end[strspn(end, BLANKS)]) return HF_OK;
+    return hf_fail(error, HF_ERR_MALFORMED, "HEAPFLEET_TOKEN must hold one word of visible ASCII characters");
+}
+
 hf_status hf_settings_load_uplink(hf_error *error) {
     char token_file[HF_SPOOL_PATH_BYTES], ca_file[HF_SPOOL_PATH_BYTES];
     hf_status status = hf_setting_path(token_file, TOKEN_FILE, error);
@@ -82,6 +92,7 @@ hf_status hf_settings_load_uplink(hf_error *error) {
 
     const char *uplink = hf_setting("HEAPFLEET_UPLINK");
     if (uplink && strcmp(uplink, "external") == 0) return HF_OK;
+    sched_getaffinity(0, sizeof hf_settings.uplink_cpus, &hf_settings.uplink_cpus);
     if (!uplink || strcmp(uplink, "auto") == 0) {
         status = find_beside_library(error);
     } else {
@@ -89,6 +100,7 @@ hf_status hf_settings_load_uplink(hf_error *error) {
         if (!status) status = check_access("HEAPFLEET_UPLINK", hf_settings.uplink, X_OK, error);
     }
     /* The uplink has no stderr on which to say so. */
+    if (!status && hf_setting("HEAPFLEET_TOKEN")) status = check_token(hf_setting("HEAPFLEET_TOKEN"), error);
     if (!status && *token_file) status = check_access(TOKEN_FILE, token_file, R_OK, error);
     if (!status && *ca_file) status = check_access(CA_FILE, ca_file, R_OK, error);
     return status ? status : copy_environment(token_file, ca_file, error);

@@ -1,5 +1,6 @@
 #include <getopt.h>
 #include <glib.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -77,8 +78,16 @@ static int prepare_process(void) {
     return signalfd(-1, &stopping, SFD_CLOEXEC);
 }
 
+/* With its host's real-time priority, seconds of reading debug information would keep that host off its core. */
+static void give_up_priority(void) {
+    const int policy = sched_getscheduler(0);
+    if (policy == SCHED_FIFO || policy == SCHED_RR) sched_setscheduler(0, SCHED_OTHER, &(struct sched_param){0});
+    if (getpriority(PRIO_PROCESS, 0) < 0) setpriority(PRIO_PROCESS, 0, 0);
+}
+
 int main(int argc, char **argv) {
     hf_uplink_options options = parse(argc, argv);
+    if (options.is_automatic) give_up_priority();
     options.stop_fd = prepare_process();
     hf_error error;
     const hf_status status = hf_uplink_run(&options, &error);

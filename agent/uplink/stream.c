@@ -108,6 +108,13 @@ static hf_status take_sketches(hf_record *record, hf_stream *stream, hf_error *e
     return status;
 }
 
+/* Such is the ledger of a child that changes user and calls exec, as those of cron and sshd do. */
+static bool is_no_instance(const hf_stream *stream, const hf_ledger_reading *reading) {
+    const hf_ledger_reader *reader = stream->source.reader;
+    return reading->ended && !stream->journal->marks.sequence && !stream->was_lost && hf_ledger_is_on_demand(reader) &&
+           !reading->allocated.count && !reading->work_count && !*hf_ledger_peek_identity(reader)->warning;
+}
+
 static hf_status take_reading(hf_stream *stream, int64_t now_ns, hf_error *error) {
     hf_ledger_reader *reader = stream->source.reader;
     hf_ledger_reading reading = {0};
@@ -115,6 +122,8 @@ static hf_status take_reading(hf_stream *stream, int64_t now_ns, hf_error *error
     hf_gc collections, collected;
     hf_status status = hf_source_read(&reading, &stream->source, error);
     if (!status) status = hf_ledger_read_gc(&collections, &collected, stream->journal->gc, reader, error);
+    if (!status && is_no_instance(stream, &reading) && hf_gc_is_empty(&collections))
+        status = hf_fail(error, HF_ERR_NOT_FOUND, "it is empty");
     if (!status) status = hf_snapshots_take(stream->journal, reader, &reading, error);
     if (!status) status = take_sketches(&record, stream, error);
     if (!status) {

@@ -8,7 +8,19 @@ import subprocess
 import pytest
 
 from support import PROBE, UPLINK, wait_until
-from support.ledgers import BIG, HOST, SAMPLED, both_modes, needs_namespace, request, sparse_and_exact, started
+from support.ledgers import (
+    BIG,
+    HOST,
+    LINKED_HOST,
+    SAMPLED,
+    both_modes,
+    needs_namespace,
+    needs_root,
+    request,
+    sparse_and_exact,
+    started,
+)
+from support.uplink import Machine
 
 pytestmark = pytest.mark.probe_only
 
@@ -99,6 +111,19 @@ def live_at(server, service, function):
     return sum(row["self"] for row in rows if row["name"] == function)
 
 
+@needs_root
+@both_modes
+@pytest.mark.parametrize("host", [HOST, LINKED_HOST], ids=["preloaded", "linked"])
+def test_children_that_change_user_and_never_allocate_are_no_instances(agent, server, sample_bytes, host):
+    with Machine(agent, server) as machine:
+        env = agent.env(server, preload=host == HOST, uplink="external", sample_bytes=sample_bytes)
+        subprocess.run([host, "commands_as_nobody"], env=env, check=True)
+        machine.start_uplink()
+        machine.drain()
+    child, parent = sorted(server.get("instances")["instances"], key=lambda instance: instance["parent"] is None)
+    assert child["parent"] == parent["id"]
+
+
 @needs_pid_namespaces
 @sparse_and_exact
 def test_pid_1_meets_no_child_and_delivers_before_its_exit_kills_the_uplink(agent, server, sample_bytes):
@@ -137,6 +162,18 @@ def test_a_killed_or_frozen_uplink_never_holds_up_the_host_and_loses_nothing(age
         wait_until(lambda: allocate() or agent.uplinks(), "a sample to start another uplink")
         allocate()
     wait_until(lambda: live_at(server, "steady", "held") == requests * BIG)
+
+
+@pytest.mark.parametrize("priority", [["chrt", "--fifo", "1"], ["nice", "-n", "-5"]], ids=["real-time", "nice"])
+def test_the_uplink_takes_neither_the_hosts_priority_nor_its_core(agent, server, priority):
+    if subprocess.run([*priority, "true"], capture_output=True).stderr:
+        pytest.skip("needs the right to raise priorities")
+    command = [*priority, "env", f"LD_PRELOAD={PROBE}", HOST, "pinned"]
+    with started(command, agent.env(server, preload=False)):
+        wait_until(lambda: server.get("instances")["instances"])
+        [uplink] = wait_until(lambda: len(found := agent.uplinks()) == 1 and found)
+        assert os.sched_getscheduler(uplink) == os.SCHED_OTHER and os.getpriority(os.PRIO_PROCESS, uplink) >= 0
+        assert os.sched_getaffinity(uplink) == os.sched_getaffinity(0)
 
 
 def test_a_host_that_exits_restarts_a_killed_uplink(agent, server):

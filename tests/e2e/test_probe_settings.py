@@ -37,6 +37,12 @@ def test_values_as_people_write_them(probed):
     assert ledger.labels == {"host": "web-1", "exe": "host", "region": "eu", "url": "a=b", "empty": "", "city": "x?"}
 
 
+@pytest.mark.parametrize("url", ["localhost", "[::1]:1", "https://[::1]/", "http://me:a%40b@127.0.0.1:65535/a:b@c"])
+def test_every_form_of_a_servers_address_is_taken(probed, url):
+    probed.unharmed(*COMMAND, server=url, token="\ufeff word\r\n", uplink="/bin/true", sample_bytes="0.5MiB")
+    assert probed.ledger().sample_bytes == 512 << 10
+
+
 @pytest.mark.parametrize("own, expected", [(None, "otel"), ("", "otel"), ("own", "own")])
 def test_the_service_falls_back_to_opentelemetrys(probed, own, expected):
     probed.run(*COMMAND, env=probed.env(service=own) | {"OTEL_SERVICE_NAME": "otel"})
@@ -56,7 +62,13 @@ def test_off_means_silent(probed, settings):
         ("server", "ftp://127.0.0.1:1"),
         ("server", "http://127.0.0.1:1 "),
         ("server", "http://"),
+        ("server", "http://:1"),
+        ("server", "127.0.0.1:port"),
+        ("server", "127.0.0.1:65536"),
+        ("server", "http://[::1"),
+        ("token", "Bearer word"),
         ("sample_bytes", "0"),
+        ("sample_bytes", "0.5"),
         ("sample_bytes", "-1"),
         ("sample_bytes", "2TiB"),
         ("sample_bytes", "lots\nof\x1b[2J"),

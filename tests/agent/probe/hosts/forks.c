@@ -113,3 +113,23 @@ SCENARIO(daemon) {
     CHECK(chdir("/") == 0);
     keep(in_child(BIG));
 }
+
+/* Ten children change user and call exec. One more changes user and back, and leaves a child that allocates. */
+SCENARIO(commands_as_nobody) {
+    keep(in_parent(BIG));
+    for (int i = 0; i <= 10; i++) {
+        const pid_t child = fork();
+        if (child == 0) {
+            CHECK(seteuid(NOBODY) == 0);
+            if (i < 10) CHECK(execle("/bin/true", "true", NULL, (char *[]){NULL}) == 0);
+            CHECK(seteuid(0) == 0);
+            const pid_t grandchild = fork();
+            if (grandchild == 0)
+                keep(in_child(BIG));
+            else
+                expect_success(grandchild);
+            _exit(0);
+        }
+        expect_success(child);
+    }
+}

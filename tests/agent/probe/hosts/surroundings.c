@@ -90,3 +90,13 @@ SCENARIO(locks_memory) {
     CHECK(mlockall(MCL_FUTURE) == 0);
     keep(held(64 * BIG));
 }
+
+/* Takes a core for itself before its first sample. */
+SCENARIO(pinned) {
+    cpu_set_t one;
+    CPU_ZERO(&one);
+    CPU_SET(sched_getcpu(), &one);
+    CHECK(sched_setaffinity(0, sizeof one, &one) == 0);
+    keep(held(64 * BIG));
+    wait_for_test();
+}
