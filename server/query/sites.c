@@ -117,11 +117,14 @@ static hf_role role_at(hf_sites *sites, size_t depth) {
     return known->role;
 }
 
+/* Its callers are templates, which are compiled into the program. */
+static bool is_cxx_runtime(const char *module) { return strstr(module, "/libstdc++.so") || strstr(module, "/libc++.so"); }
+
 /* How many frames from `depth` on are a wrapper and the unnamed helpers that it called; zero if they are not. */
 static size_t wrapper_frames(hf_sites *sites, size_t depth) {
     const hf_site_frame *const *frames = (const hf_site_frame *const *)sites->frames->pdata;
     for (size_t at = depth; at < sites->frames->len && at <= depth + MAX_UNNAMED_HELPERS; at++) {
-        if (strcmp(frames[at]->module, frames[depth]->module) != 0) break;
+        if (strcmp(frames[at]->module, frames[depth]->module) != 0 && !is_cxx_runtime(frames[depth]->module)) break;
         if (role_at(sites, at) != HF_ROLE_SITE) return at - depth + 1;
         if (frames[at]->named) break;
     }

@@ -22,6 +22,8 @@ static const char *const WRAPPERS[] = {
     "sh_xrealloc", "rpl_*alloc",
     /* C++: allocators, containers, strings and smart pointers. `std::` is Rust's too. */
     "std::*", "__gnu_cxx::*", "__cxa_allocate_exception",
+    "absl::*", "boost::container::*", "boost::unordered::*", "google::protobuf::Arena::*",
+    "google::protobuf::internal::*Arena*", "google::protobuf::internal::AllocateMemory",
     /* Rust */
     "alloc::*", "<alloc::*", "<* as alloc::*", "core::*", "<core::*", "<std::*", "hashbrown::*", "<hashbrown::*",
     "__rust_*alloc*", "__rdl_*", "__rg_*", "__rustc::__r*alloc*",
@@ -44,8 +46,9 @@ static const char *const WRAPPERS[] = {
     /* nginx */
     "ngx_alloc", "ngx_calloc", "ngx_memalign", "ngx_palloc*", "ngx_pcalloc", "ngx_pnalloc", "ngx_pmemalign",
     "ngx_create_pool", "ngx_pstrdup",
-    /* Perl */
-    "Perl_safesys*alloc",
+    /* Perl, HotSpot */
+    "Perl_safesys*alloc", "os::malloc", "os::realloc", "os::strdup*", "AllocateHeap", "ReallocateHeap",
+    "ChunkPool::allocate", "ResourceObj::operator new*", "CHeapObj<*>::operator new*",
     /* OpenSSL, libuv, node, V8, zlib */
     "CRYPTO_*alloc", "CRYPTO_strdup", "CRYPTO_strndup", "CRYPTO_memdup", "uv__*alloc", "uv__reallocf", "uv__strdup",
     "node::Unchecked*alloc<*", "v8::internal::Malloced::operator new", "v8::internal::Alloc*WithRetry", "zcalloc",
@@ -55,6 +58,7 @@ static const char *const WRAPPERS[] = {
 /* These run the program's own code. Without debug information, that code is inlined into them unseen. */
 static const char *const CALLERS_OF_USER_CODE[] = {
     "std::thread::*", "std::_Function_handler<*>::_M_invoke", "std::rt::*", "std::panicking::try*",
+    "std::once_flag::*", "absl::*Invoke*", "absl::*CallOnce*",
     "core::ops::function::*", "*::__rust_begin_short_backtrace",
     NULL};
 // clang-format on

@@ -79,6 +79,7 @@ def test_wrappers_are_charged_to_their_callers(server):
     assert by_name(answer) == folded
     assert answer["quality"]["unnamed_share"] == pytest.approx(32 / 63)
     assert by_name(server.get("top", metric="alloc_bytes", more_wrappers="pool_*"))["render"] == 16
+    assert by_name(server.get("top", metric="alloc_bytes", more_wrappers="app+0x20"))["main"] == 32
     kept = by_name(server.get("top", metric="alloc_bytes", wrappers="off"))
     assert (kept["zmalloc"], kept["std::allocator<int>::allocate"], kept["app+0x10"]) == (1, 2, 4)
 

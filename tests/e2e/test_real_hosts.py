@@ -111,6 +111,7 @@ def test_standard_containers_are_charged_to_their_callers(name, server, agent):
     profile = run_profiled(getattr(hosts, name), server, agent, "catalog", "--exact")
     sites = {function: row["self"] for function, row in profile.rows().items() if row["self"]}
     assert sites["catalog::load_pages"] == 16 * MIB + 1536
+    assert name == "RUST" or MIB <= sites.pop("catalog::list_in_arena") < MIB + 4096
     assert sites["catalog::load_pages"] + sites["catalog::index_titles"] > 0.995 * sum(sites.values()), sites
 
 

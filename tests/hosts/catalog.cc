@@ -2,6 +2,7 @@
 #include <cstdio>
 #include <map>
 #include <memory>
+#include <memory_resource>
 #include <stdexcept>
 #include <string>
 #include <thread>
@@ -31,6 +32,12 @@ __attribute__((noinline)) size_t index_titles() {
     return by_title.size() + by_number.size();
 }
 
+// The arena's code is in libstdc++, where it has no name unless that has its debug symbols.
+__attribute__((noinline)) size_t list_in_arena() {
+    std::pmr::monotonic_buffer_resource arena;
+    return std::pmr::vector<char>(1 << 20, 'x', &arena).size();
+}
+
 struct note_on_exit {
     std::vector<int> &notes;
     ~note_on_exit() { notes.push_back(1); }
@@ -54,7 +61,7 @@ int main() {
     size_t indexed = 0;
     std::thread indexer([&] { indexed = catalog::index_titles(); });
     const auto loaded = catalog::load_pages();
-    const size_t rejected = catalog::reject_orders();
+    const size_t rejected = catalog::reject_orders() + catalog::list_in_arena();
     indexer.join();
     std::printf("%zu %zu %zu\n", loaded.size(), indexed, rejected);
 }
