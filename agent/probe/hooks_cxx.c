@@ -47,13 +47,17 @@ typedef struct {
     void *counter;
 } form;
 
-/* In a C host, the C++ runtime may have come privately with a plugin, or be linked into that. */
-static void *find(const char *name, const void *caller) {
+/* In a C host, the C++ runtime may have come privately with a plugin, or be linked into that, and the plugin may have
+ * operators of its own. All forms must agree, so they follow the plain one; a runtime's other forms call that. */
+static void *find(const char *name, bool is_needed) {
     void *next = hf_next_find(name);
-    if (!next && caller) next = hf_next_find_for("libstdc++.so.6", name);
-    if (!next && caller) next = hf_next_find_for(hf_module_name_at(caller), name);
-    if (!next && caller) next = hf_next_find_for("libc++.so.1", name);
-    return next;
+    if (next || !is_needed) return next;
+    static void *_Atomic plain_new;
+    if (!plain_new) plain_new = hf_next_find_earliest("_Znwm");
+    next = hf_next_find_for(hf_module_name_at(plain_new), name);
+    if (!next) next = hf_next_find_for("libstdc++.so.6", name);
+    if (!next) next = hf_next_find_for("libc++.so.1", name);
+    return next ? next : hf_next_find_earliest(name);
 }
 
 /* Only trying tells: jemalloc's aligned forms call aligned_alloc, and its others do not call malloc. */
@@ -65,17 +69,17 @@ static bool bypasses_hooks(new_function next, delete_function matching_delete) {
     return !was_hooked;
 }
 
-/* `matching_delete` is NULL for a form of delete. Without a `caller`, a form that is absent is left for later. */
-static bool resolve(form *target, const char *matching_delete, const void *caller) {
+/* `matching_delete` is NULL for a form of delete. A form that is absent and not yet needed is left for later. */
+static bool resolve(form *target, const char *matching_delete, bool is_needed) {
     const hf_pause pause = hf_pause_sampling();
-    void *next = find(target->name, caller);
+    void *next = find(target->name, is_needed);
     bool counts = next && hf_in_same_module(next, hf_next.malloc);
-    if (counts && matching_delete) counts = bypasses_hooks(next, find(matching_delete, caller));
+    if (counts && matching_delete) counts = bypasses_hooks(next, find(matching_delete, is_needed));
     hf_resume_sampling(pause);
     if (next) {
         target->next = next;
         target->route = counts ? target->counter : next;
-    } else if (caller) {
+    } else if (is_needed) {
         /* Without the probe, the loader would have ended the host here or sooner. */
         hf_complain_once(target->name, "no library defines this symbol");
         abort();
@@ -96,7 +100,7 @@ static bool resolve(form *target, const char *matching_delete, const void *calle
         return ((new_function)NEXT(name))(size, second, third);                                                        \
     }                                                                                                                  \
     static void *first##name(size_t size, uintptr_t second, uintptr_t third) {                                         \
-        resolve(&form##name, #matching_delete, __builtin_return_address(0));                                           \
+        resolve(&form##name, #matching_delete, true);                                           \
         return ((new_function)ROUTE(name))(size, second, third);                                                       \
     }                                                                                                                  \
     static form form##name = {#name, first##name, NULL, count##name};                                                  \
@@ -117,7 +121,7 @@ static bool resolve(form *target, const char *matching_delete, const void *calle
             ((delete_function)NEXT(name))(block, second, third);                                                       \
     }                                                                                                                  \
     static void first##name(void *block, uintptr_t second, uintptr_t third) {                                          \
-        resolve(&form##name, NULL, __builtin_return_address(0));                                                       \
+        resolve(&form##name, NULL, true);                                                       \
         ((delete_function)ROUTE(name))(block, second, third);                                                          \
     }                                                                                                                  \
     static form form##name = {#name, first##name, NULL, count##name};                                                  \
@@ -128,11 +132,11 @@ static bool resolve(form *target, const char *matching_delete, const void *calle
 EACH_NEW(DEFINE_NEW)
 EACH_DELETE(DEFINE_DELETE)
 
-#define RESOLVE_NEW(name, matching_delete) resolve(&form##name, #matching_delete, NULL);
-#define RESOLVE_DELETE(name) resolve(&form##name, NULL, NULL);
+#define RESOLVE_NEW(name, matching_delete) resolve(&form##name, #matching_delete, false);
+#define RESOLVE_DELETE(name) resolve(&form##name, NULL, false);
 
 void hf_hooks_resolve_cxx(void) {
-    if (!resolve(&form_ZdlPv, NULL, NULL)) return;
+    if (!resolve(&form_ZdlPv, NULL, false)) return;
     EACH_DELETE(RESOLVE_DELETE)
     EACH_NEW(RESOLVE_NEW)
 }

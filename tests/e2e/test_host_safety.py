@@ -140,7 +140,7 @@ def test_a_deeply_bound_plugin_goes_unseen_and_unharmed(probed, sample_bytes):
 
 
 @both_modes
-@pytest.mark.parametrize("plugin", ["libcxx_plugin.so", "libstatic_cxx_plugin.so"])
+@pytest.mark.parametrize("plugin", ["libcxx_plugin.so", "libstatic_cxx_plugin.so", "libown_new_plugin.so"])
 def test_a_c_host_with_a_cxx_plugin(probed, sample_bytes, plugin):
     probed.unharmed(HOST, "cxx_plugin", f"./{plugin}", cwd=HOSTS, sample_bytes=sample_bytes)
     ledger = probed.ledger()

@@ -10,6 +10,7 @@ target_compile_definitions(second_plugin PRIVATE FRAME_BYTES=2048)
 add_library(cxx_plugin MODULE cxx_plugin.cc)
 add_library(static_cxx_plugin MODULE cxx_plugin.cc)
 target_link_options(static_cxx_plugin PRIVATE -static-libstdc++)
+add_library(own_new_plugin MODULE own_new_plugin.cc)
 add_library(early MODULE early.c)
 add_library(stepping_clock MODULE stepping_clock.c)
 
@@ -29,4 +30,4 @@ target_link_libraries(linked_host PRIVATE hf_agent)
 target_link_options(linked_host PRIVATE -no-pie)
 
 add_custom_target(probe_hosts DEPENDS host linked_host entry_points first_plugin second_plugin cxx_plugin
-                                      static_cxx_plugin early stepping_clock ledger_dump libheapfleet)
+                                      static_cxx_plugin own_new_plugin early stepping_clock ledger_dump libheapfleet)

@@ -45,6 +45,8 @@ SCENARIO(cxx_plugin) {
     int (*run)(size_t) = dlsym(plugin, "plugin_run");
     CHECK(run(BIG));
     dlclose(plugin);
+    /* One that holds the operators in use has to stay. */
+    if (strstr(args[0], "libcxx_plugin")) CHECK(!dlopen(args[0], RTLD_NOW | RTLD_NOLOAD));
 }
 
 static void allocate(void) { keep(called_back(BIG)); }
