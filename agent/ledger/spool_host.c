@@ -12,6 +12,9 @@
 
 #include "base/clock.h"
 
+/* With less than this many times a ledger's size, the mapping could be what makes the host's own allocation fail. */
+enum { ADDRESS_SPACE_PER_LEDGER = 16 };
+
 typedef struct {
     char text[HF_SPOOL_ID_CHARS + sizeof HF_SPOOL_LEDGER_SUFFIX];
 } file_name;
@@ -95,6 +98,9 @@ hf_status hf_spool_publish(hf_ledger_writer *out, const char *spool, const hf_le
     struct rlimit limit;
     if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < sizeof(hf_ledger_file))
         return hf_fail(error, HF_ERR_LIMIT, "the file size limit (ulimit -f) is below the %zu MiB of a sparse ledger",
+                       (sizeof(hf_ledger_file) >> 20) + 1);
+    if (getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur / ADDRESS_SPACE_PER_LEDGER < sizeof(hf_ledger_file))
+        return hf_fail(error, HF_ERR_LIMIT, "a ledger would take %zu MiB of a small address space (ulimit -v)",
                        (sizeof(hf_ledger_file) >> 20) + 1);
     int directory;
     hf_status status = hf_spool_dir_open(&directory, spool, error);

@@ -3,13 +3,31 @@
 #include <errno.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+static struct {
+    bool is_noted;
+    struct stat status; /* Zeros if it was closed. */
+} first_stderr;
+
+void hf_complain_note_stderr(void) {
+    fstat(STDERR_FILENO, &first_stderr.status);
+    first_stderr.is_noted = true;
+}
+
+static bool is_stderr_replaced(void) {
+    struct stat now;
+    return first_stderr.is_noted && (fstat(STDERR_FILENO, &now) != 0 || now.st_dev != first_stderr.status.st_dev ||
+                                     now.st_ino != first_stderr.status.st_ino);
+}
+
 void hf_complain_once(const char *message, const char *consequence) {
     static atomic_flag has_complained = ATOMIC_FLAG_INIT;
-    if (atomic_flag_test_and_set(&has_complained)) return;
+    if (atomic_flag_test_and_set(&has_complained) || is_stderr_replaced()) return;
     static char line[704];
     snprintf(line, sizeof line - 1, "heapfleet: %s; %s", message, consequence);
     size_t length = 0;

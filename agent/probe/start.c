@@ -32,6 +32,7 @@ static HF_NOINLINE void start(void) {
     if (hf_settings_load(&error) || (hf_settings.is_on && hf_instance_create(&error)))
         hf_complain_once(error.message, "the agent is off");
     if (hf_self) {
+        hf_complain_note_stderr();
         memcpy(hf_settings.description.allocator, hf_next_name(), strlen(hf_next_name()));
         hf_next_warm_up();
         hf_records_everything = hf_settings.description.sample_bytes == 1;

@@ -85,6 +85,24 @@ def test_a_limit_on_file_size(probed, sample_bytes):
     assert done.returncode == 0 and "ulimit -f" in done.stderr and done.stderr.count("\n") == 1
 
 
+@both_modes
+def test_a_small_address_space_is_left_to_the_host(probed, sample_bytes):
+    def run(limit_mib):
+        script = f'ulimit -v {limit_mib << 10}; LD_PRELOAD={PROBE} exec "$@"'
+        env = probed.env(preload=[], sample_bytes=sample_bytes)
+        done = probed.run("sh", "-c", script, "sh", "dd", "bs=170M", "status=none", env=env)
+        assert done.returncode == 0, done.stderr
+        return done.stderr
+
+    assert "ulimit -v" in run(200) and not probed.spool.exists()
+    assert run(2048) == "" and probed.ledger().total("allocated") >= 170 << 20
+
+
+def test_a_complaint_never_goes_into_a_file_that_took_the_place_of_stderr(probed, tmp_path):
+    probed.unharmed(HOST, "reuses_stderr", tmp_path / "data", spool="/dev/null/spool")
+    assert (tmp_path / "data").read_text() == ""
+
+
 def test_a_spool_that_nobody_empties(probed):
     probed.spool.mkdir()
     (probed.spool / "0").touch()

@@ -3,6 +3,7 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <sched.h>
@@ -99,4 +100,10 @@ SCENARIO(pinned) {
     CHECK(sched_setaffinity(0, sizeof one, &one) == 0);
     keep(held(64 * BIG));
     wait_for_test();
+}
+
+/* Its file takes the place of stderr before its first sample. */
+SCENARIO(reuses_stderr) {
+    CHECK(close(STDERR_FILENO) == 0 && creat(args[0], 0600) == STDERR_FILENO);
+    keep(held(64 * BIG));
 }
