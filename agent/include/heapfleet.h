@@ -98,9 +98,14 @@ HF_API double hf_heap_sample(hf_heap *heap, size_t size_bytes);
 HF_API void hf_heap_record(hf_heap *heap, const void *arena, const void *block, size_t size_bytes, double weight,
                            const hf_named_frame *frames, size_t depth);
 
+/* The agent's mean gap between samples: 1 if it records every block, and 0 while it is off. A runtime with a sampler of
+ * its own should follow it, since intervals allow for blocks that went unsampled at this gap. */
+HF_API uint64_t hf_sample_gap_bytes(void);
+
 /* ---- Garbage collectors ----
  *
- * These share no lock with the calls above or with malloc, so they may be made while other threads are stopped. */
+ * These share no lock with the calls above or with malloc, so they may be made while other threads are stopped. The
+ * exception is a forked child's first, if the child has taken no sample yet. */
 
 #define HF_UNKNOWN UINT64_MAX
 

@@ -46,6 +46,8 @@ static HF_NOINLINE double decide(size_t size_bytes) {
     return hf_sampler_decide(sampler, size_bytes, gap_bytes) ? hf_tally_of_sample(size_bytes, gap_bytes).objects : 0;
 }
 
+uint64_t hf_sample_gap_bytes(void) { return hf_self ? hf_settings.description.sample_bytes : 0; }
+
 double hf_heap_sample(hf_heap *heap, size_t size_bytes) {
     return countdown_ends(heap, size_bytes) ? decide(size_bytes) : 0;
 }

@@ -1,5 +1,7 @@
 #include "probe/label_table.h"
 
+#include <errno.h>
+
 #include "probe/calls.h"
 #include "probe/settings.h"
 
@@ -21,7 +23,7 @@ hf_label_entry hf_label_table[MAX_ENTRIES];
 static _Atomic hf_label_id slots[SLOTS], last_id;
 static _Atomic uint16_t values_of_name[MAX_ENTRIES]; /* By the name's "[other]". */
 static _Atomic unsigned name_count, value_count, heap_count;
-static char texts[MAX_ENTRIES * (HF_MAX_LABEL_VALUE_BYTES + 1)];
+static char *texts; /* Mapped, since a conservative collector would scan static data at every collection. */
 static size_t text_bytes;
 
 bool hf_label_exists(hf_label_id id) { return id <= last_id && hf_label_table[id].value; }
@@ -40,6 +42,13 @@ static hf_label_id look_up(uint64_t hash) {
         const hf_label_id id = slots[at % SLOTS];
         if (!id || hf_label_table[id].hash == hash) return id;
     }
+}
+
+static bool has_texts(void) {
+    const int host_errno = errno;
+    if (!texts) texts = hf_pages_new((size_t)MAX_ENTRIES * (HF_MAX_LABEL_VALUE_BYTES + 1));
+    errno = host_errno;
+    return texts;
 }
 
 static const char *keep(const char *text, size_t limit_bytes) {
@@ -79,7 +88,7 @@ static hf_label_id find_name(const char *name, uint64_t name_hash) {
     if (!is_thread_label_name(name) || name_count == MAX_NAMES) return refuse(HF_BAD_LABEL_NAME);
     if (!hf_lock_take(&hf_self->lock)) return refuse(HF_BAD_REENTRY);
     id = look_up(hash);
-    if (!id && name_count < MAX_NAMES) {
+    if (!id && name_count < MAX_NAMES && has_texts()) {
         name_count++;
         id = insert((hf_label_entry){hash, keep(name, HF_MAX_LABEL_NAME_BYTES), .value = OTHER});
     }
@@ -127,7 +136,7 @@ hf_label_id hf_label_find_heap(const char *name) {
     if (id) return id;
     if (!hf_lock_take(&hf_self->lock)) return refuse(HF_BAD_REENTRY);
     id = look_up(hash);
-    if (!id && heap_count < MAX_HEAPS) {
+    if (!id && heap_count < MAX_HEAPS && has_texts()) {
         heap_count++;
         id = insert((hf_label_entry){hash, HEAP, keep(name, HF_MAX_LABEL_VALUE_BYTES), .is_heap = true});
     }

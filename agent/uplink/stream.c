@@ -112,7 +112,8 @@ static hf_status take_sketches(hf_record *record, hf_stream *stream, hf_error *e
 static bool is_no_instance(const hf_stream *stream, const hf_ledger_reading *reading) {
     const hf_ledger_reader *reader = stream->source.reader;
     return reading->ended && !stream->journal->marks.sequence && !stream->was_lost && hf_ledger_is_on_demand(reader) &&
-           !reading->allocated.count && !reading->work_count && !*hf_ledger_peek_identity(reader)->warning;
+           !reading->allocated.count && !reading->work_count && !hf_ledger_scan_count(reader) &&
+           !*hf_ledger_peek_identity(reader)->warning;
 }
 
 static hf_status take_reading(hf_stream *stream, int64_t now_ns, hf_error *error) {
