@@ -18,3 +18,10 @@ endforeach()
 target_compile_definitions(storefront_refactored PRIVATE REFACTORED)
 target_compile_definitions(storefront_refactored_bare PRIVATE REFACTORED)
 target_compile_options(storefront_refactored_bare PRIVATE -g0)
+
+# The tests build these examples by their own makefiles. Here they get the project's warnings, and the linter their flags.
+execute_process(COMMAND ocamlopt -where OUTPUT_VARIABLE ocaml_dir OUTPUT_STRIP_TRAILING_WHITESPACE)
+add_library(runtime_examples OBJECT ${PROJECT_SOURCE_DIR}/examples/boehm/trees.c
+                                    ${PROJECT_SOURCE_DIR}/examples/ocaml/heapfleet_stubs.c)
+target_include_directories(runtime_examples SYSTEM PRIVATE ${ocaml_dir})
+target_link_libraries(runtime_examples PRIVATE hf_agent)
