@@ -1,9 +1,10 @@
 # The programs that bench/run measures. Without -fno-builtin the compiler would remove their allocations.
-foreach(program pairs stopwatch trickle)
+foreach(program calls pairs stopwatch trickle)
   add_executable(bench_${program} programs/${program}.c)
   target_compile_options(bench_${program} PRIVATE -O2 -fno-builtin)
   set_target_properties(bench_${program} PROPERTIES OUTPUT_NAME ${program})
 endforeach()
+target_link_libraries(bench_calls PRIVATE hf_agent)
 target_link_libraries(bench_pairs PRIVATE Threads::Threads)
 
 add_library(pass_through MODULE programs/pass_through.c)

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from rig import JEMALLOC, PROGRAMS, WORKLOADS, Row, pairs
 from support import callgrind, environment
+from support.hosts import Program
 
 ON_JEMALLOC = environment(LD_PRELOAD=JEMALLOC)
 JEMALLOC_PROFILING = ON_JEMALLOC | {"MALLOC_CONF": "prof:true"}
@@ -45,6 +46,26 @@ def pair(rig):
     yield Row("Samples included", f"{sampled:.1f}", "", "≤ 16", sampled <= 16)
     yield Row("Samples included, over jemalloc", f"{cost['over_jemalloc'] - cost['jemalloc']:.1f}", peer)
     yield Row("Exact mode", f"{added['exact']:.0f}")
+
+
+def header(rig):
+    """instructions in the calls of heapfleet.h, with their samples and the loop around them"""
+    count = 200_000
+    measures = {
+        "label": "hf_set_label, to a known value",
+        "block": "hf_heap_alloc and hf_heap_free",
+        "arena": "hf_heap_alloc, with hf_heap_free_arena after every 100",
+        "collection": "hf_report_collection",
+    }
+    for calls, measure in measures.items():
+        program = Program([PROGRAMS / "calls", calls, count])
+        with rig.uplink():
+            cost = in_parallel(
+                lambda env: callgrind.count(program, env, "--toggle-collect=repeat")[0] / count,
+                on=rig.env(),
+                off=environment(),
+            )
+        yield Row(measure, f"{cost['on']:.0f}", f"agent off {cost['off']:.0f}")
 
 
 def workloads(rig):

@@ -15,6 +15,7 @@ from support.server import Server
 
 SECTIONS = {
     "pair": instructions.pair,
+    "header": instructions.header,
     "workloads": instructions.workloads,
     "unwind": instructions.unwind,
     "exact": times.exact,

@@ -26,6 +26,14 @@ def test_instructions_added_to_a_malloc_and_its_free(probed):
     assert max(ledger.total("allocated", "samples") for ledger in probed.ledgers()) > 100
 
 
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="the budgets are for x86-64")
+@pytest.mark.parametrize("calls, budget", [("label", 300), ("block", 55)])
+def test_instructions_in_the_headers_calls(probed, calls, budget):
+    count = 50_000
+    program = Program([BUILD / "bench/calls", calls, count])
+    assert 20 < callgrind.count(program, probed.env(preload=()), "--toggle-collect=repeat")[0] / count <= budget
+
+
 def test_it_needs_only_libc_and_libm():
     dynamic = subprocess.check_output(["readelf", "--dynamic", PROBE], text=True)
     assert {name for name in re.findall(r"NEEDED.*\[(.*)\]", dynamic) if "ld-linux" not in name} == {

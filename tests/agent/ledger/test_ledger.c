@@ -10,9 +10,12 @@
 #include <utime.h>
 
 #include "base/clock.h"
+#include "ledger/reader_collector.h"
 #include "ledger/reader_history.h"
 #include "ledger/spool.h"
 #include "ledger/spool_host.h"
+#include "ledger/writer_calls.h"
+#include "wire/codec.h"
 
 #define ID "07000000000000000000000000000000"
 
@@ -296,6 +299,63 @@ static void test_a_scan_lists_ledgers_and_clears_old_drafts(void **state) {
 
 #define WITH_LEDGER(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
+/* Stack 3 is stack 2, which a runtime named, with two labels. */
+static void write_what_the_header_does(void) {
+    const uint64_t frame = UINT64_C(7) << HF_LEDGER_LINE_SHIFT | (uint64_t)hf_ledger_add_texts(&writer, "f", "a.lua");
+    const uint64_t words[] = {(uint64_t)hf_ledger_add_stack(&writer, &frame, 1, HF_LEDGER_STACK_NAMED),
+                              (uint64_t)hf_ledger_add_texts(&writer, "tenant", "acme"),
+                              (uint64_t)hf_ledger_add_texts(&writer, "heap", "lua")};
+    assert_int_equal(hf_ledger_add_stack(&writer, words, 3, HF_LEDGER_STACK_LABELLED), 3);
+    hf_ledger_gc gc = {0};
+    hf_collections_add_pause(gc.totals.kinds, 3);
+    assert_true(hf_ledger_put_gc(writer.file, &gc, 1));
+    assert_true(hf_ledger_put_scan(writer.file, &(hf_scan_history){.count = 2, .records = {{1, 2, 3}, {4}}}, 1));
+}
+
+/* False if the reader refuses it. What the reader hands out, the server must take. */
+static bool push_what_the_header_did(void) {
+    static hf_ledger_stack read;
+    hf_gc gc, totals;
+    hf_scan_history scan;
+    hf_ledger_reader_free(reader);
+    assert_int_equal(hf_ledger_reader_new(&reader, path, NULL), HF_OK);
+    if (hf_ledger_read(&reading, reader, NULL) || hf_ledger_read_stack(&read, reader, 3, NULL) ||
+        hf_ledger_read_gc(&gc, &totals, NULL, reader, NULL) || hf_ledger_read_scan(&scan, reader, NULL))
+        return false;
+    const hf_location location = {"", .frames = &read.frames->named, .frame_count = read.frames->named.function != 0};
+    const hf_stack stack = {1, read.flags, &(const hf_location *){&location}, 1, read.labels, read.label_count};
+    hf_push push = {
+        *hf_ledger_peek_identity(reader), 1, 1, .stacks = &stack, .stack_count = 1, .gc = &gc, .scan = &scan};
+    g_autoptr(GByteArray) body = hf_push_encode(&push);
+    hf_push *decoded;
+    hf_error error;
+    if (hf_push_decode(&decoded, body->data, body->len, &error)) fail_msg("%s", error.message);
+    hf_push_free(decoded);
+    return true;
+}
+
+static void test_damaged_labels_names_and_collections_are_refused_or_sound(void **state) {
+    (void)state;
+    write_what_the_header_does();
+    assert_true(push_what_the_header_did());
+    hf_ledger_file *file = writer.file;
+    const struct {
+        void *start;
+        size_t size_bytes;
+    } parts[] = {{file->calls.texts, 32},      {&file->stacks[2], 16},
+                 {&file->frames[2], 32},       {&file->calls.gc[1], 128},
+                 {&file->calls.scans[1], 160}, {&file->counters.calls, sizeof file->counters.calls}};
+    int refused = 0, trials = 0;
+    for (size_t part = 0; part < G_N_ELEMENTS(parts); part++) {
+        for (size_t bit = 0; bit < 8 * parts[part].size_bytes; bit++, trials++) {
+            ((uint8_t *)parts[part].start)[bit / 8] ^= 1 << bit % 8;
+            refused += !push_what_the_header_did();
+            ((uint8_t *)parts[part].start)[bit / 8] ^= 1 << bit % 8;
+        }
+    }
+    assert_in_range(refused, trials / 10, trials - trials / 10);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         WITH_LEDGER(test_the_peak_is_what_a_copy_at_each_new_high_would_be),
@@ -304,6 +364,7 @@ int main(void) {
         WITH_LEDGER(test_a_host_is_followed_by_its_mapping_where_locks_are_lost),
         WITH_LEDGER(test_each_size_is_taken_once_though_an_uplink_dies_before_saving),
         WITH_LEDGER(test_damage_to_any_word_is_refused_or_harmless),
+        WITH_LEDGER(test_damaged_labels_names_and_collections_are_refused_or_sound),
         WITH_LEDGER(test_one_uplink_serves_a_spool_and_retires_only_from_an_empty_one),
         WITH_LEDGER(test_a_scan_lists_ledgers_and_clears_old_drafts),
     };

@@ -102,6 +102,25 @@ static void test_no_sample_or_free_is_lost_and_every_reading_is_possible(void **
     hf_spool_free(spool);
 }
 
+static void *end_a_scan(void *unused) {
+    hf_scan_begin();
+    hf_scan_report(&(hf_scan_progress)HF_SCAN_PROGRESS_INIT);
+    hf_scan_end();
+    return unused;
+}
+
+/* It goes on with the ledger of the test above. */
+static void test_a_collector_can_report_while_a_stopped_thread_is_recording(void **state) {
+    (void)state;
+    pthread_t collector;
+    assert_true(hf_lock_take(&hf_self->lock));
+    pthread_create(&collector, NULL, end_a_scan, NULL);
+    pthread_join(collector, NULL);
+    hf_lock_release(&hf_self->lock);
+    assert_int_equal(hf_self->file->counters.calls.scan_version, 1);
+    assert_int_equal(hf_self->file->counters.loss[HF_LOSS_BAD_CALLS], 0);
+}
+
 static void *try_twice(void *lock) { return hf_lock_take(lock) || hf_lock_take(lock) ? lock : NULL; }
 
 static void test_a_lock_that_is_never_released_hangs_nobody(void **state) {
@@ -124,6 +143,7 @@ static void test_a_lock_that_is_never_released_hangs_nobody(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_no_sample_or_free_is_lost_and_every_reading_is_possible),
+        cmocka_unit_test(test_a_collector_can_report_while_a_stopped_thread_is_recording),
         cmocka_unit_test(test_a_lock_that_is_never_released_hangs_nobody),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

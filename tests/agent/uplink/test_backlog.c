@@ -1,10 +1,13 @@
 #include "uplink/backlog.h"
 #include "uplink/backoff.h"
 
+#include <glib.h>
+
 #include "base/memory.h"
 #include "unit.h"
 
-/* Reading n allocates n blocks of 100 bytes on each of `stacks` stacks, and leaves n bytes live on the first. */
+/* Reading n allocates n blocks of 100 bytes on each of `stacks` stacks, and leaves n bytes live on the first. Every
+ * third has a pause of n ns. */
 static hf_record reading(uint64_t n, size_t stacks) {
     hf_record record = {.head = {n, n, 10 * (n - 1), 10 * n, {n}, {.dropped_frees = 1}, {.rss_bytes = n}}};
     for (size_t i = 0; i < stacks; i++)
@@ -12,6 +15,7 @@ static hf_record reading(uint64_t n, size_t stacks) {
     hf_profile_at(&record.live, 0, 0)->bytes = (double)n;
     record.sizes = (hf_sketch_list){hf_resize(NULL, 1, sizeof(hf_sketch_item)), .count = 1};
     record.sizes.items[0] = (hf_sketch_item){.size_bytes = 100, .bytes = 100 * n * stacks};
+    if (n % 3 == 0) hf_collections_add_pause((record.gc = g_new0(hf_gc, 1))->kinds, n);
     return record;
 }
 
@@ -34,6 +38,8 @@ static size_t fill_and_check(uint64_t readings, size_t stacks) {
         assert_int_equal(record.head.loss.dropped_frees, last - covered);
         assert_near(hf_profile_total(&record.live).bytes, last, 0);
         assert_int_equal(record.head.gauges.rss_bytes, last);
+        assert_int_equal(record.gc ? record.gc->kinds->count : 0, last / 3 - covered / 3);
+        if (record.gc) assert_int_equal(record.gc->kinds->pause_max_ns, last / 3 * 3);
         covered = last;
         hf_record_fini(&record);
     }
