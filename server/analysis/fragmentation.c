@@ -8,9 +8,9 @@
 
 /* A round asks for one part in ROUNDS of the free bytes. With ten, where in its round a request happened to fail would
  * move the estimate by a tenth of them. */
-enum { ROUNDS = 100, MAX_ROUNDS = 4 * ROUNDS, SIZES_PER_BIN = 8 };
+enum { ROUNDS = 100, MAX_ROUNDS = 4 * ROUNDS, SPREAD_STEPS = 16, MULTIPLES = 8 };
 enum { CHUNK_HEADER_BYTES = 8, CHUNK_ALIGNMENT = 16, MIN_CHUNK_BYTES = 32 }; /* glibc's. */
-static const double MIN_SHARE = 0.0003, EXHAUSTED_SHARE = 0.01;
+static const double MIN_SHARE = 0.0003, MAJOR_SHARE = 0.05, EXHAUSTED_SHARE = 0.01;
 
 typedef struct {
     double size_bytes, share;
@@ -18,7 +18,8 @@ typedef struct {
 } request;
 
 /* The blocks from `min_bytes` up to the next shelf's, taken to be all of their mean size. A shelf begins at each size
- * class and at each requested size, so that a request fits either all of its blocks or none. */
+ * class and at each requested size, so that a request fits either all of its blocks or none; and at the first
+ * multiples of a major size, so that it fits each of them equally often. */
 typedef struct {
     double min_bytes, count, bytes;
 } shelf;
@@ -107,13 +108,27 @@ static void put_back(const model *m, double size_bytes, double count) {
     if (size_bytes >= (m->is_glibc ? MIN_CHUNK_BYTES : 1)) put(shelf_of(m, size_bytes), size_bytes, count);
 }
 
-/* A bin's blocks are spread evenly around their mean, as far as its nearer bound. */
+/* Evenly, up to `reach_bytes` either side of the mean. In pairs, so that their bytes are kept. */
+static void spread(const model *m, double mean_bytes, double reach_bytes, double count) {
+    const double pairs = floor(count / 2), steps = fmin(pairs, SPREAD_STEPS);
+    for (int step = 0; step < (int)steps; step++) {
+        const double each = floor(pairs * (step + 1) / steps) - floor(pairs * step / steps);
+        const double offset_bytes = reach_bytes * (step + 0.5) / steps;
+        put_back(m, mean_bytes - offset_bytes, each);
+        put_back(m, mean_bytes + offset_bytes, each);
+    }
+    put_back(m, mean_bytes, count - 2 * pairs);
+}
+
+/* A bin's blocks are taken to lie evenly above its mean and evenly below it, as many on each side as keep the mean. */
 static void stock(const model *m, const hf_free_bin *bin) {
-    const double mean_bytes = (double)bin->bytes / (double)bin->count, each = floor((double)bin->count / SIZES_PER_BIN);
-    const double reach_bytes = fmin(mean_bytes - (double)bin->min_bytes, (double)bin->max_bytes - mean_bytes);
-    for (int i = 0; i < SIZES_PER_BIN; i++)
-        put_back(m, mean_bytes + reach_bytes * ((2.0 * i + 1) / SIZES_PER_BIN - 1), each);
-    put_back(m, mean_bytes, (double)(bin->count % SIZES_PER_BIN));
+    const double min_bytes = (double)bin->min_bytes, max_bytes = (double)MIN(bin->max_bytes, bin->bytes);
+    const double count = (double)bin->count, mean_bytes = (double)bin->bytes / count;
+    const double above = floor(count * (mean_bytes - min_bytes) / (max_bytes - min_bytes + 1));
+    const double upper_bytes = (mean_bytes + max_bytes) / 2;
+    const double lower_bytes = ((double)bin->bytes - above * upper_bytes) / fmax(1, count - above);
+    spread(m, upper_bytes, max_bytes - upper_bytes, above);
+    spread(m, lower_bytes, fmin(lower_bytes - min_bytes, max_bytes - lower_bytes), count - above);
 }
 
 static void build_shelves(const model *m, const hf_free_blocks *blocks) {
@@ -121,8 +136,11 @@ static void build_shelves(const model *m, const hf_free_blocks *blocks) {
     for (size_t i = 0; i < blocks->bin_count; i++) largest_bytes = MAX(largest_bytes, blocks->bins[i].max_bytes);
     for (unsigned size_class = 0; size_class <= hf_size_class_of(largest_bytes); size_class++)
         g_array_append_vals(m->shelves, &(shelf){.min_bytes = (double)hf_size_class_min(size_class)}, 1);
-    for (guint i = 0; i < m->requests->len; i++)
-        g_array_append_vals(m->shelves, &(shelf){.min_bytes = g_array_index(m->requests, request, i).size_bytes}, 1);
+    for (guint i = 0; i < m->requests->len; i++) {
+        const request *asked = &g_array_index(m->requests, request, i);
+        for (int times = 1; times <= (asked->share < MAJOR_SHARE ? 1 : MULTIPLES); times++)
+            g_array_append_vals(m->shelves, &(shelf){.min_bytes = times * asked->size_bytes}, 1);
+    }
     g_array_sort(m->shelves, lowest_first);
     for (size_t i = 0; i < blocks->bin_count; i++)
         if (blocks->bins[i].count) stock(m, &blocks->bins[i]);

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-/* Statistics are stale once the heap has moved by this share of the anonymous memory. */
+/* Statistics are stale once the heap has moved by this share of the anonymous memory, and by more than chance. */
 static const double STALE_DRIFT_SHARE = 0.05;
 /* The allocator's count agrees with the samples if it lies within their 95% interval, widened to about 99.7%. */
 static const double AGREEMENT = 1.5;
@@ -64,7 +64,8 @@ static double place_statistics(hf_resident *out, const hf_resident_input *in, co
     const hf_allocator_statistics *told = &in->statistics;
     const double scale = sampled->requested_bytes > 0 ? sampled->bytes / sampled->requested_bytes : 1;
     const double drift_bytes = (sampled->requested_bytes - told->live_bytes) * scale;
-    out->stale = fabs(drift_bytes) > STALE_DRIFT_SHARE * in->anonymous_bytes || told->age_s > in->max_age_s;
+    const double notable_bytes = fmax(STALE_DRIFT_SHARE * in->anonymous_bytes, sampled->above_bytes);
+    out->stale = fabs(drift_bytes) > notable_bytes || told->age_s > in->max_age_s;
     out->fresh = !out->stale;
     out->statistics_age_s = told->age_s;
     set_part(out, HF_RESIDENT_HOLES, told->hole_bytes);
@@ -98,8 +99,9 @@ static double cut(hf_resident *out, hf_resident_kind kind, double *excess_bytes,
     return bytes;
 }
 
-/* More was counted than is resident, and nothing tells which pages are missing. Allocators give back free pages
- * without counting it, so those are blamed if they alone can explain it, and otherwise large blocks first. */
+/* More was counted than is resident, and nothing tells which pages are missing. Allocators count tables that they
+ * have barely touched, and give back free pages without counting it, so those are blamed if they alone can explain it,
+ * and otherwise large blocks first. */
 static void drop_excess(hf_resident *out, const hf_resident_input *in, double excess_bytes) {
     hf_resident_part *parts = out->parts;
     for (int kind = 0; kind < HF_RESIDENT_FILE_BACKED; kind++) {
@@ -107,7 +109,8 @@ static void drop_excess(hf_resident *out, const hf_resident_input *in, double ex
         parts[kind].below_bytes += is_sampled ? fmin(excess_bytes, in->pageful_bytes) : excess_bytes;
     }
     parts[HF_RESIDENT_OTHER_ANONYMOUS].above_bytes += excess_bytes;
-    const double loose_bytes = parts[HF_RESIDENT_UNRETURNED].bytes + parts[HF_RESIDENT_OTHER_FREE].bytes +
+    const double table_bytes = in->has_statistics ? in->statistics.metadata_bytes : 0;
+    const double loose_bytes = table_bytes + parts[HF_RESIDENT_UNRETURNED].bytes + parts[HF_RESIDENT_OTHER_FREE].bytes +
                                (out->stale ? parts[HF_RESIDENT_HOLES].below_bytes : 0);
     if (excess_bytes > loose_bytes && in->pageful_bytes > 0) {
         const double rounding_share = parts[HF_RESIDENT_ROUNDING].bytes / in->live.bytes;
@@ -115,6 +118,7 @@ static void drop_excess(hf_resident *out, const hf_resident_input *in, double ex
         out->untouched_bytes = cut(out, HF_RESIDENT_LIVE, &excess_bytes, live_bytes);
         cut(out, HF_RESIDENT_ROUNDING, &excess_bytes, live_bytes * rounding_share);
     }
+    cut(out, HF_RESIDENT_METADATA, &excess_bytes, table_bytes);
     static const hf_resident_kind ORDER[] = {HF_RESIDENT_UNRETURNED,   HF_RESIDENT_OTHER_FREE, HF_RESIDENT_HOLES,
                                              HF_RESIDENT_OTHER_BLOCKS, HF_RESIDENT_INHERITED,  HF_RESIDENT_METADATA,
                                              HF_RESIDENT_ROUNDING};

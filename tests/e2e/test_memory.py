@@ -101,6 +101,13 @@ def test_untouched_blocks_are_not_resident(module_server):
     assert parts_of(answer)["live"] == 90 * MB and "untouched" in codes(answer)
 
 
+def test_metadata_that_is_not_resident_takes_nothing_from_the_blocks(module_server):
+    live = [Row("main;table", 40 * MB, usable=44_800_000)]
+    serve(module_server, "tables", live=live, gauges={"allocator_metadata_bytes": 20 * MB})
+    parts = parts_of(module_server.get("memory", select="tables"))
+    assert (parts["live"], parts["unreturned"], parts["metadata"]) == (40 * MB, 10 * MB, 4_200_000)
+
+
 def test_the_parts_add_up_whatever_the_sources_say(module_server):
     rng = random.Random(5)
     for _ in range(60):
