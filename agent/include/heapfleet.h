@@ -152,6 +152,19 @@ HF_API void hf_scan_begin(void);
 HF_API void hf_scan_report(const hf_scan_progress *progress);
 HF_API void hf_scan_end(void);
 
+/* ---- Free blocks ---- */
+
+/* `count` free blocks of `bytes` in all, each from `min_bytes` to `max_bytes`. Equal bounds give an exact size. */
+typedef struct hf_free_range {
+    uint64_t min_bytes, max_bytes, count, bytes;
+} hf_free_range;
+
+/* Replaces the histogram of free blocks from which fragmentation is estimated, as after a sweep. `heap` is the name of
+ * the heap whose allocations those blocks serve, or "malloc". A process reports for one heap, the first that it names.
+ *
+ * There can be 65,536 ranges, in any order. Each one's blocks must be able to add up to its bytes. */
+HF_API void hf_report_free_blocks(const char *heap, const hf_free_range *ranges, size_t count);
+
 #ifdef __cplusplus
 }
 #endif

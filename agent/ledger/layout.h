@@ -15,6 +15,7 @@
 #include <stdint.h>
 
 #include "base/caps.h"
+#include "ledger/layout_allocator.h"
 #include "ledger/layout_calls.h"
 #include "ledger/layout_history.h"
 #include "summary/size_class.h"
@@ -88,6 +89,7 @@ typedef struct {
     _Atomic uint64_t loss[HF_LOSS_KINDS];
     hf_ledger_call_counters calls;
     hf_tally inherited;
+    hf_ledger_allocator_counters allocator;
     hf_ledger_history_counters history;
     uint64_t spare[32];
     /* A unit's count is the sum over the stripes, among which threads spread so as not to share a cache line. */
@@ -142,5 +144,6 @@ typedef struct {
     _Alignas(4096) hf_ledger_module_entry modules[HF_LEDGER_MAX_MODULES];
     _Alignas(4096) uint64_t frames[HF_LEDGER_MAX_FRAMES];
     hf_ledger_calls calls;
+    _Alignas(4096) hf_free_blocks free_blocks[2];
     hf_ledger_history history;
 } hf_ledger_file;

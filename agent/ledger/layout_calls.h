@@ -34,6 +34,7 @@ typedef enum {
     HF_BAD_SCAN_PROGRESS,
     HF_BAD_SCAN_ORDER,
     HF_BAD_REENTRY,
+    HF_BAD_FREE_BLOCKS,
     HF_BAD_KINDS,
 } hf_bad_call;
 

@@ -20,6 +20,9 @@ static const char *const WARNINGS[HF_BAD_KINDS] = {
     [HF_BAD_SCAN_ORDER] = "bad call: hf_scan_begin, hf_scan_report and hf_scan_end came out of order",
     [HF_BAD_REENTRY] = "bad call: one came from a signal handler that had interrupted the agent, or waited two seconds "
                        "for a stopped thread",
+    [HF_BAD_FREE_BLOCKS] =
+        "bad call: hf_report_free_blocks got no heap or a second one, over 65,536 ranges, or a range "
+        "whose blocks cannot add up to its bytes",
 };
 
 const char *hf_ledger_bad_call_warning(uint32_t kind) { return kind < HF_BAD_KINDS ? WARNINGS[kind] : ""; }

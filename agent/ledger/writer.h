@@ -26,7 +26,7 @@ typedef struct {
     uint32_t frame_count;
     bool is_out_of_space;
     struct {
-        size_t rows, stacks, modules, frames, texts;
+        size_t rows, stacks, modules, frames, texts, free_blocks;
     } backed_bytes; /* How much of each table is sure to have storage. */
     hf_ledger_history_writer history;
 } hf_ledger_writer;

@@ -7,6 +7,9 @@ add_library(libheapfleet SHARED complain.c hooks_c.c hooks_cxx.c hooks_jemalloc.
             modules.c next.c record.c settings.c settings_names.c settings_uplink.c sites.c start.c work.c)
 # The calls of heapfleet.h.
 target_sources(libheapfleet PRIVATE collector.c heap_record.c heaps.c label_table.c labels.c sites_labelled.c)
+# The allocator's statistics and free blocks.
+target_sources(libheapfleet PRIVATE allocator_glibc.c allocator_jemalloc.c allocator_tcmalloc.c free_bins.c free_report.c
+                                    statistics.c)
 set_target_properties(libheapfleet PROPERTIES OUTPUT_NAME heapfleet)
 target_include_directories(libheapfleet PRIVATE ${include_dir})
 target_link_libraries(libheapfleet PRIVATE hf_probe_guest)

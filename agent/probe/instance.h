@@ -22,6 +22,8 @@ typedef struct {
 
     _Atomic uint64_t uplink_check_age_ns; /* When to look at the uplink's heartbeat next. */
     uint64_t uplink_pause_ns;
+    _Atomic uint64_t statistics_age_ns; /* When to ask the allocator next; 0 if this process never may. */
+    uint64_t statistics_cost_ns;
     char spool[HF_SPOOL_PATH_BYTES];
 
     hf_sites sites;

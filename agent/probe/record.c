@@ -8,6 +8,7 @@
 #include "probe/lifetimes.h"
 #include "probe/next.h"
 #include "probe/settings.h"
+#include "probe/statistics.h"
 
 /* These outlast a fork, since the blocks do. A child's ledger starts at zero, and its ancestors' samples count only in
  * `inherited`, or N workers would report a shared heap N + 1 times. */
@@ -169,6 +170,7 @@ void hf_record_alloc(const void *block, size_t size_bytes, const hf_unwind_start
     track(self, (uintptr_t)block, &sample);
     hf_lock_release(&self->lock);
     if (HF_UNLIKELY(age_ns >= self->uplink_check_age_ns)) hf_instance_check_uplink(age_ns);
+    if (HF_UNLIKELY(age_ns >= self->statistics_age_ns)) hf_statistics_refresh(age_ns, (double)size_bytes - tally.bytes);
 }
 
 /* If it is true, the caller has the lock. */
@@ -193,8 +195,10 @@ void hf_record_free(const void *block) {
     hf_instance *self = hf_self;
     hf_live_sample sample;
     if (!enter_and_remove(&sample, self, block)) return;
-    count_free(self, &sample);
+    const uint64_t age_ns = age_now_ns(self);
+    count_end(self, &sample, age_ns, true);
     hf_lock_release(&self->lock);
+    if (HF_UNLIKELY(age_ns >= self->statistics_age_ns)) hf_statistics_refresh(age_ns, (double)sample.size_bytes);
 }
 
 bool hf_record_detach(hf_live_sample *out, const void *block) {

@@ -1,5 +1,5 @@
 /* Records sampled blocks in the table of live samples and in the ledger. Any thread may call these at any time once
- * hf_self is set. They keep errno, and never call the allocator but to ask a block's size. */
+ * hf_self is set. They keep errno, and never call the allocator but to ask a block's size or its statistics. */
 #pragma once
 
 #include "probe/live_table.h"

@@ -35,6 +35,8 @@ hf_status hf_setting_path(char out[HF_SPOOL_PATH_BYTES], const char *name, hf_er
     return HF_OK;
 }
 
+static const char *const YES[] = {"1", "true", "yes", "on", NULL}, *const NO[] = {"0", "false", "no", "off", NULL};
+
 static bool is_one_of(const char *text, const char *const *words) {
     for (; *words; words++)
         if (strcasecmp(text, *words) == 0) return true;
@@ -43,9 +45,20 @@ static bool is_one_of(const char *text, const char *const *words) {
 
 static hf_status load_enabled(bool *out, hf_error *error) {
     const char *text = hf_setting("HEAPFLEET_ENABLED");
-    *out = !text || is_one_of(text, (const char *[]){"1", "true", "yes", "on", NULL});
-    if (*out || is_one_of(text, (const char *[]){"0", "false", "no", "off", NULL})) return HF_OK;
+    *out = !text || is_one_of(text, YES);
+    if (*out || is_one_of(text, NO)) return HF_OK;
     return hf_fail(error, HF_ERR_MALFORMED, "HEAPFLEET_ENABLED is \"%.80s\", not 0 or 1", text);
+}
+
+static hf_status load_statistics(hf_statistics_level *out, hf_error *error) {
+    const char *text = hf_setting("HEAPFLEET_ALLOCATOR_STATS");
+    if (!text || is_one_of(text, YES))
+        *out = HF_STATISTICS_ON;
+    else if (strcasecmp(text, "walk") == 0)
+        *out = HF_STATISTICS_WALK;
+    else if (!is_one_of(text, NO))
+        return hf_fail(error, HF_ERR_MALFORMED, "HEAPFLEET_ALLOCATOR_STATS is \"%.80s\", not off, on or walk", text);
+    return HF_OK;
 }
 
 static hf_status load_rates(hf_ledger_description *description, hf_error *error) {
@@ -106,6 +119,7 @@ hf_status hf_settings_load(hf_error *error) {
     if (status || !enabled) return status;
     if (server) status = check_server(server, error);
     if (!status) status = load_rates(&hf_settings.description, error);
+    if (!status) status = load_statistics(&hf_settings.statistics, error);
     if (!status) status = hf_settings_load_names(error);
     if (!status) status = hf_setting_path(hf_settings.spool, "HEAPFLEET_SPOOL", error);
     if (!status) status = hf_settings_load_uplink(error);

@@ -10,9 +10,12 @@
 
 enum { HF_UPLINK_VARIABLES = 48, HF_UPLINK_ENVIRONMENT_BYTES = 32 << 10 };
 
+typedef enum { HF_STATISTICS_OFF, HF_STATISTICS_ON, HF_STATISTICS_WALK } hf_statistics_level;
+
 typedef struct {
     bool is_on;
     bool is_eager; /* The process gets its ledger at start-up, and not at its first sample. */
+    hf_statistics_level statistics;
     hf_ledger_description description;
     hf_ledger_module_entry executable;
     unsigned long long destination;

@@ -11,6 +11,7 @@
 #include "probe/hook.h"
 #include "probe/modules.h"
 #include "probe/settings.h"
+#include "probe/statistics.h"
 
 #define NEVER_BYTES (UINT64_MAX / 2)
 
@@ -119,6 +120,7 @@ __attribute__((constructor)) static void begin(void) {
         else if (hf_settings.is_eager)
             hf_record_open(NULL);
     }
+    if (state == ON) hf_statistics_start();
     errno = host_errno;
 }
 

@@ -31,4 +31,16 @@ hf_unwind_result hf_unwind(uintptr_t *pcs, uint32_t limit, const hf_unwind_start
     return hf_stack_result(pcs, trace.depth, !trace.complete);
 }
 
+static _Unwind_Reason_Code find_interruption(struct _Unwind_Context *context, void *interrupted) {
+    return _Unwind_GetIPInfo(context, interrupted) && !*(int *)interrupted ? _URC_NO_REASON : _URC_END_OF_STACK;
+}
+
+/* The addresses do not tell, so it walks again. */
+bool hf_unwind_is_in_handler(const uintptr_t *pcs, uint32_t depth) {
+    (void)pcs, (void)depth;
+    int interrupted = 0;
+    _Unwind_Backtrace(find_interruption, &interrupted);
+    return interrupted;
+}
+
 void hf_unwind_forget(void) {}

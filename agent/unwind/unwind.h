@@ -37,5 +37,8 @@ typedef struct {
  * signal interrupted is given plus one. */
 hf_unwind_result hf_unwind(uintptr_t *pcs, uint32_t limit, const hf_unwind_start *start);
 
+/* Whether the walk that this thread has just made came through a signal's frame. */
+bool hf_unwind_is_in_handler(const uintptr_t *pcs, uint32_t depth);
+
 /* Drops everything remembered about code addresses. Call it after each dlclose, as another library may get them. */
 void hf_unwind_forget(void);

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "ledger/reader_allocator.h"
 #include "ledger/reader_collector.h"
 #include "wire/codec.h"
 
@@ -154,7 +155,7 @@ static void add_snapshots(hf_snapshots *out, const hf_snapshots *list, const hf_
 }
 
 static GByteArray *encode(const hf_journal *journal, const hf_source *source, const definitions *defined,
-                          const hf_scan_history *scan) {
+                          const hf_scan_history *scan, const hf_free_blocks *free_blocks) {
     const hf_record_head *head = &journal->sent.head;
     hf_push push = {.identity = *hf_ledger_peek_identity(source->reader),
                     .first_sequence = head->first_sequence,
@@ -172,6 +173,7 @@ static GByteArray *encode(const hf_journal *journal, const hf_source *source, co
                     .large_sizes = journal->sent.large_sizes,
                     .gc = journal->sent.gc,
                     .scan = scan->count ? scan : NULL,
+                    .free_blocks = free_blocks,
                     .loss = head->loss,
                     .gauges = head->gauges};
     for (size_t i = 0; i < HF_MAX_WORK_UNITS; i++)
@@ -224,11 +226,18 @@ static hf_status compose_within(hf_journal *journal, hf_source *source, size_t m
     hf_status status = define_stacks(&defined, source, max_depth, error);
     if (!status) status = read_due_scan(&scan, journal, source, error);
     if (status || defined.lacks_names) return status;
-    g_autoptr(GByteArray) body = encode(journal, source, &defined, &scan);
+    /* Only the latest free blocks matter, so they come straight from the ledger, and not through the backlog. */
+    hf_free_blocks blocks;
+    const uint64_t had = is_complete(journal) || hf_journal_is_at_end(journal) ? 0 : journal->marks.free_blocks_number;
+    uint64_t number = had;
+    if (!journal->backlog.count) status = hf_ledger_read_free_blocks(&blocks, &number, source->reader, error);
+    if (status) return status;
+    g_autoptr(GByteArray) body = encode(journal, source, &defined, &scan, number != had ? &blocks : NULL);
     status = check_limits(body, error);
     if (status) return status;
     g_byte_array_unref(journal->body);
     journal->body = g_steal_pointer(&body);
+    journal->marks.free_blocks_number = number;
     journal->marks.flags |= HF_JOURNAL_HAS_BASE | (has_peak(journal) ? HF_JOURNAL_PEAK_SENT : 0);
     if (has_snapshots(journal)) journal->marks.flags |= HF_JOURNAL_SNAPSHOTS_SENT;
     if (scan.count) journal->marks.sent_scans = hf_ledger_scan_count(source->reader);

@@ -96,3 +96,14 @@ hf_gauges hf_gauges_read(const char *root, uint32_t pid, int64_t max_age_ns) {
     read_resident(&gauges, process);
     return gauges;
 }
+
+void hf_gauges_set_statistics(hf_gauges *gauges, const hf_ledger_statistics *told) {
+    gauges->allocator_age_ns = told->age_ns;
+    gauges->allocator_used_bytes = told->used_bytes;
+    gauges->allocator_hole_bytes = told->hole_bytes;
+    gauges->allocator_unreturned_bytes = told->unreturned_bytes;
+    gauges->allocator_other_free_bytes = told->other_free_bytes;
+    gauges->allocator_metadata_bytes = told->metadata_bytes;
+    gauges->allocator_live_bytes = told->live_bytes;
+    gauges->allocator_cost_ns = told->cost_ns;
+}

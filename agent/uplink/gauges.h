@@ -1,6 +1,7 @@
 /* What the kernel says about a host's memory. */
 #pragma once
 
+#include "ledger/layout_allocator.h"
 #include "wire/push.h"
 
 /* Sets the resident size and its anonymous part, and the limit and use of the host's memory cgroup (version 1 or 2):
@@ -9,3 +10,5 @@
  *
  * `root` is "" but in tests. A cgroup's figures may be as old as `max_age_ns`, since many hosts share one. */
 hf_gauges hf_gauges_read(const char *root, uint32_t pid, int64_t max_age_ns);
+
+void hf_gauges_set_statistics(hf_gauges *gauges, const hf_ledger_statistics *told);

@@ -19,7 +19,8 @@ typedef struct {
     uint64_t peak_number, peak_age_ns, peak_traffic_bytes;
     uint64_t snapshots_age_ns, snapshot_versions[HF_SNAPSHOT_LIST_COUNT]; /* See snapshots.h. */
     uint64_t memory_limit_bytes;
-    uint64_t sent_scans; /* How many scan cycles had ended when the latest was sent. */
+    uint64_t sent_scans;         /* How many scan cycles had ended when the latest was sent. */
+    uint64_t free_blocks_number; /* Of those in the latest push that had any. */
     uint64_t flags;
 } hf_journal_marks;
 

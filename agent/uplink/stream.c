@@ -1,5 +1,6 @@
 #include "uplink/stream.h"
 
+#include "ledger/reader_allocator.h"
 #include "ledger/reader_collector.h"
 #include "uplink/backoff.h"
 #include "uplink/compose.h"
@@ -121,17 +122,20 @@ static hf_status take_reading(hf_stream *stream, int64_t now_ns, hf_error *error
     hf_ledger_reading reading = {0};
     hf_record record = {0};
     hf_gc collections, collected;
+    hf_ledger_statistics statistics = {0};
     hf_status status = hf_source_read(&reading, &stream->source, error);
     if (!status) status = hf_ledger_read_gc(&collections, &collected, stream->journal->gc, reader, error);
     if (!status && is_no_instance(stream, &reading) && hf_gc_is_empty(&collections))
         status = hf_fail(error, HF_ERR_NOT_FOUND, "it is empty");
     if (!status) status = hf_snapshots_take(stream->journal, reader, &reading, error);
+    if (!status) status = hf_ledger_read_statistics(&statistics, reader, error);
     if (!status) status = take_sketches(&record, stream, error);
     if (!status) {
         /* Readings fall on common ticks: a burst of them costs far less than waking with cold caches for each. */
         const int64_t tick_ns = interval_ns(stream) / TICKS_PER_INTERVAL;
         if (reading.ended) hf_link_hasten(stream->context->link);
         if (!reading.ended) record.head.gauges = hf_gauges_read("", hf_ledger_local_pid(reader), tick_ns / 2);
+        if (!reading.ended) hf_gauges_set_statistics(&record.head.gauges, &statistics);
         if (!reading.ended) hf_ledger_stamp_heartbeat(reader);
         if (!hf_gc_is_empty(&collections)) {
             record.gc = g_memdup2(&collections, sizeof collections);

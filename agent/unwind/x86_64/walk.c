@@ -4,6 +4,7 @@
  *  - hf_general_walk starts again if that needs registers which neither of them keeps. */
 #include "unwind/unwind.h"
 
+#include "unwind/x86_64/eh_frame.h"
 #include "unwind/x86_64/general.h"
 #include "unwind/x86_64/trail.h"
 
@@ -79,6 +80,14 @@ hf_unwind_result hf_unwind(uintptr_t *pcs, uint32_t limit, const hf_unwind_start
     const hf_unwind_result result = walk_plainly(pcs, limit, *start, trail);
     hf_trail_release(trail);
     return result.depth != 0 ? result : hf_general_walk(pcs, limit, start);
+}
+
+bool hf_unwind_is_in_handler(const uintptr_t *pcs, uint32_t depth) {
+    hf_fde fde;
+    for (uint32_t i = 0; i < depth; i++)
+        if (hf_rule_find(pcs[i]) & HF_RULE_GENERAL && hf_fde_find(&fde, pcs[i] - 1) == HF_FDE_FOUND && fde.signal_frame)
+            return true;
+    return false;
 }
 
 void hf_unwind_forget(void) {

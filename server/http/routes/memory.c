@@ -96,7 +96,7 @@ static json_t *warnings_json(const hf_memory *memory, size_t unknown) {
                   "its uplink is in another pid namespace"));
     warn(out, "not_walked", memory->unwalked, all,
          g_strdup("glibc's free memory is among the other anonymous memory: it tells only by walking its free lists, "
-                  "which HEAPFLEET_ALLOCATOR_STATS=walk allows once a process has run for 100 s per million blocks"));
+                  "which HEAPFLEET_ALLOCATOR_STATS=walk allows once a process has run for 5 min per million blocks"));
     warn(out, "no_statistics", missing - memory->unwalked, all,
          g_strdup("the allocator's statistics are missing, so its free memory is among the other anonymous memory"));
     warn(out, "stale_statistics", resident->stale, all,

@@ -7,6 +7,7 @@
 #include <sys/param.h>
 
 #include "ledger/reader.h"
+#include "ledger/reader_allocator.h"
 #include "ledger/spool_dir.h"
 
 enum { SHOWN_FRAMES = 4 };
@@ -82,7 +83,7 @@ static json_t *reading_json(hf_ledger_reader *reader, const hf_ledger_reading *r
         json_object_set_new(modules, module->path, hex_json(module->build_id, module->build_id_bytes));
     }
     const hf_loss *loss = &reading->loss;
-    return json_pack("{sb sb sI so so so so so so so s{sI sI sI sI sI sI}}", "ended", reading->ended, "exited",
+    return json_pack("{sb sb sI so so so so so so so s{sI sI sI sI sI sI sI}}", "ended", reading->ended, "exited",
                      reading->exited, "age_ns", (json_int_t)reading->age_ns, "allocated",
                      rows_json(&reading->allocated), "live", rows_json(&reading->live), "peak",
                      rows_json(&reading->peak), "stacks", stacks_json(reader, &reading->allocated), "inherited",
@@ -90,7 +91,25 @@ static json_t *reading_json(hf_ledger_reader *reader, const hf_ledger_reading *r
                      (json_int_t)loss->dropped_samples, "untracked_samples", (json_int_t)loss->untracked_samples,
                      "dropped_frees", (json_int_t)loss->dropped_frees, "truncated_stacks",
                      (json_int_t)loss->truncated_stacks, "overflow_samples", (json_int_t)loss->overflow_samples,
-                     "dropped_work", (json_int_t)loss->dropped_work);
+                     "dropped_work", (json_int_t)loss->dropped_work, "bad_calls", (json_int_t)loss->bad_calls);
+}
+
+static void add_allocator(json_t *ledger, hf_ledger_reader *reader) {
+    hf_ledger_statistics told = {0};
+    hf_free_blocks blocks;
+    uint64_t number = 0;
+    require(hf_ledger_read_statistics(&told, reader, &error));
+    require(hf_ledger_read_free_blocks(&blocks, &number, reader, &error));
+    json_t *bins = number ? json_array() : NULL;
+    for (const hf_free_bin *bin = blocks.bins; number && bin < blocks.bins + blocks.bin_count; bin++)
+        json_array_append_new(bins, json_pack("[IIII]", (json_int_t)bin->min_bytes, (json_int_t)bin->max_bytes,
+                                              (json_int_t)bin->count, (json_int_t)bin->bytes));
+    json_object_set_new(ledger, "free_blocks",
+                        number ? json_pack("{ss so}", "heap", blocks.heap, "bins", bins) : json_null());
+    json_object_set_new(ledger, "statistics",
+                        json_pack("{sI sI sI sI}", "age_ns", (json_int_t)told.age_ns, "cost_ns",
+                                  (json_int_t)told.cost_ns, "used_bytes", (json_int_t)told.used_bytes, "live_bytes",
+                                  (json_int_t)told.live_bytes));
 }
 
 static void merge_stacks(hf_profile *profile) {
@@ -111,6 +130,7 @@ int main(int count, char **paths) {
         if (is_brief) merge_stacks(&reading.allocated);
         json_t *ledger = identity_json(hf_ledger_peek_identity(reader));
         json_object_update_new(ledger, reading_json(reader, &reading));
+        add_allocator(ledger, reader);
         json_dumpf(ledger, stdout, JSON_COMPACT);
         putchar('\n');
         json_decref(ledger);

@@ -13,12 +13,14 @@
 #include "probe/next.h"
 #include "probe/record.h"
 #include "probe/settings.h"
+#include "probe/statistics.h"
 
 /* A block is 64 gaps long, so its weight is its size. A gap of 1 would leave out the lookup that takes no lock. */
 enum { THREADS = 4, ROUNDS = 4, BLOCKS = 3000, GAP_BYTES = 2, SIZE_BYTES = 128 };
 
 hf_probe_settings hf_settings = {.description = {.sample_bytes = GAP_BYTES, .push_interval_ns = 1, .service = "races"}};
 hf_allocator hf_next;
+void hf_statistics_refresh(uint64_t age_ns, double more_live_bytes) { (void)age_ns, (void)more_live_bytes; }
 
 static atomic_int running = THREADS;
 

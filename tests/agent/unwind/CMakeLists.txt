@@ -27,7 +27,8 @@ add_test(NAME test_portable_unwind COMMAND test_portable_unwind)
 
 add_library(unwind_reference STATIC ${portable_source})
 target_include_directories(unwind_reference PUBLIC ${unwind_includes} ${CMAKE_CURRENT_SOURCE_DIR})
-target_compile_definitions(unwind_reference PRIVATE hf_unwind=reference_unwind hf_unwind_forget=reference_forget)
+target_compile_definitions(unwind_reference PRIVATE hf_unwind=reference_unwind hf_unwind_forget=reference_forget
+                                                    hf_unwind_is_in_handler=reference_is_in_handler)
 
 hf_test(test_cached_unwind LIBS hf_unwind_guest unwind_reference unwind_frames Threads::Threads)
 # Lazy binding would count towards the stack that a walk uses. The probe binds at start-up too.

@@ -1,6 +1,12 @@
-"""Reading the answers of /memory."""
+"""What the tests of resident memory share."""
 
 import pytest
+
+from support.ledgers import HOSTS
+
+MEMORY_HOST = HOSTS / "memory_host"
+# What to preload after the probe.
+ALLOCATORS = {"glibc": [], "jemalloc": ["libjemalloc.so.2"], "tcmalloc": ["libtcmalloc_minimal.so.4"]}
 
 
 def parts_of(memory):

@@ -29,5 +29,10 @@ endforeach()
 target_link_libraries(linked_host PRIVATE hf_agent)
 target_link_options(linked_host PRIVATE -no-pie)
 
+add_executable(memory_host asking.c heap_shapes.c host.c)
+target_link_libraries(memory_host PRIVATE hf_agent Threads::Threads m)
+set_target_properties(memory_host PROPERTIES ENABLE_EXPORTS ON)
+
 add_custom_target(probe_hosts DEPENDS host linked_host entry_points first_plugin second_plugin cxx_plugin
-                                      static_cxx_plugin own_new_plugin early stepping_clock ledger_dump libheapfleet)
+                                      static_cxx_plugin own_new_plugin early stepping_clock ledger_dump libheapfleet
+                                      memory_host)
