@@ -103,7 +103,7 @@ static bool resolve(form *target, const char *matching_delete, bool is_needed) {
         resolve(&form##name, #matching_delete, true);                                           \
         return ((new_function)ROUTE(name))(size, second, third);                                                       \
     }                                                                                                                  \
-    static form form##name = {#name, first##name, NULL, count##name};                                                  \
+    static form form##name = {#name, (void *)first##name, .counter = count##name};                                                  \
     HF_EXPORT void *name(size_t size, uintptr_t second, uintptr_t third) {                                             \
         return ((new_function)ROUTE(name))(size, second, third);                                                       \
     }
@@ -124,7 +124,7 @@ static bool resolve(form *target, const char *matching_delete, bool is_needed) {
         resolve(&form##name, NULL, true);                                                       \
         ((delete_function)ROUTE(name))(block, second, third);                                                          \
     }                                                                                                                  \
-    static form form##name = {#name, first##name, NULL, count##name};                                                  \
+    static form form##name = {#name, (void *)first##name, .counter = count##name};                                                  \
     HF_EXPORT void name(void *block, uintptr_t second, uintptr_t third) {                                              \
         ((delete_function)ROUTE(name))(block, second, third);                                                          \
     }

@@ -68,10 +68,13 @@ static HF_NOINLINE const extended_allocator *resolve(const void *caller) {
     const extended_allocator found = {find("mallocx", caller), find("rallocx", caller), find("xallocx", caller),
                                       find("dallocx", caller), find("sdallocx", caller)};
     hf_resume_sampling(pause);
-    if (!found.mallocx || !found.rallocx || !found.xallocx || !found.dallocx || !found.sdallocx) return chosen = &PLAIN;
-    jemalloc = found;
-    is_private = !hf_in_same_module(found.mallocx, hf_next.malloc);
-    return chosen = &jemalloc;
+    const bool is_whole = found.mallocx && found.rallocx && found.xallocx && found.dallocx && found.sdallocx;
+    if (is_whole) {
+        jemalloc = found;
+        is_private = !hf_in_same_module(found.mallocx, hf_next.malloc);
+    }
+    chosen = is_whole ? &jemalloc : &PLAIN;
+    return chosen;
 }
 
 void hf_hooks_resolve_jemalloc(void) {

@@ -41,7 +41,7 @@ static int find_module(hf_sites *sites, hf_ledger_writer *ledger, uintptr_t addr
 }
 
 /* The linker's names for the two ends of this library's code. */
-extern HF_HIDDEN const char __ehdr_start[], __etext[];
+extern HF_HIDDEN const char __ehdr_start[], _etext[];
 
 /* Gives the new depth. A hook is among the outer frames if what it forwarded to allocates, as dlclose may. */
 static uint32_t make_frames(hf_sites *sites, hf_ledger_writer *ledger, uintptr_t *pcs, uint32_t depth) {
@@ -51,7 +51,7 @@ static uint32_t make_frames(hf_sites *sites, hf_ledger_writer *ledger, uintptr_t
     int at = -1;
     uint32_t kept = 0;
     for (const uintptr_t *pc = pcs; pc < pcs + depth; pc++) {
-        if (*pc - (uintptr_t)__ehdr_start < (uintptr_t)(__etext - __ehdr_start) && (kept || pc + 1 < pcs + depth))
+        if (*pc - (uintptr_t)__ehdr_start < (uintptr_t)(_etext - __ehdr_start) && (kept || pc + 1 < pcs + depth))
             continue;
         if (at < 0 || !module_holds(sites, at, *pc - 1)) at = find_module(sites, ledger, *pc - 1);
         const bool named = at >= 0 && sites->known[at].number;
