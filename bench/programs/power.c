@@ -7,6 +7,15 @@
 
 static int runs = 1000;
 static uint32_t seed = 1;
+static const char *wanted = "";
+
+/* A row that is left out still uses up its seeds, so that the others come out as in the whole table. */
+static bool begin_row(const char *name, uint32_t cells) {
+    const bool is_wanted = g_regex_match_simple(wanted, name, 0, 0);
+    if (is_wanted) printf("| %s |", name);
+    if (!is_wanted) seed += cells;
+    return is_wanted;
+}
 
 static fleet_outcome simulate(const fleet *model, int looks) {
     /* Large fleets are slow to draw. */
@@ -20,7 +29,7 @@ static void print_percent(int count, int of, int decimals) {
 }
 
 static void alarm_row(const char *name, fleet model, int base_factor, int looks) {
-    printf("| %s |", name);
+    if (!begin_row(name, looks ? 4 : 5)) return;
     for (const int *count = (const int[]){1, 2, 3, 10, 100, 0}; *count; count++) {
         model.instances[HF_BASE] = MIN(*count * base_factor, 200);
         model.instances[HF_HEAD] = *count;
@@ -61,7 +70,8 @@ static void print_alarms(void) {
 }
 
 static void power_row(const char *name, fleet model, double growth) {
-    printf("| %s | +%.0f%% |", name, 100 * growth);
+    if (!begin_row(name, 7)) return;
+    printf(" +%.0f%% |", 100 * growth);
     model.growth = growth;
     for (const int *count = (const int[]){1, 2, 3, 5, 10, 15, 30, 0}; *count; count++) {
         model.instances[HF_BASE] = model.instances[HF_HEAD] = *count;
@@ -118,8 +128,9 @@ int main(int argc, char **argv) {
         void (*print)(void);
     } TABLES[] = {{"alarms", print_alarms}, {"power", print_power}, {"promises", print_promises}};
     guint64 given_runs = runs, given_seed = seed;
-    const bool is_sound = argc >= 2 && argc <= 4 && (argc < 3 || read_count(&given_runs, argv[2])) &&
+    const bool is_sound = argc >= 2 && argc <= 5 && (argc < 3 || read_count(&given_runs, argv[2])) &&
                           (argc < 4 || read_count(&given_seed, argv[3]));
+    if (argc == 5) wanted = argv[4];
     runs = (int)given_runs;
     seed = (uint32_t)given_seed;
     for (size_t i = 0; is_sound && i < G_N_ELEMENTS(TABLES); i++) {
@@ -127,6 +138,6 @@ int main(int argc, char **argv) {
         TABLES[i].print();
         return 0;
     }
-    fputs("usage: power alarms|power|promises [RUNS [SEED]]\n", stderr);
+    fputs("usage: power alarms|power|promises [RUNS [SEED [ROWS_REGEX]]]\n", stderr);
     return 2;
 }
