@@ -47,6 +47,16 @@ static hf_status start_curves(const reader *r, const hf_profile *last) {
     return HF_OK;
 }
 
+static hf_status start_curves_before_exit(const reader *r, hf_query *query, const hf_instance *instance) {
+    hf_profile rows = {0};
+    hf_span span;
+    hf_status status = hf_history_live(&rows, &span, query, instance, r->last_ms - 1, r->error);
+    if (!status) status = start_curves(r, &rows);
+    if (!status) r->curves->samples = span.live.samples;
+    hf_profile_fini(&rows);
+    return status;
+}
+
 hf_status hf_curves_read(hf_curves *out, const hf_selection *selection, const hf_instance *instance, hf_sites *sites,
                          hf_error *error) {
     *out = (hf_curves){.by_function = g_hash_table_new_full(NULL, NULL, NULL, g_free)};
@@ -58,12 +68,14 @@ hf_status hf_curves_read(hf_curves *out, const hf_selection *selection, const hf
     hf_level level = HF_LEVEL_DAY;
     while (level && hf_level_width_ms(level) * (HF_CURVE_READINGS / 4) > span_ms) level--;
 
+    out->ends_at_exit = !status && instance->progress.exited && last.end_ms == instance->progress.end_ms;
     if (!status) status = start_curves(&r, &rows);
+    if (!status && out->ends_at_exit) status = start_curves_before_exit(&r, selection->query, instance);
     if (!status)
         status = hf_history_replay(selection->query, instance, selection->range, level, true, take_reading, &r, error);
     add_reading(&r, &last, &rows, true);
     out->gauges = last.gauges;
-    out->samples = last.live.samples;
+    out->samples = MAX(out->samples, last.live.samples);
     out->bytes = last.live.bytes;
     hf_profile_fini(&rows);
     return status ? status : r.status;

@@ -65,15 +65,21 @@ static hf_status find_family(family **out, inquiry *in, const hf_instance *insta
 }
 
 static void note_growth(finding *found, const hf_instance *instance, const hf_growth *growth, const hf_curves *curves,
-                        double live_bytes) {
+                        size_t count, double live_bytes) {
     hf_growth_add(&found->sum, growth);
     if (!g_ptr_array_find_with_equal_func(found->suspect.versions, instance->identity.version, g_str_equal, NULL))
         g_ptr_array_add(found->suspect.versions, (void *)instance->identity.version);
     if (growth->bytes_per_second <= found->fastest_rate) return;
     found->fastest_rate = growth->bytes_per_second;
     found->fastest_bytes = live_bytes;
-    found->fastest_window = (hf_range){curves->times_ms[growth->first], curves->times_ms[curves->count - 1]};
+    found->fastest_window = (hf_range){curves->times_ms[growth->first], curves->times_ms[count - 1]};
     found->suspect.fastest = instance;
+}
+
+/* A map that grew without end was a leak, even if its destructor emptied it at exit. */
+static size_t count_telling(const hf_curves *curves, const hf_tally *curve) {
+    const size_t last = curves->count - 1;
+    return curves->ends_at_exit && curve[last].bytes < curve[last - 1].bytes / 2 ? last : curves->count;
 }
 
 static hf_status judge_curves(inquiry *in, const hf_instance *instance, const hf_curves *curves) {
@@ -86,10 +92,11 @@ static hf_status judge_curves(inquiry *in, const hf_instance *instance, const hf
     g_hash_table_iter_init(&each, curves->by_function);
     while (g_hash_table_iter_next(&each, &function, &curve)) {
         hf_growth growth;
-        if (!hf_leak_find(&growth, curves->ages_s, curve, curves->count)) continue;
+        const size_t count = count_telling(curves, curve);
+        if (!hf_leak_find(&growth, curves->ages_s, curve, count)) continue;
         finding *found = find_finding(in, instance, GPOINTER_TO_UINT(function));
-        const double live_bytes = ((const hf_tally *)curve)[curves->count - 1].bytes;
-        note_growth(found, instance, &growth, curves, live_bytes);
+        const double live_bytes = ((const hf_tally *)curve)[count - 1].bytes;
+        note_growth(found, instance, &growth, curves, count, live_bytes);
         found->suspect.running_instances += is_running;
         found->suspect.live_bytes += is_running ? live_bytes : 0;
         if (!kin) continue;

@@ -53,6 +53,14 @@ def test_it_says_on_how_many_instances_and_how_long_until_the_limit(server):
     assert server.get("leaks", select='{version="1"}')["suspects"] == []
 
 
+def test_a_shutdown_that_frees_everything_does_not_hide_a_leak(server):
+    instance = play(server, 60, 6, MIB)
+    instance.push(0.5, live=[Row(row.stack, row.size, 0) for row in heap(60, 60, MIB)], final=True)
+    (suspect,) = server.get("leaks")["suspects"]
+    assert (suspect["name"], suspect["line"], suspect["running_instances"]) == ("remember", 40, 0)
+    assert (suspect["bytes_per_second"], suspect["live_bytes"]) == pytest.approx((MIB, 60 * MIB + 64_000), rel=1e-3)
+
+
 def test_a_large_steady_heap_is_no_suspect_however_its_samples_fall(server):
     rng = random.Random(1)
     instance = Instance(server, sample_bytes=512 << 10, rng=rng)
