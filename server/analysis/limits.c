@@ -10,11 +10,13 @@ static void check(GArray *checks, const hf_question *question, const hf_rule *ru
     const hf_evidence *head = hf_question_evidence(question, HF_HEAD, measure);
     const hf_value value = hf_value_of(head, function, hf_measure_amount(measure));
     const double most = rule->value * (1 + 1e-9); /* A figure that is just at its limit is within it. */
-    const hf_limit_verdict verdict = value.high <= most ? HF_LIMIT_WITHIN
-                                     : value.low > most ? HF_LIMIT_EXCEEDED
-                                                        : HF_LIMIT_INCONCLUSIVE;
-    const hf_limit_check result = {
-        rule, hf_catalog_name(question->catalog, function), measure, value.value, value.low, value.high, verdict};
+    hf_limit_check result = {
+        rule, hf_catalog_name(question->catalog, function), measure, value.value, value.low, .high = value.high};
+    result.may_be_start_up =
+        value.high > most && question->is_starting[HF_HEAD] && hf_measure_reading(measure) == HF_READING_ALLOCATED;
+    result.verdict = value.high <= most                            ? HF_LIMIT_WITHIN
+                     : value.low > most && !result.may_be_start_up ? HF_LIMIT_EXCEEDED
+                                                                   : HF_LIMIT_INCONCLUSIVE;
     g_array_append_val(checks, result);
 }
 

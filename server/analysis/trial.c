@@ -56,13 +56,32 @@ static double p_of_function(const hf_trial *trial, uint32_t function, const hf_r
     return fmin(fmax(p, hf_contrast_p(&warned)) / OWN_PART, supported ? hf_contrast_p(&relative) / (1 - OWN_PART) : 1);
 }
 
-static void apply_acceptance(const hf_question *question, hf_finding *finding) {
+static double mean_of(const hf_question *question, int side, hf_measure measure, uint32_t function) {
+    return hf_evidence_mean(hf_question_evidence(question, side, measure), function, hf_measure_amount(measure));
+}
+
+/* A peak that moves to a function finds it holding far more than the old peak did, though it may have grown little. So
+ * it answers only for `room`, the growth of the peak that no other accepted function has answered for. */
+static hf_change growth_to_accept(const hf_finding *finding, double room) {
+    hf_change net = finding->net;
+    if (net.head - net.base <= room) return net;
+    net.base = net.head - room;
+    const double change = room / net.base;
+    /* It keeps the same margin below, in proportion. */
+    net.low = isfinite(net.change) ? change * net.low / net.change : change;
+    net.change = change;
+    return net;
+}
+
+static void apply_acceptance(const hf_question *question, hf_finding *finding, double room) {
     const hf_rule *rule =
         hf_budget_find(question->budget, HF_RULE_ACCEPT, question->catalog, finding->function, finding->measure);
     const hf_change *net = &finding->net;
     if (!rule || net->change < finding->min_effect || net->low <= 0 || finding->own.change <= 0) return;
-    finding->is_accepted = net->change <= rule->value * (1 + 1e-9);
-    finding->holds_back = !finding->is_accepted && net->low <= rule->value;
+    const hf_change growth = growth_to_accept(finding, room);
+    finding->is_accepted = growth.change <= rule->value * (1 + 1e-9);
+    finding->holds_back = !finding->is_accepted && growth.low <= rule->value;
+    if (finding->is_accepted) finding->allowed = fmin(growth.head - growth.base, finding->own.head - finding->own.base);
 }
 
 void hf_trial_examine(const hf_trial *trial, hf_finding *finding) {
@@ -100,10 +119,6 @@ double hf_trial_detectable(const hf_trial *trial, const hf_finding *finding, dou
     }
     hf_rates_fini_sides(rates);
     return detectable;
-}
-
-static double mean_of(const hf_question *question, int side, hf_measure measure, uint32_t function) {
-    return hf_evidence_mean(hf_question_evidence(question, side, measure), function, hf_measure_amount(measure));
 }
 
 static uint32_t name_in_base(const hf_finding *finding) {
@@ -145,9 +160,7 @@ static bool runs_repeat(const hf_question *question, const hf_finding *findings,
 
 /* Scales a function's cost in the head back to what it was in the base. */
 static void take_out(hf_rates *head, const hf_finding *finding) {
-    const double grown = finding->net.head - finding->net.base;
-    const double part = finding->has_net ? fmin(grown, finding->own.head - finding->own.base) : grown;
-    if (finding->own.head > 0) hf_rates_add(head, finding->function, -part / finding->own.head);
+    if (finding->own.head > 0) hf_rates_add(head, finding->function, -finding->allowed / finding->own.head);
 }
 
 static void examine_total(hf_trial *trial, hf_finding *total, const hf_finding *findings, size_t count) {
@@ -171,19 +184,22 @@ static void examine_total(hf_trial *trial, hf_finding *total, const hf_finding *
     total->net = hf_contrast_change(&trial->total);
     total->p = trial->total.is_direct ? NAN : hf_contrast_p(&trial->total);
     total->is_examined = true;
-    apply_acceptance(trial->question, total);
+    apply_acceptance(trial->question, total, INFINITY);
     if (total->is_accepted) total->weight = 0;
     total->is_accepted |= has_accepted;
 }
 
-static void excuse(const hf_question *question, hf_finding *findings, size_t count) {
+static void excuse(const hf_question *question, hf_measure measure, hf_finding *findings, size_t count) {
+    const double growth = mean_of(question, HF_HEAD, measure, HF_TOTAL) - mean_of(question, HF_BASE, measure, HF_TOTAL);
+    double room = measure == HF_MEASURE_PEAK_BYTES ? growth : INFINITY;
     double fixed_share = 0;
     for (size_t i = 0; i < count; i++)
         if (findings[i].follows_traffic && hf_measure_reading(findings[i].measure) == HF_READING_ALLOCATED)
             fixed_share += findings[i].share;
     for (hf_finding *finding = findings; count--; finding++) {
         if (question->per == HF_PER_WORK && fixed_share > MOST_FIXED_SHARE) finding->follows_traffic = false;
-        if (finding->is_examined && !finding->follows_traffic) apply_acceptance(question, finding);
+        if (finding->is_examined && !finding->follows_traffic) apply_acceptance(question, finding, fmax(room, 0));
+        room -= finding->allowed;
         if (finding->is_accepted || finding->follows_traffic) finding->weight = 0;
     }
 }
@@ -204,7 +220,7 @@ void hf_trial_run(hf_trial *out, hf_answer *answer, const hf_question *question,
         if (findings[i].weight > 0 ||
             hf_budget_find(question->budget, HF_RULE_ACCEPT, question->catalog, findings[i].function, measure))
             hf_trial_examine(out, &findings[i]);
-    excuse(question, findings, rows->len);
+    excuse(question, measure, findings, rows->len);
     hf_finding total = outline(question, measure, HF_TOTAL, &ALONE);
     examine_total(out, &total, findings, rows->len);
     g_array_append_vals(answer->findings, findings, rows->len);

@@ -41,7 +41,7 @@ bool hf_follows_traffic(const hf_question *question, const hf_finding *finding, 
                         const hf_estimate sides[HF_SIDE_COUNT]);
 
 /* For a flagged or accepted finding, and for one whose blocks only the allocator's rounding made dearer. */
-void hf_explain_causes(hf_finding *finding, const hf_question *question);
+void hf_explain_causes(hf_finding *finding, const hf_answer *answer, const hf_question *question);
 /* Finds the stack that changed most for each finding. */
 void hf_explain_stacks(hf_answer *answer, const hf_question *question);
 

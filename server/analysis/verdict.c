@@ -24,6 +24,14 @@ const hf_finding *hf_answer_total(const hf_answer *answer, hf_measure measure) {
     return NULL;
 }
 
+bool hf_answer_awaits_start_up(const hf_answer *answer) {
+    bool awaits = false;
+    for (guint i = 0; i < answer->findings->len; i++) awaits |= finding_at(answer, i)->may_be_start_up;
+    for (guint i = 0; i < answer->limits->len; i++)
+        awaits |= g_array_index(answer->limits, hf_limit_check, i).may_be_start_up;
+    return awaits;
+}
+
 static double weighted_p(const hf_finding *finding) {
     if (finding->weight <= 0) return INFINITY;
     const double part = finding->net.change > 0 ? GROWTH_PART : 1 - GROWTH_PART;
@@ -44,16 +52,21 @@ static bool takes_blame(const hf_finding *finding, const hf_change *peak) {
            (peak->head - peak->base) / (finding->net.head - finding->net.base) >= 0.5;
 }
 
-static void decide(hf_finding *finding, bool is_significant, const hf_change *peak) {
+static void decide(hf_finding *finding, const hf_question *question, bool is_significant, const hf_change *peak) {
     const bool excused = finding->follows_traffic || (finding->is_accepted && finding->weight <= 0);
     finding->verdict = hf_change_verdict(&finding->net, is_significant && !finding->holds_back, finding->min_effect);
     if (excused || (hf_verdict_is_flag(finding->verdict) && !takes_blame(finding, peak)))
         finding->verdict = HF_NO_CHANGE;
+    finding->may_be_start_up = hf_verdict_is_flag(finding->verdict) &&
+                               hf_measure_reading(finding->measure) == HF_READING_ALLOCATED &&
+                               question->is_starting[finding->verdict == HF_REGRESSION ? HF_HEAD : HF_BASE];
+    if (finding->may_be_start_up) finding->verdict = HF_INCONCLUSIVE;
 }
 
 /* Holm's step-down procedure, with weights. Returns the level that a grown row had to meet, for each unit of its
  * weight. */
-static double flag_findings(hf_answer *answer, double alpha) {
+static double flag_findings(hf_answer *answer, const hf_question *question) {
+    const double alpha = question->alpha;
     g_array_sort(answer->findings, by_weighted_p);
     const hf_finding *peak = hf_answer_total(answer, HF_MEASURE_PEAK_BYTES);
     double weight = 0;
@@ -64,7 +77,7 @@ static double flag_findings(hf_answer *answer, double alpha) {
         hf_finding *finding = finding_at(answer, i);
         is_significant &= finding->weight > 0 && weighted_p(finding) * weight <= alpha;
         weight -= finding->weight;
-        if (finding->is_examined) decide(finding, is_significant, peak ? &peak->net : &finding->net);
+        if (finding->is_examined) decide(finding, question, is_significant, peak ? &peak->net : &finding->net);
     }
     return level;
 }
@@ -73,7 +86,7 @@ static int rank_of(const hf_finding *finding) {
     if (finding->verdict == HF_REGRESSION) return 0;
     if (finding->is_accepted && finding->function != HF_TOTAL) return 1;
     if (finding->verdict == HF_IMPROVEMENT) return 2;
-    return finding->holds_back || finding->cause_count ? 3 : 4;
+    return finding->holds_back || finding->may_be_start_up || finding->cause_count ? 3 : 4;
 }
 
 static int worst_first(const void *left, const void *right) {
@@ -94,7 +107,9 @@ static hf_verdict overall_verdict(const hf_answer *answer, const hf_question *qu
         const hf_finding *finding = finding_at(answer, i);
         const bool decides = finding->function == HF_TOTAL && question->decisive & hf_measure_bit(finding->measure);
         if (decides || hf_verdict_is_flag(finding->verdict)) verdict = MAX(verdict, finding->verdict);
-        held_back |= finding->holds_back;
+        held_back |= finding->holds_back || finding->may_be_start_up;
+        /* One function's saving is no pass for a service that reads higher as a whole. */
+        held_back |= decides && finding->verdict == HF_INCONCLUSIVE && finding->net.change >= finding->min_effect;
     }
     for (guint i = 0; i < answer->limits->len; i++) {
         const hf_limit_verdict limit = g_array_index(answer->limits, hf_limit_check, i).verdict;
@@ -156,7 +171,7 @@ static void describe_totals(hf_answer *answer, const hf_question *question, cons
             answer->common_shift =
                 isnan(trials[measure].yardstick.shift) ? total->net.change : trials[measure].yardstick.shift;
         if (answer->verdict == HF_INCONCLUSIVE && total->verdict == HF_INCONCLUSIVE &&
-            question->decisive & hf_measure_bit(measure))
+            !hf_answer_awaits_start_up(answer) && question->decisive & hf_measure_bit(measure))
             advise(answer, total, contrast);
     }
 }
@@ -171,11 +186,11 @@ void hf_judge(hf_answer *out, const hf_question *question) {
     hf_trial trials[HF_MEASURE_COUNT] = {0};
     for (hf_measure measure = 0; measure < HF_MEASURE_COUNT; measure++)
         if (question->measures & hf_measure_bit(measure)) hf_trial_run(&trials[measure], out, question, measure);
-    const double level = flag_findings(out, question->alpha);
+    const double level = flag_findings(out, question);
     out->verdict = overall_verdict(out, question);
     out->flagged_functions = count_flagged_functions(out);
 
-    for (guint i = 0; i < out->findings->len; i++) hf_explain_causes(finding_at(out, i), question);
+    for (guint i = 0; i < out->findings->len; i++) hf_explain_causes(finding_at(out, i), out, question);
     g_array_sort(out->findings, worst_first);
     cut_findings(out, question->limit);
     for (guint i = 0; i < out->findings->len; i++) {
@@ -183,7 +198,7 @@ void hf_judge(hf_answer *out, const hf_question *question) {
         const hf_trial *trial = &trials[finding->measure];
         if (!finding->is_examined) {
             hf_trial_examine(trial, finding);
-            decide(finding, false, &finding->net);
+            decide(finding, question, false, &finding->net);
         }
         finding->detectable = finding->weight > 0 ? hf_trial_detectable(trial, finding, level * finding->weight) : NAN;
     }

@@ -16,6 +16,8 @@ typedef struct {
     hf_per per;
     double min_effect, alpha;
     size_t limit; /* On function rows. */
+    bool is_whole_runs;
+    bool is_starting[HF_SIDE_COUNT]; /* The side's allocations are inflated by its start-up, and the other's are not. */
 } hf_question;
 
 typedef enum {
@@ -30,6 +32,7 @@ typedef enum {
 
 typedef struct {
     hf_cause_kind kind;
+    uint32_t function; /* Whose figures these are. For a total, the one that this cause changed most. */
     double base, head;
 } hf_cause;
 
@@ -46,14 +49,16 @@ typedef struct {
     bool is_accepted;
     bool follows_traffic; /* It only seems to change, because the sides differ in traffic. */
     bool holds_back;      /* It may have outgrown what the budget accepts. */
+    bool may_be_start_up; /* It would be flagged, were a side not still starting. */
     hf_cause causes[HF_CAUSE_COUNT];
     size_t cause_count;
     const hf_calls *stack; /* The one that changed most, or NULL. */
     double stack_values[HF_SIDE_COUNT];
 
     /* Private. */
-    double weight; /* Its part of the false alarms; zero if it cannot be flagged. */
-    double size;   /* Of the change, as a part of the total. */
+    double weight;  /* Its part of the false alarms; zero if it cannot be flagged. */
+    double size;    /* Of the change, as a part of the total. */
+    double allowed; /* How much of an accepted function's growth leaves the total. */
     bool is_examined;
 } hf_finding;
 
@@ -65,6 +70,7 @@ typedef struct {
     hf_measure measure;
     double head, low, high; /* NAN if the head has no such reading. */
     hf_limit_verdict verdict;
+    bool may_be_start_up;
 } hf_limit_check;
 
 typedef struct {
@@ -86,6 +92,8 @@ void hf_judge(hf_answer *out, const hf_question *question);
 void hf_answer_fini(hf_answer *answer);
 /* NULL if that measure was not judged. */
 const hf_finding *hf_answer_total(const hf_answer *answer, hf_measure measure);
+/* Whether a listed row or a limit is in doubt because a side is still starting. */
+bool hf_answer_awaits_start_up(const hf_answer *answer);
 
 /* The finding's value in each witness. Release them with hf_rates_fini_sides. */
 void hf_finding_rates(hf_rates out[HF_SIDE_COUNT], const hf_question *question, const hf_finding *finding);

@@ -5,8 +5,8 @@
 
 #include "base/clock.h"
 
-/* A first reading may stand for an age this much before it, so that processes which have pushed once have one in
- * common. */
+/* A process's first reading may stand for an age this much before it, so that processes which have pushed once have
+ * one in common. The first in a later range may not: that age would be read from outside the range. */
 static const double AGE_SLACK = 0.9;
 /* An age sixteen times greater is worth losing half of the instances for. */
 static const double AGE_WORTH = 0.25;
@@ -28,12 +28,13 @@ static void set_ages(hf_member *member, bool takes_last_states) {
     const double last_ns =
         (double)span->end_age_ns - (has_shutdown ? (double)member->instance->identity.push_interval_ns : 0);
     member->first_age_s = first_ns / HF_NS_PER_S;
+    member->has_first_push = span->first_end_ms == progress->first_end_ms;
     member->last_age_s =
         has_only_last_state(member) && !takes_last_states ? NAN : fmax(first_ns, last_ns) / HF_NS_PER_S;
 }
 
 bool hf_member_has_age(const hf_member *member, double age_s) {
-    return age_s >= AGE_SLACK * member->first_age_s && age_s <= member->last_age_s;
+    return age_s >= (member->has_first_push ? AGE_SLACK : 1) * member->first_age_s && age_s <= member->last_age_s;
 }
 
 static size_t count_at(const hf_cohort *cohort, double age_s) {

@@ -14,11 +14,18 @@ static hf_status select_side(hf_comparison *c, const hf_comparison_options *opti
                    hf_selection_why_empty(c->selections[side]));
 }
 
+static bool has_equal_ranges(const hf_comparison *c) {
+    const hf_range base = c->selections[HF_BASE]->range, head = c->selections[HF_HEAD]->range;
+    return base.from_ms == head.from_ms && base.to_ms == head.to_ms;
+}
+
 /* A canary is compared with the rest of its service, not with a mix that holds the canary too. */
 static GPtrArray *list_instances(hf_comparison *c, int side) {
     const hf_selection *own = c->selections[side], *other = c->selections[!side];
     g_autoptr(GHashTable) shared = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    if (own->count > other->count && own->range.from_ms < other->range.to_ms && other->range.from_ms < own->range.to_ms)
+    const bool yields = own->count > other->count ||
+                        (own->count == other->count && side == HF_BASE && has_equal_ranges(c) && !c->has_one_side);
+    if (yields && own->range.from_ms < other->range.to_ms && other->range.from_ms < own->range.to_ms)
         for (size_t i = 0; i < other->count; i++)
             g_hash_table_add(shared, g_strdup(hf_instance_id_text(other->instances[i]->identity.instance_id).text));
     GPtrArray *instances = g_ptr_array_new();
@@ -33,6 +40,9 @@ static GPtrArray *list_instances(hf_comparison *c, int side) {
 
 static hf_status add_side(hf_comparison *c, int side, hf_error *error) {
     g_autoptr(GPtrArray) instances = list_instances(c, side);
+    if (!instances->len)
+        return hf_fail(error, HF_ERR_MISMATCH,
+                       "the base and the head select the same instances over the same time; check the labels' names");
     const hf_status status = hf_study_add(&c->study, SIDE_NAMES[side], instances, c->selections[side]->range, error);
     if (status || hf_study_cohort(&c->study, side)->members->len) return status;
     const char *warning = ((const hf_instance *)instances->pdata[0])->identity.warning;
@@ -78,6 +88,21 @@ static unsigned usual_measures(const hf_study *study) {
            hf_measure_bit(HF_MEASURE_LIVE_BYTES) | (study->is_whole_runs ? hf_measure_bit(HF_MEASURE_PEAK_BYTES) : 0);
 }
 
+static double mean_exposure(const hf_study *study, int side) {
+    const hf_evidence *evidence = &study->sides[side].readings[HF_READING_ALLOCATED];
+    double sum = 0;
+    for (guint i = 0; i < evidence->witnesses->len; i++) sum += hf_evidence_witness(evidence, i)->exposure;
+    return sum / evidence->witnesses->len;
+}
+
+/* Whether the side's start-up is spread over far less work than the other's, and waiting would mend that. */
+static bool is_inflated(const hf_study *study, int side) {
+    const hf_cohort *cohort = hf_study_cohort(study, side);
+    bool runs = false;
+    for (guint i = 0; i < cohort->members->len; i++) runs |= !hf_cohort_member(cohort, i)->instance->progress.exited;
+    return runs && cohort->is_starting && mean_exposure(study, side) < mean_exposure(study, !side) / 2;
+}
+
 static void judge(hf_comparison *c, const hf_comparison_options *options, unsigned wanted) {
     for (hf_reading reading = 0; reading < HF_READING_COUNT; reading++)
         if (!hf_study_can_compare(&c->study, HF_BASE, reading) || !hf_study_can_compare(&c->study, HF_HEAD, reading))
@@ -90,7 +115,9 @@ static void judge(hf_comparison *c, const hf_comparison_options *options, unsign
                                 .per = c->study.per,
                                 .min_effect = options->min_effect,
                                 .alpha = options->look ? hf_alpha_of_look(options->look) : HF_ALPHA,
-                                .limit = options->limit};
+                                .limit = options->limit,
+                                .is_whole_runs = c->study.is_whole_runs,
+                                .is_starting = {is_inflated(&c->study, HF_BASE), is_inflated(&c->study, HF_HEAD)}};
     hf_judge(&c->answer, &c->question);
     c->reason = hf_comparison_reason(c);
     hf_comparison_add_notes(c);
@@ -109,6 +136,8 @@ hf_status hf_comparison_new(hf_comparison **out, hf_query *query, const hf_compa
     status = select_side(c, options, HF_HEAD, &head_error);
     if (status && (!base_status || status != HF_ERR_NOT_FOUND)) return hf_fail(error, status, "%s", head_error.message);
     status = base_status;
+    c->has_one_side =
+        !status && has_equal_ranges(c) && strcmp(options->selectors[HF_BASE], options->selectors[HF_HEAD]) == 0;
 
     for (int side = 0; !status && side < HF_SIDE_COUNT; side++) status = add_side(c, side, error);
     if (!status && options->look) status = hf_study_await_work(&c->study, options->study.per, error);

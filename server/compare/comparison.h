@@ -22,11 +22,13 @@ typedef struct {
     hf_question question;
     hf_answer answer;
     unsigned unjudged; /* Measures that were wanted, but that the sides do not both have. */
+    bool has_one_side; /* The same selector and range were given twice. */
     char *reason;
 } hf_comparison;
 
 /* HF_ERR_MALFORMED: a selector or the budget is. HF_ERR_NOT_FOUND: a side has no data. HF_ERR_MISMATCH: the options ask
- * for what a side lacks. HF_ERR_LIMIT: the budget or the selection is too large. */
+ * for what a side lacks, or two selectors name the same data. HF_ERR_LIMIT: the budget or the selection is too large.
+ */
 hf_status hf_comparison_new(hf_comparison **out, hf_query *query, const hf_comparison_options *options,
                             hf_error *error);
 void hf_comparison_free(hf_comparison *comparison);

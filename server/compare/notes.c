@@ -24,6 +24,14 @@ static void note_side(hf_comparison *c, int side) {
         hf_study_note(study,
                       "Left out of the live heap of %s, for having no reading at the age of %s: %u of %u instances.",
                       cohort->name, hf_format_duration(study->age_s).text, count - live, count);
+    for (guint i = 1; i < cohort->members->len; i++) {
+        const hf_instance *first = hf_cohort_member(cohort, 0)->instance,
+                          *other = hf_cohort_member(cohort, i)->instance;
+        if (other->service == first->service) continue;
+        hf_study_note(study, "Several services are mixed in %s, among them %s and %s.", cohort->name,
+                      first->identity.service, other->identity.service);
+        break;
+    }
     const hf_loss *loss = &cohort->quality.loss;
     if (loss->dropped_samples || loss->untracked_samples || loss->dropped_frees || loss->dropped_work)
         hf_study_note(study, "The agents of %s lost samples, frees or work; `quality` has the counts.", cohort->name);
@@ -89,8 +97,8 @@ static void note_traffic(hf_comparison *c) {
     const double ratio =
         hf_side_exposure_per_second(&c->study.sides[HF_HEAD]) / hf_side_exposure_per_second(&c->study.sides[HF_BASE]);
     if (c->study.per == HF_PER_WORK && !c->study.is_whole_runs && fabs(log(ratio)) >= log(UNEQUAL_TRAFFIC))
-        hf_study_note(&c->study, "An instance of the head has %s %s traffic.", hf_format_share(fabs(ratio - 1)).text,
-                      ratio > 1 ? "more" : "less");
+        hf_study_note(&c->study, "An instance of the %s has %.1f times the traffic of one of the %s.",
+                      ratio > 1 ? "head" : "base", fmax(ratio, 1 / ratio), ratio > 1 ? "base" : "head");
 }
 
 void hf_comparison_add_notes(hf_comparison *comparison) {

@@ -35,7 +35,21 @@ static hf_short_text format_block(double bytes) {
     return out;
 }
 
-char *hf_cause_text(const hf_comparison *comparison, const hf_finding *finding, const hf_cause *cause) {
+/* Seconds say little of a whole run, whose pace is the machine's, and nothing of a block that is freed at once. */
+static char *describe_retention(const hf_comparison *comparison, const hf_finding *finding, const hf_cause *cause) {
+    static const double LEAST_TELLING_S = 1e-4;
+    if (cause->base <= 0 || cause->head <= 0)
+        return g_strdup_printf(finding->measure == HF_MEASURE_PEAK_BYTES ? "it holds nothing at the peak of the %s"
+                                                                         : "it keeps no blocks in the %s",
+                               cause->base <= 0 ? "base" : "head");
+    if (comparison->study.is_whole_runs || fmin(cause->base, cause->head) < LEAST_TELLING_S)
+        return g_strdup_printf("a byte stays live %s %s", hf_format_share(fabs(cause->head / cause->base - 1)).text,
+                               cause->head > cause->base ? "longer" : "less long");
+    return g_strdup_printf("a byte stays live for %s instead of %s", hf_format_duration(cause->head).text,
+                           hf_format_duration(cause->base).text);
+}
+
+static char *describe_cause(const hf_comparison *comparison, const hf_finding *finding, const hf_cause *cause) {
     const bool rose = cause->head > cause->base;
     switch (cause->kind) {
     case HF_CAUSE_CALLS:
@@ -51,11 +65,16 @@ char *hf_cause_text(const hf_comparison *comparison, const hf_finding *finding, 
         return g_strdup_printf("blocks crossed a size class, and take %s from the allocator instead of %s",
                                format_block(cause->head).text, format_block(cause->base).text);
     case HF_CAUSE_RETENTION:
-        return g_strdup_printf("a byte stays live for %s instead of %s", hf_format_duration(cause->head).text,
-                               hf_format_duration(cause->base).text);
+        return describe_retention(comparison, finding, cause);
     default:
         return g_strdup_printf("it %s nothing in the %s", WORDS[finding->measure].verb, rose ? "base" : "head");
     }
+}
+
+char *hf_cause_text(const hf_comparison *comparison, const hf_finding *finding, const hf_cause *cause) {
+    g_autofree char *text = describe_cause(comparison, finding, cause);
+    if (cause->function == finding->function) return g_steal_pointer(&text);
+    return g_strdup_printf("%s: %s", hf_catalog_name(&comparison->study.catalog, cause->function), text);
 }
 
 static void append_unit(GString *out, const hf_comparison *c, hf_measure measure) {
@@ -171,6 +190,11 @@ static void append_pass(GString *out, const hf_comparison *c) {
 }
 
 static void append_doubt(GString *out, const hf_comparison *c) {
+    if (hf_answer_awaits_start_up(&c->answer)) {
+        g_string_append_printf(out, "The %s is still starting, and its start-up can explain what it allocates more",
+                               c->question.is_starting[HF_HEAD] ? "head" : "base");
+        return;
+    }
     for (guint i = 0; !out->len && i < c->answer.findings->len; i++) {
         const hf_finding *finding = &g_array_index(c->answer.findings, hf_finding, i);
         if (finding->holds_back) {
@@ -193,6 +217,7 @@ static void append_caveats(GString *out, const hf_comparison *c) {
     if (c->question.per == HF_PER_SECOND && hf_verdict_is_flag(answer->verdict) &&
         fabs(answer->common_shift) >= c->question.min_effect)
         g_string_append(out, "; without a work counter, traffic can explain a change that all sites share");
+    if (c->has_one_side) g_string_append(out, "; the base and the head are the same selection");
     if (answer->assumed) {
         g_string_append_printf(out, "; with one instance a side, a %s spread between instances is assumed",
                                hf_format_share(HF_ASSUMED_SPREAD).text);
@@ -213,12 +238,20 @@ char *hf_comparison_reason(const hf_comparison *comparison) {
     return g_string_free(g_string_append_c(out, '.'), false);
 }
 
+static const char *advice_without_figures(const hf_comparison *c) {
+    if (c->unjudged & c->question.decisive)
+        return "Select instances that both sides have such readings of, at the same process age.";
+    for (guint i = 0; i < c->answer.limits->len; i++)
+        if (isnan(g_array_index(c->answer.limits, hf_limit_check, i).head))
+            return "Select a head that reports the metric, or take its limit out of the budget.";
+    return "The figure lies too near its budget to say how much more data would settle it.";
+}
+
 char *hf_comparison_advice(const hf_comparison *comparison) {
     const hf_answer *answer = &comparison->answer;
-    if (isnan(answer->needed_instances))
-        return g_strdup(comparison->unjudged & comparison->question.decisive
-                            ? "Select instances that both sides have such readings of, at the same process age."
-                            : "The figure lies too near its budget to say how much more data would settle it.");
+    if (hf_answer_awaits_start_up(answer))
+        return g_strdup("Ask again after its next push. To judge start-up too, set `warmup` to 0.");
+    if (isnan(answer->needed_instances)) return g_strdup(advice_without_figures(comparison));
     if (answer->assumed & comparison->question.decisive)
         return g_strdup_printf("Run at least %.0f instances a side, so that their spread can be measured, or one exact "
                                "run a side.",

@@ -22,6 +22,7 @@ typedef struct {
     hf_range counted;               /* Where its allocations are read. */
     hf_span span;                   /* Of those. */
     double first_age_s, last_age_s; /* Between which its live heap can be read. */
+    bool has_first_push;
     bool gave_evidence;
 } hf_member;
 
@@ -31,8 +32,9 @@ typedef struct {
     GArray *members; /* hf_member */
     hf_quality quality;
     size_t compared_instances;
-    size_t runs;  /* That its processes make up, if they are added. */
-    double age_s; /* At which its live heap is read; NAN if it cannot be. */
+    size_t runs;      /* That its processes make up, if they are added. */
+    bool is_starting; /* It has done too little since its start-up for that to be left out. */
+    double age_s;     /* At which its live heap is read; NAN if it cannot be. */
 } hf_cohort;
 
 typedef struct {
@@ -41,7 +43,7 @@ typedef struct {
     GPtrArray *notes;
 
     /* Set by hf_study_plan. */
-    bool is_starting; /* A cohort has done too little since its start-up for that to be left out. */
+    bool is_starting; /* Any cohort is. */
     hf_per per;
     const char *unit;
     bool is_whole_runs;  /* Every member is an exact run that has ended. */

@@ -159,6 +159,7 @@ static bool leaves_enough(hf_study *study, const GPtrArray *trimmed) {
             spare_exposure += hf_study_exposure(study, rest) - LEAST_EXPOSURE_LEFT * hf_study_exposure(study, whole);
             spare_bytes += rest->allocated.bytes - LEAST_BYTES_LEFT * whole->allocated.bytes;
         }
+        hf_study_cohort(study, i)->is_starting = spare_exposure < 0;
         study->is_starting |= spare_exposure < 0;
         has_bytes |= spare_bytes > 0;
     }

@@ -104,6 +104,36 @@ def test_longer_retention(service):
     )
 
 
+def test_retention_in_whole_runs_does_not_follow_the_speed_of_the_machine(service):
+    for version, seconds, held in (("1", 10, 100), ("2", 1, 300)):
+        made, live = [grown(RENDER, count=1000)], [grown(RENDER, count=held)]
+        service.instance(version).push(seconds, allocated=made, live=live, peak=live, final=True)
+    (why,) = row(service.compare(), "render", "live_bytes")["why"]
+    assert (why["cause"], why["base"], why["head"]) == ("longer_retention", pytest.approx(1), pytest.approx(3))
+    assert why["text"] == "a byte stays live 200% longer"
+
+
+def test_the_total_has_the_causes_of_its_functions(service):
+    # The mean block of the whole service grows, though no block does; and its live bytes grow as its calls do.
+    service.run("1", USUAL, live=[grown(PARSE, count=2)])
+    service.run("2", [PARSE, grown(RENDER, count=6), LOG], live=[grown(PARSE, count=5)])
+    answer = service.compare()
+    assert [(why["cause"], why["text"]) for why in row(answer, "[total]")["why"]] == [
+        ("more_calls", "render: allocations per instance rose from 2 to 6")
+    ]
+    assert [(why["cause"], why["text"]) for why in row(answer, "[total]", "live_bytes")["why"]] == [
+        ("longer_retention", "parse: a byte stays live 150% longer")
+    ]
+
+
+def test_a_saving_is_no_pass_while_the_total_reads_higher(service):
+    service.fleet("1", USUAL, instances=1)
+    service.fleet("2", [grown(RENDER, count=3), LOG], instances=1)
+    answer = service.compare(metric="alloc_bytes")
+    assert (answer["verdict"], flagged(answer)) == ("inconclusive", {("parse", "alloc_bytes", "improvement")})
+    assert row(answer, "[total]")["change"] == pytest.approx(13568 / 10472 - 1, abs=0.05)
+
+
 def test_a_peak_that_falls_elsewhere_is_no_regression(service):
     service.run("1", USUAL, peak=[RENDER])
     service.run("2", USUAL, peak=[PARSE])
@@ -126,6 +156,7 @@ def test_traffic_is_divided_out_with_a_work_counter(service):
     assert (answer["verdict"], answer["per"]) == ("no_change", "request")
     assert row(answer, "[total]")["head"] == pytest.approx(10472, 0.02)
     assert [answer["quality"][side]["compared_instances"] for side in ("base", "head")] == [3, 5]
+    assert "An instance of the head has 2.0 times the traffic of one of the base." in answer["notes"]
     per_second = service.compare(per="second")
     assert row(per_second, "[total]")["change"] == pytest.approx(1, 0.05)
     assert "traffic can explain" in per_second["reason"]
@@ -155,6 +186,24 @@ def test_start_up_is_left_out_when_lives_differ(service):
     assert row(answer, "[total]")["head"] == pytest.approx(10472, 0.02)
     assert row(service.compare(warmup=0), "[total]")["head"] == pytest.approx(10472 + 4096e6 / 400_000, 0.02)
     assert "warm-up" in service.problem(status=404, warmup="1h")
+
+
+def test_a_fleet_that_has_only_just_started_is_not_judged_by_its_start_up(service):
+    start_up = [grown(PARSE, count=10_000_000)]
+    service.fleet("1", USUAL, pushes=30, start_up=start_up)
+    young = service.fleet("2", USUAL, pushes=1, start_up=start_up)
+    limit = '{"limits": [{"metric": "alloc_bytes", "max": 12000}]}'
+    for sides, name in (
+        ({"budget": limit}, "head"),
+        ({"base": service.select("2"), "head": service.select("1")}, "base"),
+    ):
+        answer = service.compare(**sides)
+        assert (answer["verdict"], flagged(answer)) == ("inconclusive", set())
+        assert f"The {name} is still starting" in answer["reason"] and "next push" in answer["more_data"]["text"]
+    assert service.compare(warmup=0)["verdict"] == "regression"
+    for instance in young * 3:
+        service.serve(instance, USUAL)
+    assert service.compare(budget=limit)["verdict"] == "no_change"
 
 
 def test_start_up_does_not_pass_for_a_change_in_runs_of_unequal_length(service):
@@ -240,6 +289,28 @@ def test_now_against_earlier_has_no_common_age(service):
     assert (answer["base_to"], answer["head_from"]) == (middle, middle)
     assert "no process age in common" in answer["reason"]
     assert service.compare(**ranges, metric="live_bytes")["verdict"] == "inconclusive"
+
+
+def test_an_old_heap_is_not_compared_with_itself_across_two_ranges(service):
+    middle = leak(service, "1", 60).start + 300
+    answer = service.compare(head=service.select("1"), base_to=middle, head_from=middle, metric="live_bytes")
+    assert (answer["verdict"], answer["age_seconds"]) == ("inconclusive", None)
+
+
+def test_a_mistyped_label_that_makes_both_sides_the_same_is_an_error(service):
+    service.run("1", USUAL, tier="stable")
+    service.run("2", [PARSE, grown(RENDER, count=4), LOG], tier="canary")
+    base, head = (f'{service.name}{{teir!="{tier}"}}' for tier in ("canary", "stable"))
+    assert "the same instances" in service.problem(base=base, head=head)
+    assert "the same selection" in service.compare(base=service.name, head=service.name)["reason"]
+
+
+def test_a_side_that_mixes_services_is_noted(service):
+    other = Service(service.server, service.name + "_too")
+    other.run("1", USUAL)
+    service.compare_runs(USUAL, USUAL)
+    notes = service.compare(base=f'{{service=~"{service.name}.*",version="1"}}')["notes"]
+    assert any("Several services are mixed in the base" in note and other.name in note for note in notes)
 
 
 def test_one_host_against_its_peers(service):

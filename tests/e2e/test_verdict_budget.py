@@ -45,6 +45,19 @@ def test_accepted_growth_leaves_the_total(service):
     assert judged(service, accept=[{"function": "render", "metric": "live_bytes"}])["verdict"] == "regression"
 
 
+@pytest.mark.parametrize(
+    "up_to, verdict", [({}, "no_change"), ({"up_to": 0.5}, "no_change"), ({"up_to": 0.1}, "regression")]
+)
+def test_a_peak_that_moves_to_an_accepted_function_counts_by_what_it_grew(service, up_to, verdict):
+    load, sort, larger = Row("main;load", 10_000), Row("main;sort", 9900), Row("main;sort", 12_000)
+    service.run("1", [load, sort], peak=[load])
+    service.run("2", [load, larger], peak=[larger])
+    assert [why["cause"] for why in row(service.compare(), "[total]", "peak_bytes")["why"]] == ["larger_blocks"]
+    answer = judged(service, accept=[{"function": "sort"} | up_to])
+    assert answer["verdict"] == verdict
+    assert row(answer, "[total]", "peak_bytes")["head"] == pytest.approx(10_000 if verdict == "no_change" else 12_000)
+
+
 def test_a_new_function_needs_an_open_acceptance(service):
     service.compare_runs(USUAL, [*USUAL, Row("main;audit", 3000, 5)])
     assert judged(service, accept=[{"function": "audit", "up_to": 100}])["verdict"] == "regression"
@@ -88,7 +101,8 @@ def test_a_limit_that_may_be_exceeded_is_no_pass(service):
     head = row(service.compare(), "[total]")["head"]
     for most, verdict in [(1.1 * head, "no_change"), (head, "inconclusive"), (0.9 * head, "regression")]:
         assert judged(service, limits=[{"metric": "alloc_bytes", "max": most}])["verdict"] == verdict
-    assert judged(service, limits=[{"metric": "peak_bytes", "max": 1e12}])["verdict"] == "inconclusive"
+    unread = judged(service, limits=[{"metric": "peak_bytes", "max": 1e12}])
+    assert unread["verdict"] == "inconclusive" and "reports the metric" in unread["more_data"]["text"]
 
 
 def test_a_rule_that_matches_nothing_is_noted(service):
