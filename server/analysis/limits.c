@@ -20,7 +20,15 @@ static void check(GArray *checks, const hf_question *question, const hf_rule *ru
     g_array_append_val(checks, result);
 }
 
-GArray *hf_check_limits(const hf_question *question) {
+/* A function does not escape its limit by being renamed. */
+static bool is_limited(const hf_rule *rule, const hf_catalog *catalog, const GArray *all_kin, uint32_t function) {
+    const hf_kin *kin = &g_array_index(all_kin, hf_kin, function);
+    return hf_rule_names(rule, catalog, function) ||
+           (kin->status == HF_KIN_RENAMED && kin->from &&
+            hf_rule_names(rule, catalog, g_array_index(kin->from, uint32_t, 0)));
+}
+
+GArray *hf_check_limits(const hf_question *question, const GArray *kin) {
     GArray *checks = g_array_new(false, false, sizeof(hf_limit_check));
     const hf_evidence *made = &question->sides[HF_HEAD].readings[HF_READING_ALLOCATED];
     const GArray *rules = question->budget->rules[HF_RULE_LIMIT];
@@ -31,7 +39,7 @@ GArray *hf_check_limits(const hf_question *question) {
         if (hf_rule_names(rule, question->catalog, HF_TOTAL)) check(checks, question, rule, measure, HF_TOTAL);
         for (uint32_t function = 0; function < question->catalog->names->len; function++)
             if ((hf_evidence_column(head, function)->cells || hf_evidence_column(made, function)->cells) &&
-                hf_rule_names(rule, question->catalog, function))
+                is_limited(rule, question->catalog, kin, function))
                 check(checks, question, rule, measure, function);
     }
     return checks;

@@ -46,7 +46,7 @@ void hf_explain_causes(hf_finding *finding, const hf_answer *answer, const hf_qu
 void hf_explain_stacks(hf_answer *answer, const hf_question *question);
 
 /* An array of hf_limit_check. */
-GArray *hf_check_limits(const hf_question *question);
+GArray *hf_check_limits(const hf_question *question, const GArray *kin);
 
 static inline const hf_evidence *hf_question_evidence(const hf_question *question, int side, hf_measure measure) {
     return &question->sides[side].readings[hf_measure_reading(measure)];

@@ -178,11 +178,11 @@ static void describe_totals(hf_answer *answer, const hf_question *question, cons
 
 void hf_judge(hf_answer *out, const hf_question *question) {
     *out = (hf_answer){.findings = g_array_new(false, false, sizeof(hf_finding)),
-                       .limits = hf_check_limits(question),
                        .kin = hf_lineage_trace(question->catalog, question->sides),
                        .common_shift = NAN,
                        .needed_instances = NAN,
                        .needed_duration_factor = NAN};
+    out->limits = hf_check_limits(question, out->kin);
     hf_trial trials[HF_MEASURE_COUNT] = {0};
     for (hf_measure measure = 0; measure < HF_MEASURE_COUNT; measure++)
         if (question->measures & hf_measure_bit(measure)) hf_trial_run(&trials[measure], out, question, measure);

@@ -20,6 +20,7 @@ typedef struct {
     GArray *is_named;    /* bool, by the catalog's number. */
     hf_profile stored, rows;
     hf_witness witness; /* Of `rows`. */
+    size_t part;        /* Of the cohort at hand. */
     size_t cell_count;
     size_t live_readings;
     double window_start_s;
@@ -85,7 +86,8 @@ static hf_status testify(gatherer *g, hf_evidence *evidence, hf_member *member, 
 /* For processes that were added up. */
 static hf_status flush_runs(gatherer *g, hf_evidence *evidence, const hf_cohort *cohort, bool is_per_instance,
                             hf_error *error) {
-    if (is_per_instance) g->witness.exposure = (double)cohort->runs;
+    if (is_per_instance) g->witness.exposure = (double)cohort->runs / (double)cohort->parts;
+    g->witness.weight = 1;
     g->witness.traffic /= g->witness.exposure;
     return flush(g, evidence, error);
 }
@@ -95,7 +97,7 @@ static hf_status gather_allocated(gatherer *g, hf_cohort *cohort, hf_evidence *e
     double count = 0, exposure = 0, bytes = 0;
     for (guint i = 0; i < cohort->members->len; i++) {
         const hf_span *span = &hf_cohort_member(cohort, i)->span;
-        if (hf_study_exposure(study, span) <= 0) continue;
+        if (hf_cohort_member(cohort, i)->part != g->part || hf_study_exposure(study, span) <= 0) continue;
         count++;
         exposure += hf_study_exposure(study, span);
         bytes += span->allocated.bytes;
@@ -108,7 +110,7 @@ static hf_status gather_allocated(gatherer *g, hf_cohort *cohort, hf_evidence *e
         hf_witness witness = {.exposure = hf_study_exposure(study, &member->span),
                               .seconds = (double)member->span.duration_ns / HF_NS_PER_S,
                               .sample_bytes = member->instance->identity.sample_bytes};
-        if (witness.exposure <= 0) continue;
+        if (member->part != g->part || witness.exposure <= 0) continue;
         witness.weight = hf_witness_weight(&witness, exposure / count, bytes / count);
         hf_span span;
         hf_status status =
@@ -164,7 +166,7 @@ static hf_status gather_live(gatherer *g, hf_cohort *cohort, hf_evidence *eviden
     evidence->is_repeatable = cohort->quality.sample_bytes <= 1;
     for (guint i = 0; i < cohort->members->len; i++) {
         hf_member *member = hf_cohort_member(cohort, i);
-        if (!is_whole_runs && !hf_member_has_age(member, cohort->age_s)) continue;
+        if (member->part != g->part || (!is_whole_runs && !hf_member_has_age(member, cohort->age_s))) continue;
         hf_status status = is_whole_runs ? read_last_state(g, member, error)
                                          : read_at_age(&evidence->is_repeatable, g, member, cohort->age_s, error);
         if (!status) status = testify(g, evidence, member, heap_witness(g->study, member), error);
@@ -174,10 +176,11 @@ static hf_status gather_live(gatherer *g, hf_cohort *cohort, hf_evidence *eviden
 }
 
 /* The processes of one run do not peak together, so the largest stands for it. */
-static hf_member *highest_peak(const hf_cohort *cohort) {
+static hf_member *highest_peak(const hf_cohort *cohort, size_t part) {
     hf_member *highest = NULL;
     for (guint i = 0; i < cohort->members->len; i++) {
         hf_member *member = hf_cohort_member(cohort, i);
+        if (member->part != part) continue;
         if (!highest || member->instance->progress.peak_bytes > highest->instance->progress.peak_bytes)
             highest = member;
     }
@@ -186,7 +189,7 @@ static hf_member *highest_peak(const hf_cohort *cohort) {
 
 static hf_status gather_peak(gatherer *g, hf_cohort *cohort, hf_evidence *evidence, hf_error *error) {
     evidence->is_repeatable = g->study->is_whole_runs;
-    const hf_member *only = g->study->adds_processes ? highest_peak(cohort) : NULL;
+    const hf_member *only = g->study->adds_processes ? highest_peak(cohort, g->part) : NULL;
     for (guint i = 0; i < cohort->members->len; i++) {
         hf_member *member = hf_cohort_member(cohort, i);
         if (!member->instance->progress.has_peak || (only && member != only)) continue;
@@ -218,11 +221,14 @@ static void plan_live_readings(gatherer *g) {
 }
 
 static hf_status gather_cohort(gatherer *g, hf_cohort *cohort, hf_side *side, unsigned measures, hf_error *error) {
-    hf_status status = gather_allocated(g, cohort, &side->readings[HF_READING_ALLOCATED], error);
-    if (!status && measures & hf_reading_measures(HF_READING_LIVE))
-        status = gather_live(g, cohort, &side->readings[HF_READING_LIVE], error);
-    if (!status && measures & hf_reading_measures(HF_READING_PEAK))
-        status = gather_peak(g, cohort, &side->readings[HF_READING_PEAK], error);
+    hf_status status = HF_OK;
+    for (g->part = 0; !status && g->part < cohort->parts; g->part++) {
+        status = gather_allocated(g, cohort, &side->readings[HF_READING_ALLOCATED], error);
+        if (!status && measures & hf_reading_measures(HF_READING_LIVE))
+            status = gather_live(g, cohort, &side->readings[HF_READING_LIVE], error);
+        if (!status && measures & hf_reading_measures(HF_READING_PEAK))
+            status = gather_peak(g, cohort, &side->readings[HF_READING_PEAK], error);
+    }
     cohort->quality.unnamed_share = unnamed_share(g, &side->readings[HF_READING_ALLOCATED]);
     for (guint i = 0; i < cohort->members->len; i++)
         cohort->compared_instances += hf_cohort_member(cohort, i)->gave_evidence;

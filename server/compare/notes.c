@@ -13,7 +13,7 @@ static void note_side(hf_comparison *c, int side) {
     hf_study *study = &c->study;
     const hf_cohort *cohort = hf_study_cohort(study, side);
     const hf_evidence *readings = study->sides[side].readings;
-    const guint count = study->adds_processes ? 1 : cohort->members->len;
+    const guint count = study->adds_processes ? (guint)cohort->parts : cohort->members->len;
     const guint allocating = readings[HF_READING_ALLOCATED].witnesses->len,
                 live = readings[HF_READING_LIVE].witnesses->len;
     if (c->question.measures & hf_reading_measures(HF_READING_ALLOCATED) && allocating < count)
@@ -79,12 +79,21 @@ static bool has_match(const hf_rule *rule, const hf_study *study) {
     return false;
 }
 
+static bool was_checked(const hf_rule *rule, const hf_answer *answer) {
+    for (guint i = 0; i < answer->limits->len; i++)
+        if (g_array_index(answer->limits, hf_limit_check, i).rule == rule) return true;
+    return false;
+}
+
 static void note_idle_rules(hf_comparison *c) {
     for (hf_rule_kind kind = 0; kind < HF_RULE_KIND_COUNT; kind++) {
         for (guint i = 0; i < c->budget.rules[kind]->len; i++) {
             const hf_rule *rule = &g_array_index(c->budget.rules[kind], hf_rule, i);
             if (!has_match(rule, &c->study))
                 hf_study_note(&c->study, "The budget's rule for %s matches no function that allocates.",
+                              rule->function);
+            else if (kind == HF_RULE_LIMIT && !was_checked(rule, &c->answer))
+                hf_study_note(&c->study, "The budget's limit on %s matches no function that allocates in the head.",
                               rule->function);
         }
     }

@@ -26,6 +26,28 @@ static size_t count_runs(bool *has_kinds, hf_query *query, const hf_cohort *coho
     return runs;
 }
 
+static int by_birth(const void *left, const void *right) {
+    const int64_t a = ((const hf_member *)left)->instance->progress.birth_ms,
+                  b = ((const hf_member *)right)->instance->progress.birth_ms;
+    return (a > b) - (a < b);
+}
+
+/* Runs that followed one another are witnesses of their own, so that their spread shows. Processes that overlap may be
+ * parts of one run that merely come in even numbers. */
+static void split_runs(hf_cohort *cohort) {
+    if (cohort->runs < 2) return;
+    g_array_sort(cohort->members, by_birth);
+    const size_t each = cohort->members->len / cohort->runs;
+    int64_t end_ms = INT64_MIN;
+    for (guint i = 0; i < cohort->members->len; i++) {
+        const hf_progress *progress = &hf_cohort_member(cohort, i)->instance->progress;
+        if (i % each == 0 && progress->birth_ms < end_ms) return;
+        end_ms = MAX(end_ms, progress->end_ms);
+    }
+    cohort->parts = cohort->runs;
+    for (guint i = 0; i < cohort->members->len; i++) hf_cohort_member(cohort, i)->part = i / each;
+}
+
 void hf_study_find_runs(hf_study *study) {
     bool has_kinds = false, are_countable = true;
     for (guint i = 0; i < study->cohorts->len; i++) {
@@ -36,7 +58,8 @@ void hf_study_find_runs(hf_study *study) {
     }
     study->adds_processes = has_kinds && are_countable;
     for (guint i = 0; study->adds_processes && i < study->cohorts->len; i++) {
-        const hf_cohort *cohort = hf_study_cohort(study, i);
+        hf_cohort *cohort = hf_study_cohort(study, i);
+        split_runs(cohort);
         if (cohort->runs < cohort->members->len)
             hf_study_note(study, "The %u processes of %s are added up, and count as %zu instance%s.",
                           cohort->members->len, cohort->name, cohort->runs, cohort->runs > 1 ? "s" : "");

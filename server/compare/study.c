@@ -32,7 +32,7 @@ void hf_study_note(hf_study *study, const char *format, ...) {
 static bool is_blind(const hf_instance *instance) { return g_str_has_prefix(instance->identity.warning, "shadowed"); }
 
 hf_status hf_study_add(hf_study *study, const char *name, const GPtrArray *instances, hf_range range, hf_error *error) {
-    hf_cohort cohort = {name, range, g_array_new(false, false, sizeof(hf_member)), .age_s = NAN};
+    hf_cohort cohort = {name, range, g_array_new(false, false, sizeof(hf_member)), .parts = 1, .age_s = NAN};
     g_autoptr(GPtrArray) seeing = g_ptr_array_new();
     for (guint i = 0; i < instances->len; i++) {
         hf_quality_add_instance(&cohort.quality, instances->pdata[i], hf_query_now_ms(study->query));

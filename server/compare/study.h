@@ -22,6 +22,7 @@ typedef struct {
     hf_range counted;               /* Where its allocations are read. */
     hf_span span;                   /* Of those. */
     double first_age_s, last_age_s; /* Between which its live heap can be read. */
+    size_t part;                    /* Of its cohort's. */
     bool has_first_push;
     bool gave_evidence;
 } hf_member;
@@ -33,6 +34,7 @@ typedef struct {
     hf_quality quality;
     size_t compared_instances;
     size_t runs;      /* That its processes make up, if they are added. */
+    size_t parts;     /* As many as `runs` if each process's run is known, else one. */
     bool is_starting; /* It has done too little since its start-up for that to be left out. */
     double age_s;     /* At which its live heap is read; NAN if it cannot be. */
 } hf_cohort;
@@ -47,7 +49,7 @@ typedef struct {
     hf_per per;
     const char *unit;
     bool is_whole_runs;  /* Every member is an exact run that has ended. */
-    bool adds_processes; /* Each cohort gives one witness: the mean of its runs. */
+    bool adds_processes; /* Each part of a cohort gives one witness: the mean of its runs. */
     double warmup_s;
     double age_s; /* That which most cohorts share; NAN for whole runs. */
 

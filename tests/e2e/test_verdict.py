@@ -53,6 +53,18 @@ def test_the_processes_of_a_script_are_added_up(service):
     assert flagged(service.compare(head=service.select("3"))) == {("parse", "alloc_bytes", "regression")}
 
 
+def test_the_spread_between_runs_of_a_script_counts(service):
+    for version, counts in (("1", (80, 100, 120)), ("2", (90, 110, 130)), ("3", (380, 400, 420))):
+        for number, count in enumerate(counts):
+            start = service.start + 10 * number
+            service.run(version, [Row("main;shell", 50, 20)], exe="sh", start=start)
+            service.run(version, [grown(PARSE, count=count)], exe="test", start=start)
+    answer = service.compare()
+    assert answer["verdict"] == "inconclusive"
+    assert [run["value"] for run in row(answer, "[total]")["instances"]["base"]] == [13_000, 11_000, 9000]
+    assert service.compare(head=service.select("3"))["verdict"] == "regression"
+
+
 def test_a_row_says_where_and_why(service):
     other = Row("main;admin;render@render.c:60", 4096, 3)
     answer = service.compare_runs([*USUAL, other], [PARSE, grown(RENDER, size=8192), LOG, other])

@@ -95,6 +95,15 @@ def test_limits_on_exact_runs(service):
     assert service.compare(budget=peak, metric="alloc_objects")["verdict"] == "regression"
 
 
+def test_a_limit_follows_a_rename_and_tells_when_its_function_has_gone(service):
+    service.compare_runs(USUAL, [grown(RENDER, stack="main;serve;draw"), LOG])
+    answer = judged(
+        service, limits=[{"function": name, "metric": "alloc_bytes", "max": 8000} for name in ("render", "parse")]
+    )
+    assert [(limit["name"], limit["verdict"]) for limit in answer["limits"]] == [("draw", "exceeded")]
+    assert "The budget's limit on parse matches no function that allocates in the head." in answer["notes"]
+
+
 def test_a_limit_that_may_be_exceeded_is_no_pass(service):
     for version in "12":
         service.fleet(version, USUAL)
