@@ -9,6 +9,7 @@ static hf_status select_side(hf_comparison *c, const hf_comparison_options *opti
     const hf_status status =
         hf_select(&c->selections[side], c->study.query, options->selectors[side], options->ranges[side], &why);
     if (status) return hf_fail(error, status, "%s: %s", SIDE_NAMES[side], why.message);
+    c->selections[side] = hf_selection_prune_imports(c->selections[side], HF_ALLOC_BYTES);
     if (c->selections[side]->count) return HF_OK;
     return hf_fail(error, HF_ERR_NOT_FOUND, "%s has no data: %s", SIDE_NAMES[side],
                    hf_selection_why_empty(c->selections[side]));

@@ -77,6 +77,7 @@ hf_status hf_trend_new(hf_trend **out, hf_query *query, const hf_trend_options *
     hf_study_init(&trend->study, query);
     trend->releases = g_array_new(false, false, sizeof(hf_release));
     hf_status status = hf_select(&trend->selection, query, options->selector, options->range, error);
+    if (!status) trend->selection = hf_selection_prune_imports(trend->selection, HF_ALLOC_BYTES);
     if (!status && !trend->selection->count)
         status =
             hf_fail(error, HF_ERR_NOT_FOUND, "the selection has no data: %s", hf_selection_why_empty(trend->selection));

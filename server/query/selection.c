@@ -142,13 +142,26 @@ hf_status hf_select_all_heaps(const hf_selection **out, const hf_selection *like
     return select_rows(out, like->query, like->selector, like->given, true, error);
 }
 
-const hf_selection *hf_selection_having(const hf_selection *selection, hf_metric metric) {
+static hf_selection *narrow(const hf_selection *selection, hf_metric metric, bool keeps_agents) {
     hf_selection *narrowed = hf_query_own(selection->query, g_memdup2(selection, sizeof *selection), g_free);
     narrowed->instances = hf_query_own(selection->query, g_new(const hf_instance *, selection->count), g_free);
     narrowed->count = 0;
     for (size_t i = 0; i < selection->count; i++)
-        if (!hf_instance_lacks(selection->instances[i], metric))
+        if (!hf_instance_lacks(selection->instances[i], metric) ||
+            (keeps_agents && !selection->instances[i]->identity.imported))
             narrowed->instances[narrowed->count++] = selection->instances[i];
+    if (narrowed->count && selection->given.from_ms == HF_TIME_DEFAULT)
+        narrowed->range.from_ms = narrowed->instances[0]->progress.start_ms;
+    return narrowed;
+}
+
+const hf_selection *hf_selection_having(const hf_selection *selection, hf_metric metric) {
+    return narrow(selection, metric, false);
+}
+
+const hf_selection *hf_selection_prune_imports(const hf_selection *selection, hf_metric metric) {
+    hf_selection *narrowed = narrow(selection, metric, true);
+    if (selection->count && !narrowed->count) narrowed->lacked = (const char *const[]){HF_METRIC_NAMES}[metric];
     return narrowed;
 }
 

@@ -22,6 +22,7 @@ typedef struct {
 
     /* Private. */
     hf_range given;
+    const char *lacked; /* The name of a metric, if all that matched were left out for lacking it. */
     GArray *matchers;
     GHashTable *partial_releases; /* Releases of which some instance in the given range was not selected. */
 } hf_selection;
@@ -34,6 +35,8 @@ hf_status hf_select(const hf_selection **out, hf_query *query, const char *selec
 hf_status hf_select_all_heaps(const hf_selection **out, const hf_selection *like, hf_error *error);
 /* Without the instances whose source cannot tell the metric. The query owns the result. */
 const hf_selection *hf_selection_having(const hf_selection *selection, hf_metric metric);
+/* The same, but blind agents stay, to be warned of. If nothing stays, hf_selection_why_empty says why. */
+const hf_selection *hf_selection_prune_imports(const hf_selection *selection, hf_metric metric);
 /* Whether stacks of a selected service have the label, as they do a thread's or `heap`. */
 hf_status hf_selection_has_row_label(bool *out, const hf_selection *selection, const char *name, hf_error *error);
 

@@ -34,7 +34,7 @@ static json_t *gauge_json(uint64_t bytes) { return hf_json_number(bytes ? (doubl
 static hf_status add_reading(json_t *out, const hf_selection *selection, const hf_instance *instance, hf_error *error) {
     hf_span last;
     const hf_status status = hf_history_live(NULL, &last, selection->query, instance, selection->range.to_ms, error);
-    if (hf_instance_lacks(instance, HF_LIVE_BYTES)) last.live.bytes = NAN;
+    if (hf_instance_lacks(instance, HF_LIVE_BYTES)) last.live.bytes = last.gauges.inherited.bytes = NAN;
     if (hf_instance_lacks(instance, HF_LIVE_OBJECTS)) last.live.objects = NAN;
     json_object_set_new(out, "reading",
                         json_pack("{so so so so so so}", "time", hf_json_time(last.end_ms), "live_bytes",

@@ -40,6 +40,7 @@ static hf_status answer(hf_reply *out, hf_request *request, hf_error *error) {
     json_t *suspects = json_array();
     for (size_t i = 0; i < MIN(leaks.count, limit); i++)
         json_array_append_new(suspects, suspect_json(leaks.suspects[i]));
+    selection = hf_selection_prune_imports(selection, HF_LIVE_BYTES);
     out->json = hf_json_selection(selection);
     if (selection->count && !leaks.quality.instances)
         json_object_set_new(out->json, "note", json_string("no instance has two readings in the range yet"));

@@ -161,6 +161,8 @@ static json_t *instance_json(const hf_memory *memory, int64_t now_ms) {
 }
 
 static hf_status describe(json_t *out, const hf_selection *selection, const void *context, hf_error *error) {
+    selection = hf_selection_prune_imports(selection, HF_LIVE_BYTES);
+    json_object_update_new(out, hf_json_selection(selection));
     const question *asked = context;
     const hf_fleet_memory *fleet;
     const hf_status status = hf_memory_gather(&fleet, selection, asked->large_bytes, error);

@@ -84,7 +84,7 @@ static hf_status answer(hf_reply *out, hf_request *request, hf_error *error) {
     json_t *series = json_array();
     for (size_t i = 0; i < set.count; i++)
         json_array_append_new(series, series_json(&set.series[i], &set, selection, &options));
-    out->json = hf_json_selection(selection);
+    out->json = hf_json_selection(hf_selection_prune_imports(selection, options.metric));
     json_object_update_new(out->json, json_pack("{ss so so so}", "metric", METRICS[metric], "step",
                                                 hf_json_number(set.step_ms ? (double)set.step_ms / 1000 : NAN),
                                                 "quality", hf_json_quality(&set.quality), "series", series));

@@ -116,6 +116,8 @@ static json_t *sketch_json(const hf_sketch_list *list, const hf_mix *mix, double
 }
 
 static hf_status describe(json_t *out, const hf_selection *selection, const void *context, hf_error *error) {
+    selection = hf_selection_prune_imports(selection, HF_ALLOC_BYTES);
+    json_object_update_new(out, hf_json_selection(selection));
     const question *asked = context;
     const hf_sizes *sizes;
     const hf_mixes *mixes;

@@ -89,7 +89,7 @@ static hf_status answer(hf_reply *out, hf_request *request, hf_error *error) {
     hf_quality quality = measured->quality;
     quality.unnamed_share = top.unnamed_share;
     json_t *rows = rows_json(&top, options, limit, quality.sample_bytes);
-    out->json = hf_json_selection(selection);
+    out->json = hf_json_selection(hf_selection_prune_imports(selection, options.metric));
     json_object_update_new(out->json,
                            json_pack("{ss ss? ss ss so sn}", "metric", METRICS[options.metric], "at",
                                      hf_metric_is_live(options.metric) ? ATS[at] : NULL, "by", BYS[options.by], "sort",
