@@ -1,0 +1,24 @@
+/* From a file of any known format to the one push of an imported instance. */
+#pragma once
+
+#include "formats/reader.h"
+
+/* Makes the identity that imports start from. `labels` is "a=1,b=2", in any order; it is cut up in place, and the
+ * result points into all three texts. Fails as the server would on a name or a label that it does not take. */
+hf_status hf_import_identify(hf_identity *out, const char *service, const char *version, char *labels, hf_error *error);
+
+/* Sets the instance's id from its service, version and labels, and from `key`, which stands for the content. */
+void hf_import_derive_id(hf_identity *identity, const char *key);
+
+/* By its name, in any letter case. HF_ERR_NOT_FOUND: the error lists those that there are. */
+hf_status hf_import_find_reader(const hf_reader **out, const char *name, hf_error *error);
+
+typedef struct {
+    const hf_reader *reader;
+    hf_reading reading;
+} hf_import;
+
+/* `reader` is NULL to choose by the content. Call hf_import_fini on failure too. */
+hf_status hf_import_read(hf_import *out, FILE *file, const hf_reader *reader, const hf_identity *identity,
+                         hf_complaints *complaints, hf_error *error);
+void hf_import_fini(hf_import *import);

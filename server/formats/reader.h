@@ -1,0 +1,48 @@
+/* A reader turns another tool's file into the push that an agent would send. It is one file, and one line in import.c.
+ */
+#pragma once
+
+#include <glib.h>
+#include <stdio.h>
+
+#include "wire/push.h"
+
+/* For `lacks`, of a source that tells nothing about allocations. */
+enum { HF_LACKS_ALL = 15 };
+
+/* A file, read once from its start. `data` has the piece in hand, which is empty at the end. */
+typedef struct {
+    FILE *file;
+    size_t size_bytes;
+    char data[64 << 10];
+} hf_input;
+
+/* Reads the next piece. HF_ERR_IO. */
+hf_status hf_input_advance(hf_input *input, hf_error *error);
+
+/* Lines that were skipped, in a format where one bad line leaves the others true. */
+typedef struct {
+    void (*report)(void *context, uint64_t line, const char *why);
+    void *context;
+    uint64_t count; /* With the one being reported. */
+} hf_complaints;
+
+static inline void hf_complain(hf_complaints *complaints, uint64_t line, const char *why) {
+    complaints->count++;
+    complaints->report(complaints->context, line, why);
+}
+
+typedef struct {
+    hf_push push;      /* The reader adds what the file tells. */
+    uint64_t digest;   /* Of what was parsed, so that copies that differ only in form are one file. */
+    char summary[128]; /* "28 minor and 5 major collections" */
+    GPtrArray *owned;  /* What the push points to, for g_free. */
+} hf_reading;
+
+typedef struct {
+    const char *name;
+    /* Judges by the input's first piece. NULL for a format with no signature, which is tried last. */
+    bool (*recognizes)(const hf_input *input);
+    /* HF_ERR_NOT_FOUND: the file has nothing of this format. */
+    hf_status (*read)(hf_reading *out, hf_input *input, hf_complaints *complaints, hf_error *error);
+} hf_reader;
