@@ -7,6 +7,7 @@
 #include "endpoint/endpoint.h"
 #include "http/server.h"
 #include "present/fields.h"
+#include "wire/codec.h"
 
 enum {
     ANSWER_TIMEOUT_S = 120, /* The server gives a query 30 s, once its turn has come. */
@@ -138,15 +139,7 @@ static long answer_code(const hf_client *client) {
     return code;
 }
 
-static hf_status transfer(GString *body, hf_client *client, const char *path, const char *parameters, bool as_form,
-                          hf_error *error) {
-    g_autofree char *url =
-        g_strconcat(client->endpoint.url, path, *parameters && !as_form ? "?" : NULL, parameters, NULL);
-    curl_easy_setopt(client->curl, CURLOPT_URL, url);
-    if (as_form)
-        curl_easy_setopt(client->curl, CURLOPT_POSTFIELDS, parameters);
-    else
-        curl_easy_setopt(client->curl, CURLOPT_HTTPGET, 1L);
+static hf_status perform(GString *body, hf_client *client, hf_error *error) {
     curl_easy_setopt(client->curl, CURLOPT_WRITEDATA, g_string_truncate(body, 0));
     const CURLcode result = curl_easy_perform(client->curl);
     if (result == CURLE_OK) return HF_OK;
@@ -158,6 +151,18 @@ static hf_status transfer(GString *body, hf_client *client, const char *path, co
                        client->endpoint.shown_url);
     return hf_fail(error, HF_ERR_IO, "no answer from %s: %s", client->endpoint.shown_url,
                    *client->curl_message ? client->curl_message : curl_easy_strerror(result));
+}
+
+static hf_status transfer(GString *body, hf_client *client, const char *path, const char *parameters, bool as_form,
+                          hf_error *error) {
+    g_autofree char *url =
+        g_strconcat(client->endpoint.url, path, *parameters && !as_form ? "?" : NULL, parameters, NULL);
+    curl_easy_setopt(client->curl, CURLOPT_URL, url);
+    if (as_form)
+        curl_easy_setopt(client->curl, CURLOPT_POSTFIELDS, parameters);
+    else
+        curl_easy_setopt(client->curl, CURLOPT_HTTPGET, 1L);
+    return perform(body, client, error);
 }
 
 static hf_status explain(const hf_client *client, long code, const json_t *problem, hf_error *error) {
@@ -212,6 +217,25 @@ hf_status hf_client_get(json_t **out, hf_client *client, const char *path, const
     if (!json_is_object(answer)) return explain(client, 200, answer, error);
     *out = json_incref(answer);
     return HF_OK;
+}
+
+hf_status hf_client_push(hf_ack *out, hf_client *client, const hf_push *push, hf_error *error) {
+    g_autoptr(GByteArray) request = hf_push_encode(push);
+    g_autoptr(GString) body = g_string_new(NULL);
+    g_autofree char *url = g_strconcat(client->endpoint.url, "/api/v1/push", NULL);
+    struct curl_slist *headers = curl_slist_append(NULL, "Content-Type: application/x-protobuf");
+    curl_easy_setopt(client->curl, CURLOPT_URL, url);
+    curl_easy_setopt(client->curl, CURLOPT_HTTPHEADER, headers);
+    curl_easy_setopt(client->curl, CURLOPT_POSTFIELDSIZE, (long)request->len);
+    curl_easy_setopt(client->curl, CURLOPT_POSTFIELDS, request->data);
+    const hf_status status = perform(body, client, error);
+    curl_easy_setopt(client->curl, CURLOPT_POSTFIELDSIZE, -1L);
+    curl_easy_setopt(client->curl, CURLOPT_HTTPHEADER, NULL);
+    curl_slist_free_all(headers);
+    if (status || (answer_code(client) == 200 && !hf_ack_decode(out, (const uint8_t *)body->str, body->len)))
+        return status;
+    json_auto_t *problem = json_loadb(body->str, body->len, 0, NULL);
+    return explain(client, answer_code(client), problem, error);
 }
 
 void hf_print_json(const json_t *answer) {

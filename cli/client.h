@@ -5,6 +5,7 @@
 
 #include "base/status.h"
 #include "cli/command.h"
+#include "wire/push.h"
 
 /* --server and --data, which hf_client_open reads. */
 extern const hf_option hf_client_options[];
@@ -46,6 +47,9 @@ hf_status hf_client_get(json_t **out, hf_client *client, const char *path, const
 /* The same for an answer that is a file, which replaces the contents of `out`. */
 hf_status hf_client_get_file(GString *out, hf_client *client, const char *path, const GString *parameters,
                              hf_error *error);
+
+/* Sends a push, and fails as hf_client_get does. */
+hf_status hf_client_push(hf_ack *out, hf_client *client, const hf_push *push, hf_error *error);
 
 /* Writes an answer to stdout, as --json shows it. */
 void hf_print_json(const json_t *answer);

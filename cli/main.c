@@ -19,6 +19,7 @@
     X(hf_command_lifetimes) \
     X(hf_command_timeline) \
     X(hf_command_gc) \
+    X(hf_command_import) \
     X(hf_command_export) \
     X(hf_command_services) \
     X(hf_command_instances) \

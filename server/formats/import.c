@@ -7,7 +7,6 @@
 #include "formats/sgen.h"
 #include "wire/codec.h"
 
-/* The last has no signature: its lines may lie anywhere among other output. */
 static const hf_reader *const READERS[] = {&hf_reader_sgen};
 
 static int by_name(const void *left, const void *right) {
@@ -76,9 +75,9 @@ hf_status hf_import_find_reader(const hf_reader **out, const char *name, hf_erro
 }
 
 static const hf_reader *recognize(const hf_input *input) {
-    const hf_reader *const *reader = READERS;
-    while ((*reader)->recognizes && !(*reader)->recognizes(input)) reader++;
-    return *reader;
+    for (size_t i = 0; i < G_N_ELEMENTS(READERS); i++)
+        if (READERS[i]->recognizes && READERS[i]->recognizes(input)) return READERS[i];
+    return &hf_reader_sgen; /* Its lines may lie anywhere among other output. */
 }
 
 static hf_status check_start(const hf_input *input, hf_error *error) {

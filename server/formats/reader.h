@@ -41,7 +41,7 @@ typedef struct {
 
 typedef struct {
     const char *name;
-    /* Judges by the input's first piece. NULL for a format with no signature, which is tried last. */
+    /* Judges by the input's first piece. NULL for a format with no signature. */
     bool (*recognizes)(const hf_input *input);
     /* HF_ERR_NOT_FOUND: the file has nothing of this format. */
     hf_status (*read)(hf_reading *out, hf_input *input, hf_complaints *complaints, hf_error *error);

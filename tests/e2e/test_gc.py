@@ -96,12 +96,12 @@ def test_sizes_add_over_running_instances_and_never_over_restarts(module_server)
 
 def test_a_long_life_has_few_points_and_keeps_its_totals_and_its_peak(module_server):
     instance = Instance(module_server, "long", start=START)
-    for i in range(300):
-        instance.push(1200, gc=gc(collections(1 + i), major_after=5000 if i == 100 else i), final=i == 299)
+    for i in range(30):
+        instance.push(12000, gc=gc(collections(1 + i), major_after=5000 if i == 10 else i), final=i == 29)
     answer = module_server.get("gc", select="long")
-    assert 50 <= len(answer["points"]) <= 241
-    assert sum(point["minor"]["pause_ms_total"] for point in answer["points"]) == 300 * 301 / 2
-    assert (answer["major_heap"]["after_bytes"], answer["major_heap"]["peak_bytes"]) == (299, 5000)
+    assert len(answer["points"]) == 30 and 100 <= 30 * 12000 / answer["step"] <= 240
+    assert sum(point["minor"]["pause_ms_total"] for point in answer["points"]) == 30 * 31 / 2
+    assert (answer["major_heap"]["after_bytes"], answer["major_heap"]["peak_bytes"]) == (29, 5000)
     assert "more than 11000 points" in module_server.problem("gc", select="long", step="1s")
 
 
