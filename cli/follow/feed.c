@@ -71,6 +71,11 @@ bool hf_feed_is_full(hf_feed *feed) {
     return is_full(feed);
 }
 
+void hf_feed_shed(hf_feed *feed) {
+    LOCKED(feed);
+    g_array_remove_range(feed->entries, 0, feed->entries->len / 10);
+}
+
 void hf_feed_catch_up(hf_feed *feed) {
     LOCKED(feed);
     feed->is_caught_up = true;

@@ -21,6 +21,8 @@ void hf_feed_free(hf_feed *feed);
 /* `bad_lines` came since the record before. */
 void hf_feed_add(hf_feed *feed, const hf_sgen_record *record, uint64_t digest, uint64_t bad_lines);
 bool hf_feed_is_full(hf_feed *feed);
+/* Drops the oldest tenth. They keep their numbers, so the server counts them as missing. */
+void hf_feed_shed(hf_feed *feed);
 /* Says that what the log held has been read, so that from here on records come as they happen. */
 void hf_feed_catch_up(hf_feed *feed);
 

@@ -6,7 +6,7 @@
 #include "cli/complaints.h"
 #include "cli/follow/tail.h"
 
-enum { LAST_PIECES = 16, FULL_WAIT_US = 20000 };
+enum { LAST_PIECES = 16, FULL_WAIT_US = 20000, PATIENCE_US = 5000000, TRICKLE_BYTES = 4096 };
 
 struct hf_source {
     GMutex lock;
@@ -25,16 +25,21 @@ struct hf_source {
     int64_t first_record_ns;
 };
 
-/* A pipe's writer must not wait, so what does not fit is lost, and counted. */
+/* A replay can outrun a sound server for a moment. Beyond that the pipe's writer must not wait. */
+static void make_room(hf_source *source) {
+    for (int waited_us = 0; !source->has_failed && waited_us < PATIENCE_US; waited_us += FULL_WAIT_US) {
+        g_usleep(FULL_WAIT_US);
+        if (!hf_feed_is_full(source->feed)) return;
+    }
+    if (!atomic_exchange(&source->has_failed, true))
+        hf_say("%s: %d records wait for the server; the oldest are dropped", source->bad.name, HF_MAX_FEED_RECORDS);
+    hf_feed_shed(source->feed);
+}
+
 static void add_record(void *context, const hf_sgen_record *record, uint64_t digest) {
     hf_source *source = context;
     if (!source->first_record_ns) source->first_record_ns = hf_clock_mono_ns();
-    if (source->tail.is_stream && hf_feed_is_full(source->feed)) {
-        if (!atomic_exchange(&source->has_failed, true))
-            hf_say("%s: %d collections wait for the server; more are dropped", source->bad.name, HF_MAX_FEED_RECORDS);
-        source->told_bad_lines--;
-        return;
-    }
+    if (source->tail.is_stream && hf_feed_is_full(source->feed)) make_room(source);
     hf_feed_add(source->feed, record, digest, source->bad.complaints.count - source->told_bad_lines);
     source->told_bad_lines = source->bad.complaints.count;
 }
@@ -55,15 +60,15 @@ static void end_log(hf_source *source, bool is_whole) {
     hf_feed_catch_up(source->feed);
 }
 
-/* A busy pipe may never fall silent. */
-static bool has_flowed_for_an_interval(const hf_source *source) {
-    return source->tail.is_stream && source->first_record_ns &&
+/* A busy pipe may never fall silent. Unlike a replay, it comes a few lines at a time. */
+static bool is_live_stream(const hf_source *source) {
+    return source->tail.is_stream && source->tail.size_bytes < TRICKLE_BYTES && source->first_record_ns &&
            (uint64_t)(hf_clock_mono_ns() - source->first_record_ns) > source->identity->push_interval_ns;
 }
 
 static void take_event(hf_source *source, hf_tail_event event) {
     if (event == HF_TAIL_DATA) hf_lines_feed(&source->log.lines, source->tail.data, source->tail.size_bytes);
-    if (event == HF_TAIL_IDLE || has_flowed_for_an_interval(source)) hf_feed_catch_up(source->feed);
+    if (event == HF_TAIL_IDLE || is_live_stream(source)) hf_feed_catch_up(source->feed);
     if (event != HF_TAIL_NEW_LOG && event != HF_TAIL_REPLACED) return;
     end_log(source, event == HF_TAIL_NEW_LOG);
     begin_log(source, event == HF_TAIL_NEW_LOG);

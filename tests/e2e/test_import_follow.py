@@ -112,6 +112,13 @@ def test_a_pipe_that_replays_a_long_log_adds_only_what_is_new(server):
     assert [pipe(count) for count in (5000, 5000, 3000, 5001)] == [5000, 5000, 5000, 5001]
 
 
+def test_a_replay_of_more_than_fits_in_memory_counts_once(server):
+    text = "GC_MINOR: pause 1ms promoted 0K major 0K los 0K\n" * 520_000
+    for _ in range(2):
+        server.cli("import", "--service", "app", "--follow", "-", input=text)
+        assert totals(server, "app") == (520_000, 520_000)
+
+
 def test_it_outlasts_a_server_that_is_away_and_answers_that_are_lost(server, log):
     append(log, minors(1, 2))
     server.stop()
