@@ -100,10 +100,10 @@ static bool resolve(form *target, const char *matching_delete, bool is_needed) {
         return ((new_function)NEXT(name))(size, second, third);                                                        \
     }                                                                                                                  \
     static void *first##name(size_t size, uintptr_t second, uintptr_t third) {                                         \
-        resolve(&form##name, #matching_delete, true);                                           \
+        resolve(&form##name, #matching_delete, true);                                                                  \
         return ((new_function)ROUTE(name))(size, second, third);                                                       \
     }                                                                                                                  \
-    static form form##name = {#name, (void *)first##name, .counter = count##name};                                                  \
+    static form form##name = {#name, (void *)first##name, .counter = count##name};                                     \
     HF_EXPORT void *name(size_t size, uintptr_t second, uintptr_t third) {                                             \
         return ((new_function)ROUTE(name))(size, second, third);                                                       \
     }
@@ -121,10 +121,10 @@ static bool resolve(form *target, const char *matching_delete, bool is_needed) {
             ((delete_function)NEXT(name))(block, second, third);                                                       \
     }                                                                                                                  \
     static void first##name(void *block, uintptr_t second, uintptr_t third) {                                          \
-        resolve(&form##name, NULL, true);                                                       \
+        resolve(&form##name, NULL, true);                                                                              \
         ((delete_function)ROUTE(name))(block, second, third);                                                          \
     }                                                                                                                  \
-    static form form##name = {#name, (void *)first##name, .counter = count##name};                                                  \
+    static form form##name = {#name, (void *)first##name, .counter = count##name};                                     \
     HF_EXPORT void name(void *block, uintptr_t second, uintptr_t third) {                                              \
         ((delete_function)ROUTE(name))(block, second, third);                                                          \
     }

@@ -118,7 +118,9 @@ static hf_role role_at(hf_sites *sites, size_t depth) {
 }
 
 /* Its callers are templates, which are compiled into the program. */
-static bool is_cxx_runtime(const char *module) { return strstr(module, "/libstdc++.so") || strstr(module, "/libc++.so"); }
+static bool is_cxx_runtime(const char *module) {
+    return strstr(module, "/libstdc++.so") || strstr(module, "/libc++.so");
+}
 
 /* How many frames from `depth` on are a wrapper and the unnamed helpers that it called; zero if they are not. */
 static size_t wrapper_frames(hf_sites *sites, size_t depth) {

@@ -7,7 +7,8 @@ static int blocks_made;
 
 void *operator new(std::size_t size) {
     blocks_made++;
-    return static_cast<char *>(std::malloc(header_bytes + size)) + header_bytes;
+    char *header = static_cast<char *>(std::malloc(header_bytes + size));
+    return header + header_bytes;
 }
 
 void operator delete(void *block) noexcept {
