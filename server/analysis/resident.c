@@ -118,6 +118,7 @@ static void drop_excess(hf_resident *out, const hf_resident_input *in, double ex
         out->untouched_bytes = cut(out, HF_RESIDENT_LIVE, &excess_bytes, live_bytes);
         cut(out, HF_RESIDENT_ROUNDING, &excess_bytes, live_bytes * rounding_share);
     }
+    if (excess_bytes > table_bytes) cut(out, HF_RESIDENT_UNRETURNED, &excess_bytes, INFINITY);
     cut(out, HF_RESIDENT_METADATA, &excess_bytes, table_bytes);
     static const hf_resident_kind ORDER[] = {HF_RESIDENT_UNRETURNED,   HF_RESIDENT_OTHER_FREE, HF_RESIDENT_HOLES,
                                              HF_RESIDENT_OTHER_BLOCKS, HF_RESIDENT_INHERITED,  HF_RESIDENT_METADATA,

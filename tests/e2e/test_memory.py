@@ -108,6 +108,12 @@ def test_metadata_that_is_not_resident_takes_nothing_from_the_blocks(module_serv
     assert (parts["live"], parts["unreturned"], parts["metadata"]) == (40 * MB, 10 * MB, 4_200_000)
 
 
+def test_pages_given_back_since_the_reading_leave_the_unreturned_ones(module_server):
+    serve(module_server, "purged", gauges={"rss_bytes": 88 * MB, "rss_anonymous_bytes": 78 * MB})
+    parts = parts_of(module_server.get("memory", select="purged"))
+    assert (parts["holes"], parts["unreturned"], parts["metadata"]) == (30 * MB, 200_000, 2 * MB)
+
+
 def test_the_parts_add_up_whatever_the_sources_say(module_server):
     rng = random.Random(5)
     for _ in range(60):

@@ -8,7 +8,7 @@ import pytest
 
 from support import PROBE, wait_until
 from support.hosts import Redis
-from support.ledgers import started
+from support.ledgers import needs_namespace, started
 from support.memory import ALLOCATORS, MEMORY_HOST, parts_of
 
 pytestmark = pytest.mark.probe_only
@@ -62,6 +62,33 @@ def test_each_allocator_tells_holes_from_unreturned_pages(module_server, agent, 
             assert answer["unexplained_share"] < 0.1, parts
 
 
+@needs_namespace("--mount")
+def test_glibc_without_a_walk_still_adds_up_within_its_cgroups_limit(module_server, agent, tmp_path):
+    """The host and its uplink see a made-up cgroup, of either version."""
+    (tmp_path / "cgroup/memory").mkdir(parents=True)
+    files = {
+        "memory.max": 200,
+        "memory.current": 80,
+        "memory/memory.limit_in_bytes": 200,
+        "memory/memory.usage_in_bytes": 80,
+    }
+    for name, megabytes in files.items():
+        (tmp_path / "cgroup" / name).write_text(f"{megabytes * MB}\n")
+    script = 'mount --bind "$0" /sys/fs/cgroup && exec "$1" sieve alternate'
+    env = agent.env(module_server, preload=False, service="limited", sample_bytes="16KiB")
+    with started(["unshare", "--mount", "sh", "-c", script, tmp_path / "cgroup", MEMORY_HOST], env) as host:
+        assert host.stdout.readline() == b"ready\n"
+        since = time.time()
+        wait_until(
+            lambda: any(one["time"] > since for one in module_server.get("memory", select="limited")["instances"])
+        )
+        answer = module_server.get("memory", select="limited")
+    parts = parts_of(answer)
+    assert (answer["cgroup"]["limit_bytes"], answer["cgroup"]["used_share"]) == (200 * MB, 0.4)
+    assert parts["holes"] is None and parts["other_anonymous"] == pytest.approx(32 * MB, rel=0.2)
+    assert [warning["code"] for warning in answer["warnings"]] == ["not_walked"]
+
+
 def test_redis_shows_holes_or_unreturned_pages_by_which_keys_it_lost(module_server, agent, tmp_path):
     keys = 80_000
     fill = f"local value = string.rep('x', 1000) for i = 1, {keys} do redis.call('set', 'key:' .. i, value) end"
@@ -79,6 +106,7 @@ def test_redis_shows_holes_or_unreturned_pages_by_which_keys_it_lost(module_serv
                 module_server, f"redis-{kind}", times[kind], lambda: redis.call("eval", POKE, 0)
             )
             parts, info = parts_of(answer), redis.info()
+            print(kind, answer["rss_bytes"], parts, answer["statistics"])
             assert parts["live"] + parts["rounding"] == pytest.approx(int(info["used_memory"]), rel=0.1), parts
             assert answer["unexplained_share"] < 0.1, parts
     holes, unreturned = parts_of(answers["holes"]), parts_of(answers["unreturned"])
@@ -110,6 +138,7 @@ def test_the_estimate_matches_really_allocating_the_mix(module_server, agent):
             model = settled(module_server, name, host.ready_time)["fragmentation"]
             host.stdin.close()
             free_bytes, unusable_bytes = map(int, host.stdout.read().split())
+            print(f"{name}: {free_bytes} free, {unusable_bytes} left, {model['unusable_bytes']} estimated")
             assert model["free_bytes"] == pytest.approx(free_bytes, abs=0.2 * MB)
             assert model["count_seconds"] > 0 and model["estimate_seconds"] > 0
             if name == "compact":

@@ -10,10 +10,12 @@
 #include <utime.h>
 
 #include "base/clock.h"
+#include "ledger/reader_allocator.h"
 #include "ledger/reader_collector.h"
 #include "ledger/reader_history.h"
 #include "ledger/spool.h"
 #include "ledger/spool_host.h"
+#include "ledger/writer_allocator.h"
 #include "ledger/writer_calls.h"
 #include "wire/codec.h"
 
@@ -356,6 +358,25 @@ static void test_damaged_labels_names_and_collections_are_refused_or_sound(void 
     assert_in_range(refused, trials / 10, trials - trials / 10);
 }
 
+static void test_free_blocks_are_read_once_whole_and_only_if_possible(void **state) {
+    (void)state;
+    hf_free_blocks blocks;
+    uint64_t number = 0;
+    *hf_ledger_draft_free_blocks(&writer) = (hf_free_blocks){.heap = "old", .bin_count = 1, .bins = {{8, 16, 2, 24}}};
+    hf_ledger_publish_free_blocks(&writer);
+    hf_free_blocks *draft = hf_ledger_draft_free_blocks(&writer);
+    memset(draft, 0xff, sizeof *draft);
+    assert_int_equal(hf_ledger_read_free_blocks(&blocks, &number, reader, NULL), HF_OK);
+    assert_true(number && blocks.bin_count == 1 && blocks.bins[0].bytes == 24);
+    blocks.bin_count = 7;
+    assert_int_equal(hf_ledger_read_free_blocks(&blocks, &number, reader, NULL), HF_OK);
+    assert_int_equal(blocks.bin_count, 7);
+    hf_ledger_publish_free_blocks(&writer);
+    assert_int_equal(hf_ledger_read_free_blocks(&blocks, &number, reader, NULL), HF_ERR_MALFORMED);
+    *draft = (hf_free_blocks){.bin_count = 1, .bins = {{8, 16, 2, 33}}};
+    assert_int_equal(hf_ledger_read_free_blocks(&blocks, &number, reader, NULL), HF_ERR_MALFORMED);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         WITH_LEDGER(test_the_peak_is_what_a_copy_at_each_new_high_would_be),
@@ -366,6 +387,7 @@ int main(void) {
         WITH_LEDGER(test_damage_to_any_word_is_refused_or_harmless),
         WITH_LEDGER(test_damaged_labels_names_and_collections_are_refused_or_sound),
         WITH_LEDGER(test_one_uplink_serves_a_spool_and_retires_only_from_an_empty_one),
+        WITH_LEDGER(test_free_blocks_are_read_once_whole_and_only_if_possible),
         WITH_LEDGER(test_a_scan_lists_ledgers_and_clears_old_drafts),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
