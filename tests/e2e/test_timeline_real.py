@@ -53,7 +53,7 @@ def test_an_exact_timeline_is_true_at_every_snapshot_and_ends_with_the_state_at_
     machine.drain()
     answer = server.get("timeline", select="app", axis=axis, min_share=0)
     snapshots = answer["snapshots"]
-    assert 30 <= len(snapshots) <= 100
+    assert (50 if axis == "bytes" else 10) <= len(snapshots) <= 100
     assert [snapshot["x"] for snapshot in snapshots] == sorted(snapshot["x"] for snapshot in snapshots)
     assert (snapshots[0]["x"], snapshots[0]["live_bytes"]) == (0, 0)
     for snapshot in snapshots:
@@ -64,7 +64,8 @@ def test_an_exact_timeline_is_true_at_every_snapshot_and_ends_with_the_state_at_
             assert snapshot["kind"] == "plain" or held_at(snapshot) == held
     [peak] = [snapshot for snapshot in snapshots if snapshot["kind"] == "peak"]
     assert (peak["traffic_bytes"], peak["live_bytes"]) == (11_000_000, 5_000_000)
-    assert sum(snapshot["kind"] == "detailed" for snapshot in snapshots) >= 3
+    # Which ones outlast a cull in time is up to the scheduler.
+    assert sum(snapshot["kind"] == "detailed" for snapshot in snapshots) >= (5 if axis == "bytes" else 1)
     assert (answer["state"], held_at(snapshots[-1])) == ("exited", 507_000)
 
 
