@@ -131,6 +131,7 @@ typedef struct {
     char path[HF_LEDGER_MODULE_PATH_BYTES];
 } hf_ledger_module_entry;
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the padding is holes in a sparse file. */
 typedef struct {
     hf_ledger_identity identity;
     _Alignas(128) hf_ledger_mailbox mailbox;

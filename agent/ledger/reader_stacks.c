@@ -49,7 +49,7 @@ static bool can_add_label(const hf_ledger_stack *stack, hf_label label) {
 /* Leaves in `stored` the stack that they label. */
 static hf_status read_labels(hf_ledger_stack *out, stored_stack *stored, hf_ledger_reader *reader, hf_error *error) {
     for (size_t i = 1; i < stored->entry.depth; i++) {
-        hf_label label;
+        hf_label label = {"", ""};
         const hf_status status = read_texts(&label, reader, (uint32_t)stored->words[i], error);
         if (status) return status;
         if (!can_add_label(out, label)) return hf_ledger_corrupt(reader, "a stack has a bad label", error);
@@ -59,7 +59,7 @@ static hf_status read_labels(hf_ledger_stack *out, stored_stack *stored, hf_ledg
 }
 
 static hf_status read_named_frame(hf_ledger_frame *out, hf_ledger_reader *reader, uint64_t word, hf_error *error) {
-    hf_label texts;
+    hf_label texts = {"", ""};
     const hf_status status = read_texts(&texts, reader, (uint32_t)word, error);
     if (!status) *out = (hf_ledger_frame){.named = {texts.name, texts.value, (uint32_t)(word >> HF_LEDGER_LINE_SHIFT)}};
     return status;

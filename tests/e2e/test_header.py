@@ -88,7 +88,7 @@ def test_values_past_the_limit_read_other_and_leave_other_names_alone(rig):
 
 
 def test_neither_labels_nor_another_heap_crowd_out_mallocs_call_sites(rig):
-    rig.run("heap script", "functions 70000", "label tenant acme", "hold 3 100", "clear", "tree 8")
+    rig.run("heap script", "rows 70000", "label tenant acme", "hold 3 100", "clear", "tree 8")
     assert rig.figure("tree") == 256
     assert rig.figure("hold_blocks", 'tenant="[other]"') == 3
     assert rig.figure("[other]") == 0

@@ -311,7 +311,8 @@ static void write_what_the_header_does(void) {
     hf_ledger_gc gc = {0};
     hf_collections_add_pause(gc.totals.kinds, 3);
     assert_true(hf_ledger_put_gc(writer.file, &gc, 1));
-    assert_true(hf_ledger_put_scan(writer.file, &(hf_scan_history){.count = 2, .records = {{1, 2, 3}, {4}}}, 1));
+    assert_true(hf_ledger_put_scan(
+        writer.file, &(hf_scan_history){.count = 2, .records = {{1, 2, .scanned_slots = 3}, {.end_ns = 4}}}, 1));
 }
 
 /* False if the reader refuses it. What the reader hands out, the server must take. */

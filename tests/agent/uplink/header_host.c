@@ -68,12 +68,13 @@ SITE record_block(void) {
     hf_heap_record(heap, NULL, block, size_bytes, weight ? strtod(weight, NULL) : 0, depth ? frames : NULL, depth);
 }
 
-/* Each block has a function of its own. */
-static void record_functions(size_t count) {
+/* Each block has a row of its own: a function has one in each of 128 size classes. */
+static void record_rows(size_t count) {
     for (size_t i = 1; i <= count; i++) {
         char function[32];
-        snprintf(function, sizeof function, "f%zu", i);
-        hf_heap_record(heap, NULL, (void *)i, 100, 1, &(hf_named_frame){.function = function}, 1);
+        snprintf(function, sizeof function, "f%zu", i / 128);
+        const size_t size_bytes = (4 + i % 4) << (3 + i % 128 / 4);
+        hf_heap_record(heap, NULL, (void *)i, size_bytes, 1, &(hf_named_frame){.function = function}, 1);
     }
 }
 
@@ -193,7 +194,7 @@ SITE obey(const char *verb) {
     if (IS("heap")) heap = hf_heap_named(word());
     if (IS("free_arena")) hf_heap_free_arena(heap, name());
     if (IS("record")) record_block();
-    if (IS("functions")) record_functions(figure());
+    if (IS("rows")) record_rows(figure());
     if (IS("collection")) report_collection();
     if (IS("longer_collection")) report_longer_collection();
     if (IS("begin")) hf_scan_begin();
