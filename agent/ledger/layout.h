@@ -145,6 +145,6 @@ typedef struct {
     _Alignas(4096) hf_ledger_module_entry modules[HF_LEDGER_MAX_MODULES];
     _Alignas(4096) uint64_t frames[HF_LEDGER_MAX_FRAMES];
     hf_ledger_calls calls;
-    _Alignas(4096) hf_free_blocks free_blocks[2];
+    hf_ledger_free_blocks free_blocks;
     hf_ledger_history history;
 } hf_ledger_file;

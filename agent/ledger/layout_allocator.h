@@ -18,3 +18,7 @@ typedef struct {
     _Atomic uint64_t statistics_number, free_blocks_number;
     hf_ledger_statistics statistics[2];
 } hf_ledger_allocator_counters;
+
+typedef struct {
+    _Alignas(4096) hf_free_blocks slots[2];
+} hf_ledger_free_blocks;

@@ -21,14 +21,14 @@ void hf_ledger_put_statistics(hf_ledger_writer *writer, const hf_ledger_statisti
 
 const char *hf_ledger_peek_free_heap(const hf_ledger_writer *writer) {
     const uint64_t number = LOAD(writer->file->counters.allocator.free_blocks_number);
-    return number ? writer->file->free_blocks[number % 2].heap : "";
+    return number ? writer->file->free_blocks.slots[number % 2].heap : "";
 }
 
 hf_free_blocks *hf_ledger_draft_free_blocks(hf_ledger_writer *writer) {
     hf_ledger_file *file = writer->file;
-    if (!hf_ledger_back(writer, file->free_blocks, &writer->backed_bytes.free_blocks, sizeof file->free_blocks))
+    if (!hf_ledger_back(writer, &file->free_blocks, &writer->backed_bytes.free_blocks, sizeof file->free_blocks))
         return NULL;
-    return &file->free_blocks[next_number(&file->counters.allocator.free_blocks_number) % 2];
+    return &file->free_blocks.slots[next_number(&file->counters.allocator.free_blocks_number) % 2];
 }
 
 void hf_ledger_publish_free_blocks(hf_ledger_writer *writer) {
