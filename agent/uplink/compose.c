@@ -230,7 +230,7 @@ static hf_status compose_within(hf_journal *journal, hf_source *source, size_t m
     hf_free_blocks blocks;
     const uint64_t had = is_complete(journal) || hf_journal_is_at_end(journal) ? 0 : journal->marks.free_blocks_number;
     uint64_t number = had;
-    if (!journal->backlog.count) status = hf_ledger_read_free_blocks(&blocks, &number, source->reader, error);
+    status = hf_ledger_read_free_blocks(&blocks, &number, source->reader, error);
     if (status) return status;
     g_autoptr(GByteArray) body = encode(journal, source, &defined, &scan, number != had ? &blocks : NULL);
     status = check_limits(body, error);

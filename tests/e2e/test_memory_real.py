@@ -135,7 +135,7 @@ def test_the_estimate_matches_really_allocating_the_mix(module_server, agent):
         hosts = {name: start(stack, agent, module_server, name, "fragment", *shape) for name, shape in HEAPS.items()}
         for name, host in hosts.items():
             wait_until(lambda: is_typical(module_server, name, HEAPS[name][2:]), "the typical mix to settle")
-            model = settled(module_server, name, host.ready_time)["fragmentation"]
+            model = wait_until(lambda: settled(module_server, name, host.ready_time)["fragmentation"])
             host.stdin.close()
             free_bytes, unusable_bytes = map(int, host.stdout.read().split())
             print(f"{name}: {free_bytes} free, {unusable_bytes} left, {model['unusable_bytes']} estimated")
