@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(heapfleet VERSION 0.1.0 LANGUAGES C)
 
 option(HEAPFLEET_TESTS "Build the tests and benchmarks" OFF)
+option(HEAPFLEET_DASHBOARD "Build the dashboard into the server, which needs npm" ON)
 option(HEAPFLEET_WERROR "Treat compiler warnings as errors" OFF)
 option(HEAPFLEET_SANITIZE "Build everything that runs outside a host with ASan and UBSan" OFF)
 
@@ -34,6 +35,7 @@ add_subdirectory(server/analysis)
 add_subdirectory(server/query)
 add_subdirectory(server/compare)
 add_subdirectory(server/formats)
+add_subdirectory(web)
 add_subdirectory(server/http)
 add_subdirectory(cli)
 

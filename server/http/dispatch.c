@@ -49,8 +49,9 @@ hf_response hf_dispatch(const hf_exchange *exchange) {
     if (status)
         response = failure(exchange, &request, status, error.message);
     else if (reply.body)
-        response = (hf_response){MHD_HTTP_OK, reply.content_type,
-                                 .body = g_string_free_to_bytes(g_steal_pointer(&reply.body))};
+        response =
+            (hf_response){MHD_HTTP_OK, reply.content_type, .body = g_string_free_to_bytes(g_steal_pointer(&reply.body)),
+                          .is_immutable = reply.is_immutable, .runs_script = reply.runs_script};
     else
         response = hf_response_json(g_steal_pointer(&reply.json));
     json_decref(reply.json);

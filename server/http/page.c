@@ -66,20 +66,19 @@ GString *hf_page_of_failure(const hf_request *request, const char *why) {
     return page;
 }
 
-static void *make_policy(void *unused) {
-    (void)unused;
+static void *make_policy(void *runs_script) {
     g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
     g_checksum_update(checksum, (const guchar *)hf_page_style, -1);
     guint8 digest[32];
     gsize digest_bytes = sizeof digest;
     g_checksum_get_digest(checksum, digest, &digest_bytes);
     g_autofree char *hash = g_base64_encode(digest, digest_bytes);
-    return g_strdup_printf("default-src 'none'; style-src 'sha256-%s'; img-src data:; form-action 'self'; "
-                           "base-uri 'none'; frame-ancestors 'none'",
-                           hash);
+    return g_strdup_printf("default-src 'none'; style-src 'sha256-%s'%s; img-src data:; form-action 'self'; "
+                           "base-uri 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'",
+                           hash, runs_script ? " 'self'; script-src 'self'; connect-src 'self'" : "");
 }
 
-const char *hf_page_policy(void) {
-    static GOnce once = G_ONCE_INIT;
-    return g_once(&once, make_policy, NULL);
+const char *hf_page_policy(bool runs_script) {
+    static GOnce once[] = {G_ONCE_INIT, G_ONCE_INIT};
+    return g_once(&once[runs_script], make_policy, GINT_TO_POINTER(runs_script));
 }

@@ -16,5 +16,6 @@ void hf_page_compare_form(GString *page, const hf_request *request);
 /* A whole page that says what went wrong and offers the form again. */
 GString *hf_page_of_failure(const hf_request *request, const char *why);
 
-/* The Content-Security-Policy of every page: no script, and no style but page.css. */
-const char *hf_page_policy(void);
+/* A page's Content-Security-Policy. It allows page.css and nothing else; with `runs_script` also this server's files
+ * and API, but still no way to turn text into markup. */
+const char *hf_page_policy(bool runs_script);

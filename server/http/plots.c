@@ -7,6 +7,8 @@
 /* Past four times the base, a longer axis would squeeze every other row into its middle. */
 static const double MIN_REACH_CHANGE = 0.15, MAX_REACH_CHANGE = 3;
 enum { EDGE_PERCENT = 3, LINE_HEIGHT = 26, DOTS_START_PERCENT = 12 };
+enum { FRAME_HEIGHT = 21, LABELLED_PERCENT = 3, BARS_HEIGHT = 140, MAX_SIZE_LABELS = 12 };
+static const double FRAME_OPACITY = 0.17;
 
 double hf_plot_reach(const json_t *rows) {
     double reach = log1p(MIN_REACH_CHANGE);
@@ -68,4 +70,100 @@ void hf_plot_instances(GString *page, const json_t *row) {
     hf_markup(page, "<text x=\"%d%%\" y=\"%d\">0</text><text x=\"%d%%\" y=\"%d\" text-anchor=\"end\">%s</text></svg>",
               DOTS_START_PERCENT, LINE_HEIGHT * 5 / 2, 100 - EDGE_PERCENT, LINE_HEIGHT * 5 / 2,
               hf_format_metric(hf_field_text(row, "metric"), largest).text);
+}
+
+static double both_sides(const json_t *node) { return hf_field_number(node, "base") + hf_field_number(node, "head"); }
+
+static double difference(const json_t *node) { return hf_field_number(node, "head") - hf_field_number(node, "base"); }
+
+/* Each frame is an <svg> of its own, which cuts its label. A colour's strength follows the amount, not the ratio. */
+static void append_frame(GString *page, const json_t *node, double start_percent, double percent, double strength) {
+    const double base = hf_field_number(node, "base");
+    const hf_short_text change = base > 0 ? hf_format_change(difference(node) / base) : (hf_short_text){"new"};
+    const char *name = hf_field_text(node, "name");
+    hf_markup(page,
+              "<svg class=\"%s\" x=\"%.2f%%\" width=\"%.2f%%\" y=\"%.0f\" height=\"%d\"><title>%.300s: %s</title>"
+              "<rect width=\"100%%\" height=\"100%%\" rx=\"3\" fill-opacity=\"%.2f\"/>"
+              "<text x=\"5\" y=\"15\">%.*s %s</text></svg>",
+              strength > 0   ? "regression"
+              : strength < 0 ? "improvement"
+                             : "no_change",
+              start_percent, percent, hf_field_number(node, "depth") * FRAME_HEIGHT, FRAME_HEIGHT, name, change.text,
+              FRAME_OPACITY * (1 + 2 * fabs(strength)), percent > LABELLED_PERCENT ? (int)(2 * percent) : 0, name,
+              strength != 0 && percent > LABELLED_PERCENT ? change.text : "");
+}
+
+void hf_plot_flame(GString *page, const json_t *tree, double min_effect) {
+    const json_t *nodes = json_object_get(tree, "nodes");
+    double scale = 2 * min_effect * hf_field_number(tree, "base"), depths = 0;
+    for (size_t i = 0; i < json_array_size(nodes); i++) {
+        scale = fmax(scale, fabs(difference(json_array_get(nodes, i))));
+        depths = fmax(depths, hf_field_number(json_array_get(nodes, i), "depth") + 1);
+    }
+    g_autofree double *free_from = g_new0(double, (size_t)depths + 1);
+    hf_markup(page, "<svg class=\"frames\" height=\"%.0f\" role=\"img\" aria-label=\"Differential flame graph\">",
+              depths * FRAME_HEIGHT);
+    for (size_t i = 0; i < json_array_size(nodes); i++) {
+        const json_t *node = json_array_get(nodes, i);
+        const size_t depth = (size_t)hf_field_number(node, "depth");
+        const double percent = 100 * both_sides(node) / both_sides(tree);
+        const bool matters = fabs(difference(node)) > min_effect * hf_field_number(node, "base");
+        append_frame(page, node, free_from[depth], percent, matters ? difference(node) / scale : 0);
+        free_from[depth + 1] = free_from[depth];
+        free_from[depth] += percent;
+    }
+    g_string_append(page, "</svg>");
+}
+
+typedef struct {
+    double first_power, last_power, most_share;
+} size_axes;
+
+static double start_power(const json_t *size_class) { return log2(fmax(hf_field_number(size_class, "min") - 1, 0.5)); }
+
+static double end_power(const json_t *size_class) { return log2(fmax(hf_field_number(size_class, "max"), 1)); }
+
+static double place_power(const size_axes *axes, double power) {
+    return 100 * (power - axes->first_power) / (axes->last_power - axes->first_power);
+}
+
+static void stretch(size_axes *axes, const json_t *classes) {
+    for (size_t i = 0; i < json_array_size(classes); i++) {
+        const json_t *one = json_array_get(classes, i);
+        axes->first_power = fmin(axes->first_power, floor(start_power(one)) - 1);
+        axes->last_power = fmax(axes->last_power, ceil(end_power(one)) + 1);
+        axes->most_share = fmax(axes->most_share, hf_field_number(one, "share"));
+    }
+}
+
+static void append_bars(GString *page, const size_axes *axes, const json_t *classes, const char *side) {
+    for (size_t i = 0; i < json_array_size(classes); i++) {
+        const json_t *one = json_array_get(classes, i);
+        const double share = hf_field_number(one, "share"), start = place_power(axes, start_power(one));
+        const double height = fmax(BARS_HEIGHT * share / axes->most_share, 0);
+        hf_markup(page,
+                  "<rect class=\"%s\" x=\"%.2f%%\" width=\"%.2f%%\" y=\"%.1f\" height=\"%.1f\">"
+                  "<title>%s, %.0f to %.0f bytes: %s</title></rect>",
+                  side, start, place_power(axes, end_power(one)) - start, LINE_HEIGHT + BARS_HEIGHT - height, height,
+                  side, hf_field_number(one, "min"), hf_field_number(one, "max"), hf_format_share(share).text);
+    }
+}
+
+void hf_plot_sizes(GString *page, const json_t *base_classes, const json_t *head_classes) {
+    size_axes axes = {INFINITY, -INFINITY, 0};
+    stretch(&axes, base_classes);
+    stretch(&axes, head_classes);
+    hf_markup(page,
+              "<svg class=\"sizes\" height=\"%d\" role=\"img\" aria-label=\"Share of bytes by block size\">"
+              "<text y=\"%d\">%s</text><line class=\"axis\" x2=\"100%%\" y1=\"%d\" y2=\"%d\"/>"
+              "<line class=\"axis\" x2=\"100%%\" y1=\"%d\" y2=\"%d\"/>",
+              BARS_HEIGHT + 2 * LINE_HEIGHT, LINE_HEIGHT - 6, hf_format_share(axes.most_share).text, LINE_HEIGHT,
+              LINE_HEIGHT, LINE_HEIGHT + BARS_HEIGHT, LINE_HEIGHT + BARS_HEIGHT);
+    append_bars(page, &axes, base_classes, "base");
+    append_bars(page, &axes, head_classes, "head");
+    const int stride = 1 + (int)(axes.last_power - axes.first_power) / MAX_SIZE_LABELS;
+    for (int power = (int)fmax(axes.first_power + 1, 0); power < axes.last_power; power += stride)
+        hf_markup(page, "<text x=\"%.2f%%\" y=\"%d\" text-anchor=\"middle\">%s</text>", place_power(&axes, power),
+                  BARS_HEIGHT + 2 * LINE_HEIGHT - 8, hf_format_metric("alloc_bytes", exp2(power)).text);
+    g_string_append(page, "</svg>");
 }

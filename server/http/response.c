@@ -43,9 +43,10 @@ enum MHD_Result hf_response_queue(const hf_response *response, struct MHD_Connec
     g_bytes_ref(response->body);
     MHD_add_response_header(reply, "Content-Type", response->content_type);
     MHD_add_response_header(reply, "X-Content-Type-Options", "nosniff");
-    MHD_add_response_header(reply, "Cache-Control", "no-store");
+    MHD_add_response_header(reply, "Cache-Control",
+                            response->is_immutable ? "max-age=31536000, immutable" : "no-store");
     if (g_str_has_prefix(response->content_type, "text/html"))
-        MHD_add_response_header(reply, "Content-Security-Policy", hf_page_policy());
+        MHD_add_response_header(reply, "Content-Security-Policy", hf_page_policy(response->runs_script));
     if (response->allow) MHD_add_response_header(reply, "Allow", response->allow);
     if (response->code == MHD_HTTP_SERVICE_UNAVAILABLE) MHD_add_response_header(reply, "Retry-After", RETRY_AFTER_S);
     const enum MHD_Result result = MHD_queue_response(connection, response->code, reply);

@@ -4,6 +4,7 @@
 #include <glib.h>
 #include <jansson.h>
 #include <microhttpd.h>
+#include <stdbool.h>
 
 #include "base/status.h"
 
@@ -12,6 +13,7 @@ typedef struct {
     const char *content_type;
     GBytes *body;
     const char *allow; /* For 405. */
+    bool is_immutable, runs_script;
 } hf_response;
 
 /* Takes over `json`. */

@@ -21,6 +21,8 @@ typedef struct {
     json_t *json;
     GString *body;
     const char *content_type; /* A constant. */
+    bool is_immutable;        /* With a `body`: this URL always gives the same one. */
+    bool runs_script;         /* With a `body`: it is the dashboard's page. */
 } hf_reply;
 
 typedef struct {

@@ -8,11 +8,13 @@
     X(hf_route_compare_flamegraph) \
     X(hf_route_compare_markdown) \
     X(hf_route_compare_page) \
+    X(hf_route_dashboard) \
+    X(hf_route_dashboard_script) \
+    X(hf_route_dashboard_style) \
     X(hf_route_export) \
     X(hf_route_flamegraph) \
     X(hf_route_gc) \
     X(hf_route_healthz) \
-    X(hf_route_index_page) \
     X(hf_route_instances) \
     X(hf_route_labels) \
     X(hf_route_leaks) \

@@ -68,7 +68,7 @@ def test_the_demo_finds_the_planted_faults_and_serves_until_ctrl_c(demo, tmp_pat
     port, page = re.search(r"http://127\.0\.0\.1:(\d+)(/compare\S+)", output).groups()
     served.port = int(port)
     assert "render_receipt" in served.request("GET", page).text
-    assert [row["state"] for row in served.get("instances")["instances"]] == ["running"] * 6
+    assert [row["state"] for row in served.get("instances")["instances"]] == ["running"] * 7
 
     os.killpg(demo.pid, signal.SIGINT)
     assert_cleans_up(demo)

@@ -292,11 +292,12 @@ def test_clients_that_reset_before_their_answer_harm_nothing(server):
     assert server.get("top", metric="alloc_bytes")["total"] == 50 * 4500
 
 
-def test_the_front_page_keeps_names_as_text(server):
-    assert "No service has reported yet" in server.request("GET", "/").text
-    for age, version in enumerate(['"><b>2', "1"]):
-        Instance(server, "<script>", version, start=1_700_000_000 - 100 * age).push(allocated=ROWS)
+def test_the_dashboards_files_are_kept_only_under_their_own_hash(server):
     page = server.request("GET", "/")
-    assert "default-src 'none'" in page.headers["Content-Security-Policy"]
-    assert "<script>" not in page.text and "<b>" not in page.text
-    assert "&lt;script&gt;" in page.text and "Compare with 1" in page.text
+    policy = page.headers["Content-Security-Policy"]
+    assert "default-src 'none'" in policy and "script-src 'self';" in policy and "unsafe" not in policy
+    assert "script-src" not in server.request("GET", "/compare").headers["Content-Security-Policy"]
+    version = re.search(r"dashboard.js\?v=(\w+)", page.text)[1]
+    for path in ("/dashboard.js", "/dashboard.css"):
+        assert "immutable" in server.request("GET", path, v=version).headers["Cache-Control"]
+        assert server.request("GET", path, v="older").headers["Cache-Control"] == "no-store"

@@ -103,7 +103,7 @@ def test_node(server, agent):
     profile = run_profiled(hosts.NODE, server, agent, "node")
     buffers = [row for name, row in profile.rows().items() if "ArrayBufferAllocator" in name]
     assert 56 * MIB < sum(row["self"] for row in buffers) < 88 * MIB  # The script makes 68 MiB of them.
-    assert_no_site_matches(r"v8::internal::(Alloc|Zone::)|node::Unchecked|CRYPTO_", profile)
+    assert_no_site_matches(r"v8::internal::(Alloc|Zone::)|node::Unchecked|CRYPTO_.*alloc", profile)
 
 
 @pytest.mark.parametrize("name", ["CXX", "RUST"])

@@ -24,3 +24,6 @@ void hf_json_set_study(json_t *answer, const hf_study *study, unsigned measures)
 /* Sets `change`, `low` and `high`. */
 void hf_json_set_change(json_t *object, const hf_change *change);
 json_t *hf_json_cohort_quality(const hf_cohort *cohort);
+
+/* Appends the differential flame graph and both sides' sizes to the page of `answer`, if there is any to draw. */
+void hf_compare_page_charts(GString *page, const hf_request *request, const json_t *answer);

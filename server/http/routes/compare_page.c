@@ -164,6 +164,7 @@ static GString *page_of_answer(const hf_request *request, const json_t *answer) 
     append_other_rows(page, answer);
     for (size_t i = 0; i < json_array_size(rows); i++)
         if (hf_row_is_finding(json_array_get(rows, i))) append_finding(page, json_array_get(rows, i), i);
+    hf_compare_page_charts(page, request, answer);
     return page;
 }
 
@@ -172,7 +173,7 @@ static GString *page_of_form(const hf_request *request) {
     g_string_append(page, "<h1>Compare two selections</h1>");
     hf_page_compare_form(page, request);
     g_string_append(page, "<p class=\"muted\">Two releases, a canary and the rest, a host and its peers, or the same "
-                          "instances over two ranges. <a href=\"./\">The front page</a> lists what has reported.</p>");
+                          "instances over two ranges. <a href=\"./\">The dashboard</a> lists what has reported.</p>");
     return page;
 }
 

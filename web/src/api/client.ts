@@ -1,0 +1,52 @@
+import { createContext } from "preact";
+import { useContext, useEffect, useState } from "preact/hooks";
+
+import { encodeQuery, type Query } from "../query";
+import type { Answers } from "./types";
+
+/** While a new answer loads, `answer` is still the last one. Read it by the fields that it echoes. */
+export interface Asked<Answer> {
+  answer?: Answer;
+  failure?: string;
+  isLoading: boolean;
+}
+
+/** Everything is asked again when this number changes. */
+export const Refreshes = createContext(0);
+
+export const apiUrl = (path: string, query: Query): string => `api/v1/${path}${encodeQuery(query)}`;
+
+/** Rejects with an Error whose message is a sentence for the user. */
+export async function ask(url: string, signal?: AbortSignal): Promise<Response> {
+  const response = await fetch(url, { signal }).catch(() => {
+    throw new Error("The server cannot be reached. Check that it runs, then refresh.");
+  });
+  if (response.ok) return response;
+  const isProblem = response.headers.get("Content-Type") === "application/problem+json";
+  const detail = isProblem ? ((await response.json()) as { detail: string }).detail : `HTTP ${response.status}`;
+  throw new Error(`The server says: ${detail}`);
+}
+
+/** A null query asks nothing. A new `round` asks the same again. */
+export function useAnswer<Path extends keyof Answers>(
+  path: Path,
+  query: Query | null,
+  round = 0,
+): Asked<Answers[Path]> {
+  const url = query && apiUrl(path, query);
+  const refreshes = useContext(Refreshes);
+  const [last, setLast] = useState<{ url?: string; answer?: Answers[Path]; failure?: string }>({});
+  useEffect(() => {
+    if (!url) return;
+    const abort = new AbortController();
+    void ask(url, abort.signal)
+      .then(async (response) => ({ answer: (await response.json()) as Answers[Path] }))
+      .catch((error: unknown) => ({ failure: (error as Error).message }))
+      .then((outcome) => {
+        if (!abort.signal.aborted) setLast({ url, ...outcome });
+      });
+    return () => abort.abort();
+  }, [url, refreshes, round]);
+  if (!url) return { isLoading: false };
+  return { answer: last.answer, failure: last.url === url ? last.failure : undefined, isLoading: last.url !== url };
+}

@@ -1,0 +1,81 @@
+/** How figures, names and stacks read. */
+import type { JSX } from "preact";
+
+import type { Bounds, Frame, Quality } from "../api/types";
+import { type Format, share } from "../format";
+import { baseName, shortName } from "../names";
+import type { Query } from "../query";
+import { useRoute } from "../route";
+
+const OPEN_FRAMES = 8;
+
+export const isSampled = (quality: Quality): boolean => quality.sample_bytes > 1;
+
+/** For a figure that comes with no interval. */
+export const about = (text: string, isEstimate: boolean): string =>
+  isEstimate && /[1-9]/.test(text) ? `~${text}` : text;
+
+export const interval = ({ low, high }: Bounds, format: Format): string =>
+  low === high ? (low === null ? "" : "exact") : `${format(low)} to ${format(high)}`;
+
+interface EstimateProps {
+  value: number | null;
+  bounds: Bounds;
+  format: Format;
+}
+
+/** An exact figure stands plain. An estimate has a tilde and its margin, the wider side of its 95% interval. */
+export function Estimate({ value, bounds, format }: EstimateProps): JSX.Element {
+  const { low, high } = bounds;
+  if (value === null || low === null || high === null || low === high) return <span>{format(value)}</span>;
+  return (
+    <span title={`95% interval: ${interval(bounds, format)}`}>
+      {about(format(value), true)}
+      {value > 0 && (
+        <span class="margin"> ±{share(Math.max(high - value, value - low) / value).replace(/^[<>]/, "")}</span>
+      )}
+    </span>
+  );
+}
+
+export function FunctionLink({ name, query }: { name: string; query?: Query }): JSX.Element {
+  return (
+    <a class="function" href={useRoute().to("function", { name, ...query })} title={name}>
+      {shortName(name)}
+    </a>
+  );
+}
+
+export function Location({ frame: { file, line } }: { frame: Frame }): JSX.Element | null {
+  if (!file) return null;
+  const suffix = line ? `:${line}` : "";
+  return (
+    <span class="location" title={file + suffix}>
+      {baseName(file) + suffix}
+    </span>
+  );
+}
+
+/** The allocating function first. */
+export function Stack({ frames, query }: { frames: Frame[]; query?: Query }): JSX.Element {
+  const list = (part: Frame[]): JSX.Element => (
+    <ol class="stack">
+      {part.map((frame, index) => (
+        <li key={index}>
+          <FunctionLink name={frame.name} query={query} /> <Location frame={frame} />
+        </li>
+      ))}
+    </ol>
+  );
+  return (
+    <>
+      {list(frames.slice(0, OPEN_FRAMES))}
+      {frames.length > OPEN_FRAMES && (
+        <details>
+          <summary class="muted">{frames.length - OPEN_FRAMES} more</summary>
+          {list(frames.slice(OPEN_FRAMES))}
+        </details>
+      )}
+    </>
+  );
+}

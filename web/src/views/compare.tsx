@@ -1,0 +1,124 @@
+import type { JSX } from "preact";
+
+import { useAnswer } from "../api/client";
+import type { Comparison } from "../api/types";
+import { BLUE, ORANGE } from "../charts/colors";
+import { count, plural, share, time } from "../format";
+import { SizeHistogram, sizeLayer } from "../parts/distributions";
+import { Answered, Empty, Panel } from "../parts/panel";
+import { QualityBanner } from "../parts/quality";
+import { isSampled } from "../parts/text";
+import { VerdictBadge } from "../parts/verdict";
+import type { Query } from "../query";
+import { useRoute } from "../route";
+import type { ScopeProps } from "../scope";
+import { DifferentialFlame } from "./compare-flame";
+import { CompareForm, comparisonQuery } from "./compare-form";
+import { Changes, Findings, measureOf } from "./compare-rows";
+import { ShareButtons } from "./compare-share";
+
+/** The ranges as the answer used them, so that every panel reads the same data. */
+const pinned = (query: Query, { base, head, base_from, base_to, head_from, head_to }: Comparison): Query => ({
+  ...query,
+  base,
+  head,
+  base_from,
+  base_to,
+  head_from,
+  head_to,
+});
+
+function remarksOf(answer: Comparison): string[] {
+  const total = answer.rows.find((row) => row.kind === "total" && row.metric === answer.metrics[0]);
+  const sensitivity =
+    total &&
+    (answer.detectable === null
+      ? `This data could not have shown any growth in total ${measureOf(total)}.`
+      : `It could have detected growth of ${share(answer.detectable)} or more in total ${measureOf(total)}.`);
+  return [answer.more_data?.text, sensitivity, ...answer.notes].flatMap((remark) => remark ?? []);
+}
+
+function Side({ answer, side }: { answer: Comparison; side: "base" | "head" }): JSX.Element {
+  const quality = answer.quality[side];
+  const compared = quality.compared_instances ?? quality.instances;
+  return (
+    <>
+      <dt>{side === "base" ? "Base" : "Head"}</dt>
+      <dd>
+        <code>{answer[side]}</code>{" "}
+        <span class="muted">
+          {compared < quality.instances && `${compared} of `}
+          {plural(quality.instances, "instance")}, {isSampled(quality) ? `${count(quality.samples)} samples` : "exact"},
+          from {time(answer[`${side}_from`])} to {time(answer[`${side}_to`])}
+        </span>
+      </dd>
+    </>
+  );
+}
+
+function BothSizes({ answer }: { answer: Comparison }): JSX.Element {
+  const { head, head_from, head_to, base, base_from, base_to } = answer;
+  const sizes = useAnswer("sizes", { select: head, from: head_from, to: head_to, base, base_from, base_to, limit: 1 });
+  return (
+    <Panel title="Block sizes" hint="Each side's share of its allocated bytes">
+      <Answered asked={sizes}>
+        {(both) => (
+          <SizeHistogram
+            layers={[
+              sizeLayer({ label: "Base", color: BLUE }, both.base?.classes ?? []),
+              sizeLayer({ label: "Head", color: ORANGE, isLine: true }, both.classes),
+            ]}
+          />
+        )}
+      </Answered>
+    </Panel>
+  );
+}
+
+function Result({ answer, query }: { answer: Comparison; query: Query }): JSX.Element {
+  return (
+    <>
+      <section class={`card verdict ${answer.verdict}`}>
+        <div class="panel-head">
+          <VerdictBadge verdict={answer.verdict} />
+          <div class="controls">
+            <ShareButtons query={query} />
+          </div>
+        </div>
+        <h2 class="sentence">{answer.reason}</h2>
+        <dl>
+          <Side answer={answer} side="base" />
+          <Side answer={answer} side="head" />
+        </dl>
+        <ul class="remarks">
+          {remarksOf(answer).map((remark) => (
+            <li key={remark}>{remark}</li>
+          ))}
+        </ul>
+      </section>
+      <QualityBanner quality={answer.quality.base} of="the base" />
+      <QualityBanner quality={answer.quality.head} of="the head" />
+      <Changes answer={answer} />
+      <Findings answer={answer} />
+      {answer.metrics.length > 0 && <DifferentialFlame answer={answer} query={query} />}
+      <BothSizes answer={answer} />
+    </>
+  );
+}
+
+export function Compare({ scope }: ScopeProps): JSX.Element {
+  const query = comparisonQuery(useRoute(), scope);
+  const asked = useAnswer("compare", query.base && query.head ? query : null);
+  return (
+    <>
+      <CompareForm key={JSON.stringify(query)} scope={scope} query={query} />
+      {query.base && query.head ? (
+        <Answered asked={asked}>{(answer) => <Result answer={answer} query={pinned(query, answer)} />}</Answered>
+      ) : (
+        <Empty title="Choose two selections">
+          Two releases, a canary and the rest, a host and its peers, or the same instances over two ranges.
+        </Empty>
+      )}
+    </>
+  );
+}

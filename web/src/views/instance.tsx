@@ -1,0 +1,176 @@
+import type { JSX } from "preact";
+import { useMemo } from "preact/hooks";
+
+import { apiUrl, useAnswer } from "../api/client";
+import type { Instance, Snapshot, Timeline } from "../api/types";
+import { BLUE, colorAt, ORANGE } from "../charts/colors";
+import { LineChart, type Plot } from "../charts/line-chart";
+import { bytes, seconds, terse, time } from "../format";
+import { Switch } from "../parts/controls";
+import { FlameControls, FlameGraph, flameQuery } from "../parts/flame-graph";
+import { Answered, Empty, Panel } from "../parts/panel";
+import { about, Estimate, isSampled } from "../parts/text";
+import type { Query } from "../query";
+import { useRoute } from "../route";
+import type { ScopeProps } from "../scope";
+import { selectorOf } from "../selector";
+import { StateBadge } from "./instances";
+import { MemoryPanels } from "./memory";
+
+const SHOWN_APART = ["service", "version", "instance", "host"];
+
+const positionText = (timeline: Timeline, x: number): string =>
+  timeline.axis === "time" ? `at age ${seconds(x)}` : `after ${bytes(x)} allocated and freed`;
+
+/** `at` is "peak", "last" or a detailed snapshot's position. */
+function momentOf(timeline: Timeline, at: string): { title: string; query: Query; snapshot: Snapshot | null } {
+  const snapshot = timeline.snapshots.find(({ x, kind }) => kind !== "plain" && String(x) === at);
+  if (snapshot) return { title: "A snapshot", query: { snapshot: at, axis: timeline.axis }, snapshot };
+  if (at === "last") return { title: "The last state", query: { at: "last" }, snapshot: timeline.last };
+  return { title: "The peak", query: { metric: "peak_bytes" }, snapshot: timeline.peak };
+}
+
+function plotOf(timeline: Timeline, shown: Snapshot | null): Plot {
+  const { snapshots } = timeline;
+  const isEstimate = isSampled(timeline.quality);
+  const dots = (kind: Snapshot["kind"]): (number | null)[] =>
+    snapshots.map((one) => (one.kind === kind ? one.live_bytes : null));
+  return {
+    xs: snapshots.map(({ x }) => x),
+    xUnit: timeline.axis === "time" ? "seconds" : "bytes",
+    format: bytes,
+    isStepped: true,
+    marks: shown ? [{ x: shown.x, label: "Shown below" }] : [],
+    lines: [
+      { label: "Live bytes", color: BLUE, isEstimate, values: snapshots.map((one) => one.live_bytes) },
+      {
+        label: "Has a flame graph",
+        color: colorAt(3),
+        isEstimate,
+        isLine: true,
+        isDots: true,
+        values: dots("detailed"),
+      },
+      { label: "Peak", color: ORANGE, isEstimate, isLine: true, isDots: true, values: dots("peak") },
+    ],
+  };
+}
+
+function Life({ id, timeline }: { id: string; timeline: Timeline }): JSX.Element {
+  const route = useRoute();
+  const { title, query, snapshot } = momentOf(timeline, route.get("at"));
+  const plot = useMemo(() => plotOf(timeline, snapshot), [timeline, snapshot]);
+  if (!snapshot) return <Empty title="No timeline">{timeline.note}</Empty>;
+  const detailed = timeline.snapshots.filter(({ kind }) => kind !== "plain");
+  const nameOf = (one: Snapshot): string =>
+    one.kind === "peak" ? "peak" : one === detailed.at(-1) ? "last" : String(one.x);
+  const pick = (x: number): void =>
+    route.go({ at: nameOf(detailed.reduce((best, one) => (Math.abs(one.x - x) < Math.abs(best.x - x) ? one : best))) });
+  const moments = {
+    peak: `Peak, ${about(bytes(timeline.peak?.live_bytes), isSampled(timeline.quality))}`,
+    last: `Last state, ${about(bytes(timeline.last?.live_bytes), isSampled(timeline.quality))}`,
+  };
+  const controls = (
+    <>
+      <Switch label="Moment" name="at" options={moments} current={query.snapshot ? "" : undefined} />
+      <select
+        aria-label="Snapshot"
+        value={(query.snapshot as string | undefined) ?? ""}
+        onChange={(event) => route.go({ at: event.currentTarget.value })}
+      >
+        <option value="">Snapshot…</option>
+        {detailed
+          .filter((one) => nameOf(one) === String(one.x))
+          .map(({ x }) => (
+            <option key={x} value={x}>
+              {positionText(timeline, x)}
+            </option>
+          ))}
+      </select>
+      <Switch label="Axis" name="axis" options={{ time: "Time", bytes: "Bytes" }} resets={["at"]} />
+      <a
+        class="plain"
+        download={`massif.out.${id.slice(0, 8)}`}
+        href={apiUrl("export", { format: "massif", instance: id, axis: timeline.axis })}
+      >
+        Massif file
+      </a>
+    </>
+  );
+  const hint = (
+    <>
+      <b>
+        <Estimate value={snapshot.live_bytes} bounds={snapshot} format={bytes} />
+      </b>{" "}
+      {positionText(timeline, snapshot.x)}
+    </>
+  );
+  return (
+    <>
+      <Panel title="Timeline" hint="Its whole life" controls={controls}>
+        <LineChart label="Live bytes over the instance's life" plot={plot} onPick={pick} />
+      </Panel>
+      <Panel title={title} hint={hint} controls={<FlameControls />}>
+        <FlameGraph label={title} query={{ instance: id, ...query, ...flameQuery(route) }} showsQuality />
+      </Panel>
+    </>
+  );
+}
+
+function Heading({ instance }: { instance: Instance }): JSX.Element {
+  const { labels } = instance;
+  const facts = [
+    `pid ${instance.pid}`,
+    `started ${time(instance.started)}`,
+    instance.allocator ?? [],
+    instance.sample_bytes > 1 ? `a sample every ${terse(bytes(instance.sample_bytes))}` : "exact",
+    Object.entries(labels)
+      .filter(([name]) => !SHOWN_APART.includes(name))
+      .map((pair) => pair.join("=")),
+  ];
+  return (
+    <>
+      <div class="panel-head heading">
+        <h2>
+          {labels.service} {labels.version} on {labels.host}
+        </h2>
+        <StateBadge state={instance.state} />
+      </div>
+      <p class="muted wraps">{facts.flat().join(" · ")}</p>
+      {instance.warning && (
+        <div class="banner" role="note">
+          <b>Blind:</b> {instance.warning}
+        </div>
+      )}
+    </>
+  );
+}
+
+export function InstanceView({ scope }: ScopeProps): JSX.Element {
+  const route = useRoute();
+  const id = route.get("id");
+  const select = selectorOf("", [`instance=${id}`]);
+  const found = useAnswer("instances", { select });
+  const instance = found.answer?.instances[0];
+  const timeline = useAnswer(
+    "timeline",
+    instance ? { instance: id, axis: route.get("axis"), trees: "off", limit: 1 } : null,
+  );
+  return (
+    <Answered asked={found}>
+      {() =>
+        instance ? (
+          <>
+            <Heading instance={instance} />
+            <Answered asked={timeline}>{(answer) => <Life id={id} timeline={answer} />}</Answered>
+            <MemoryPanels query={{ select }} />
+          </>
+        ) : (
+          <Empty title="There is no such instance">
+            Choose one of <a href={route.to("instances")}>{scope.query.select || "the fleet"}</a>.
+          </Empty>
+        )
+      }
+    </Answered>
+  );
+}

@@ -1,0 +1,116 @@
+import type { JSX } from "preact";
+import { useMemo } from "preact/hooks";
+
+import { useAnswer } from "../api/client";
+import type { Series, Suspect } from "../api/types";
+import { colorAt } from "../charts/colors";
+import { LineChart } from "../charts/line-chart";
+import { bytes, perSecond, plural, seconds } from "../format";
+import { Answered, Empty } from "../parts/panel";
+import { QualityBanner } from "../parts/quality";
+import { timePlot } from "../parts/series";
+import { about, Estimate, FunctionLink, isSampled, Location, Stack } from "../parts/text";
+import { useRoute } from "../route";
+import type { ScopeProps } from "../scope";
+import { selectorOf } from "../selector";
+
+const MAX_SUSPECTS = 20;
+const MAX_CHARTED_RELEASES = 6;
+
+function Growth({ scope, answer }: ScopeProps & { answer: Series }): JSX.Element {
+  const plot = useMemo(() => {
+    const lines = answer.series
+      .filter(({ labels }) => labels.part === "self")
+      .slice(-MAX_CHARTED_RELEASES)
+      .map(({ labels, points }, index) => ({
+        label: `Release ${labels.version ?? ""}`,
+        color: colorAt(index),
+        isLine: true,
+        isEstimate: isSampled(answer.quality),
+        points,
+      }));
+    return { ...timePlot(scope, answer, lines), marks: [] };
+  }, [scope, answer]);
+  return <LineChart label="Its live bytes, by release" plot={plot} height={190} />;
+}
+
+function SuspectCard({
+  scope,
+  suspect,
+  isEstimate,
+}: ScopeProps & { suspect: Suspect; isEstimate: boolean }): JSX.Element {
+  const route = useRoute();
+  const { service, name } = suspect;
+  const growth = useAnswer("series", {
+    ...scope.query,
+    select: selectorOf(service, route.all("where")),
+    function: name,
+    group_by: "version",
+  });
+  return (
+    <section class="card finding regression">
+      <h2>
+        <span class="badge">Leak suspect</span> <FunctionLink name={name} query={{ service }} />{" "}
+        <Location frame={suspect} />
+      </h2>
+      <div class="columns">
+        <div>
+          <dl>
+            <dt>Grows by</dt>
+            <dd>
+              <b>
+                <Estimate value={suspect.bytes_per_second} bounds={suspect} format={perSecond(bytes)} />
+              </b>{" "}
+              an instance, or {about(bytes(suspect.bytes_per_second * 3600), true)} an hour
+            </dd>
+            <dt>Holds</dt>
+            <dd>{about(bytes(suspect.live_bytes), isEstimate)}</dd>
+            <dt>Where</dt>
+            <dd>
+              {suspect.instances} of {plural(suspect.examined_instances, "instance")} of {service}{" "}
+              {suspect.versions.join(", ")}.{" "}
+              <a href={route.to("instance", { service, id: suspect.instance })}>Open the fastest</a>
+            </dd>
+            <dt>Memory limit</dt>
+            <dd>
+              {suspect.seconds_to_limit === null
+                ? "None is known"
+                : `Reached in ${about(seconds(suspect.seconds_to_limit), true)}`}
+            </dd>
+          </dl>
+          <h3>The stack that grew most</h3>
+          <Stack frames={suspect.frames} query={{ service }} />
+        </div>
+        <Answered asked={growth}>{(answer) => <Growth scope={scope} answer={answer} />}</Answered>
+      </div>
+    </section>
+  );
+}
+
+export function Leaks({ scope }: ScopeProps): JSX.Element {
+  const asked = useAnswer("leaks", { ...scope.query, limit: MAX_SUSPECTS });
+  return (
+    <Answered asked={asked}>
+      {({ suspects, omitted, quality, note }) => (
+        <>
+          <QualityBanner quality={quality} />
+          {suspects.map((suspect) => (
+            <SuspectCard
+              key={`${suspect.service} ${suspect.name}`}
+              scope={scope}
+              suspect={suspect}
+              isEstimate={isSampled(quality)}
+            />
+          ))}
+          {omitted > 0 && <p class="muted">And {plural(omitted, "slower suspect")}. Filter to see them.</p>}
+          {!suspects.length && (
+            <Empty title="No leak suspects">
+              {note ??
+                `No function's live bytes keep growing on ${plural(quality.instances, "instance")}. A slower leak shows over a longer range.`}
+            </Empty>
+          )}
+        </>
+      )}
+    </Answered>
+  );
+}
