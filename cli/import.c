@@ -12,8 +12,7 @@ static const int64_t DEFAULT_INTERVAL_NS = 10 * HF_NS_PER_S, MIN_INTERVAL_NS = 1
 
 typedef struct {
     hf_client *client;
-    const hf_reader *reader; /* NULL to go by the content. */
-    hf_identity identity;
+    hf_import_options options;
 } destination;
 
 static json_t *describe(const char *path, const hf_import *import, const hf_ack *ack) {
@@ -39,7 +38,7 @@ static hf_status import_file(json_t **out, const destination *to, const char *pa
     hf_file_complaints_init(&bad, path);
     hf_import import;
     hf_ack ack;
-    hf_status status = hf_import_read(&import, file, to->reader, &to->identity, &bad.complaints, error);
+    hf_status status = hf_import_read(&import, file, &to->options, &bad.complaints, error);
     if (file != stdin) fclose(file);
     if (!status) status = hf_client_push(&ack, to->client, &import.reading.push, error);
     if (!status) *out = describe(path, &import, &ack);
@@ -91,7 +90,7 @@ static hf_status open_client(hf_client **out, const hf_arguments *arguments, hf_
 
 static int run(const hf_arguments *arguments) {
     const char *service = hf_argument(arguments, "service"), *version = hf_argument(arguments, "version");
-    const char *format = hf_argument(arguments, "format");
+    const char *format = hf_argument(arguments, "format"), *metric = hf_argument(arguments, "metric");
     const bool follows = hf_argument(arguments, "follow");
     if (!service) return hf_refuse("give --service NAME, under which to keep the files");
     if (follows && hf_argument(arguments, "json")) return hf_refuse("--follow prints no result, so it takes no --json");
@@ -100,18 +99,21 @@ static int run(const hf_arguments *arguments) {
     destination to = {0};
     int64_t interval_ns;
     hf_error error;
-    if (hf_import_identify(&to.identity, service, version && *version ? version : "unknown", labels, &error) ||
-        (format && hf_import_find_reader(&to.reader, format, &error)) ||
+    if (hf_import_identify(&to.options.identity, service, version && *version ? version : "unknown", labels, &error) ||
+        (format && hf_import_find_reader(&to.options.reader, format, &error)) ||
+        (metric && hf_import_set_metric(&to.options, metric, &error)) ||
         read_interval(&interval_ns, arguments, &error) || open_client(&client, arguments, &error))
         return hf_refuse("%s", error.message);
     to.client = client;
-    return follows ? hf_follow(client, &to.identity, arguments->operands, interval_ns) : import_files(arguments, &to);
+    return follows ? hf_follow(client, &to.options.identity, arguments->operands, interval_ns)
+                   : import_files(arguments, &to);
 }
 
 static const hf_option OPTIONS[] = {{"service", "NAME", .help = "The service that the files come from (required)"},
                                     {"version", "VERSION", .help = "Its release (default: unknown)"},
                                     {"labels", "LABELS", "Such as host=eu-1,tier=canary", .is_list = true},
-                                    {"format", "sgen", .help = "The files' format (default: known by their content)"},
+                                    {"metric", "METRIC", .help = "What folded stacks count, such as live_bytes"},
+                                    {"format", "FORMAT", .help = "The files' format (default: known by their content)"},
                                     {"follow", .help = "Keep reading Mono logs as they grow, until stopped"},
                                     {"interval", "DURATION", .help = "With --follow, how often to send (default: 10s)"},
                                     {0}};

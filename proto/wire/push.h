@@ -19,6 +19,8 @@
 
 enum { HF_PROTOCOL_VERSION = 1 };
 enum { HF_STACK_TRUNCATED = 1, HF_STACK_OVERFLOW = 2 };
+/* In `lacks`, beside the metrics: the file is a moment or a part of a process's life, however exact. */
+enum { HF_LACKS_WHOLE_RUN = 32 };
 
 typedef struct {
     const char *name, *value;

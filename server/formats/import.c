@@ -4,10 +4,15 @@
 #include <stdlib.h>
 #include <xxhash.h>
 
+#include "formats/folded.h"
 #include "formats/sgen.h"
 #include "wire/codec.h"
 
-static const hf_reader *const READERS[] = {&hf_reader_sgen};
+/* In the order in which they are asked to recognize a file: the loosest signatures come last. */
+static const hf_reader *const READERS[] = {
+    &hf_reader_folded,
+    &hf_reader_sgen,
+};
 
 static int by_name(const void *left, const void *right) {
     return strcmp(((const hf_label *)left)->name, ((const hf_label *)right)->name);
@@ -74,6 +79,21 @@ hf_status hf_import_find_reader(const hf_reader **out, const char *name, hf_erro
     return hf_fail(error, HF_ERR_NOT_FOUND, "there is no format \"%.64s\"; there is: %s", name, names);
 }
 
+hf_status hf_import_set_metric(hf_import_options *options, const char *name, hf_error *error) {
+    static const char *const NAMES[] = {HF_METRIC_NAMES, "alloc_space", "", "inuse_space", "inuse_objects", "", "", "",
+                                        "inuse_bytes"};
+    for (size_t i = 0; *name && i < G_N_ELEMENTS(NAMES); i++) {
+        if (g_ascii_strcasecmp(NAMES[i], name) != 0) continue;
+        options->has_metric = true;
+        options->metric = i % (HF_PEAK_BYTES + 1);
+        return HF_OK;
+    }
+    return hf_fail(
+        error, HF_ERR_MALFORMED,
+        "there is no metric \"%.64s\"; there is: alloc_bytes, alloc_objects, live_bytes, live_objects, peak_bytes",
+        name);
+}
+
 static const hf_reader *recognize(const hf_input *input) {
     for (size_t i = 0; i < G_N_ELEMENTS(READERS); i++)
         if (READERS[i]->recognizes && READERS[i]->recognizes(input)) return READERS[i];
@@ -87,12 +107,13 @@ static hf_status check_start(const hf_input *input, hf_error *error) {
     return HF_OK;
 }
 
-hf_status hf_import_read(hf_import *out, FILE *file, const hf_reader *reader, const hf_identity *identity,
-                         hf_complaints *complaints, hf_error *error) {
+hf_status hf_import_read(hf_import *out, FILE *file, const hf_import_options *options, hf_complaints *complaints,
+                         hf_error *error) {
+    const hf_reader *reader = options->reader;
     hf_reading *reading = &out->reading;
-    *out = (hf_import){.reading.owned = g_ptr_array_new_with_free_func(g_free)};
-    reading->push =
-        (hf_push){.identity = *identity, .first_sequence = 1, .last_sequence = 1, .complete = true, .final = true};
+    hf_reading_init(reading, &options->identity);
+    reading->has_metric = options->has_metric;
+    reading->metric = options->metric;
     g_autofree hf_input *input = g_new(hf_input, 1);
     input->file = file;
     hf_status status = hf_input_advance(input, error);
@@ -113,4 +134,4 @@ hf_status hf_import_read(hf_import *out, FILE *file, const hf_reader *reader, co
     return HF_OK;
 }
 
-void hf_import_fini(hf_import *import) { g_ptr_array_unref(import->reading.owned); }
+void hf_import_fini(hf_import *import) { hf_reading_fini(&import->reading); }

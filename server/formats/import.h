@@ -18,7 +18,18 @@ typedef struct {
     hf_reading reading;
 } hf_import;
 
-/* `reader` is NULL to choose by the content. Call hf_import_fini on failure too. */
-hf_status hf_import_read(hf_import *out, FILE *file, const hf_reader *reader, const hf_identity *identity,
-                         hf_complaints *complaints, hf_error *error);
+/* What the user says about a file. */
+typedef struct {
+    hf_identity identity;
+    const hf_reader *reader; /* NULL to choose by the content. */
+    bool has_metric;
+    hf_metric metric;
+} hf_import_options;
+
+/* By its name or by pprof's, in any letter case. */
+hf_status hf_import_set_metric(hf_import_options *options, const char *name, hf_error *error);
+
+/* Call hf_import_fini on failure too. */
+hf_status hf_import_read(hf_import *out, FILE *file, const hf_import_options *options, hf_complaints *complaints,
+                         hf_error *error);
 void hf_import_fini(hf_import *import);

@@ -2,7 +2,28 @@
 
 #include <errno.h>
 
+#include "formats/site_table.h"
+
 hf_status hf_input_advance(hf_input *input, hf_error *error) {
-    input->size_bytes = fread(input->data, 1, sizeof input->data, input->file);
+    input->size_bytes = fread(input->data, 1, HF_INPUT_PIECE_BYTES, input->file);
+    input->data[input->size_bytes] = '\0';
     return ferror(input->file) ? hf_fail(error, HF_ERR_IO, "cannot read it: %s", g_strerror(errno)) : HF_OK;
+}
+
+void hf_reading_init(hf_reading *reading, const hf_identity *identity) {
+    *reading = (hf_reading){
+        .push = {.identity = *identity, .first_sequence = 1, .last_sequence = 1, .complete = true, .final = true},
+        .owned = g_ptr_array_new_with_free_func(g_free),
+        .sites = hf_site_table_new()};
+}
+
+void hf_reading_fini(hf_reading *reading) {
+    hf_push *push = &reading->push;
+    hf_profile_fini(&push->allocated);
+    hf_profile_fini(&push->live);
+    hf_profile_fini(&push->peak);
+    hf_profile_fini(&push->freed);
+    for (int i = 0; i < HF_SNAPSHOT_LIST_COUNT; i++) hf_snapshots_fini(&push->snapshots[i]);
+    hf_site_table_free(reading->sites);
+    g_ptr_array_unref(reading->owned);
 }

@@ -5,16 +5,20 @@
 #include <glib.h>
 #include <stdio.h>
 
+#include "summary/metric.h"
 #include "wire/push.h"
 
 /* For `lacks`, of a source that tells nothing about allocations. */
 enum { HF_LACKS_ALL = 15 };
 
-/* A file, read once from its start. `data` has the piece in hand, which is empty at the end. */
+enum { HF_INPUT_PIECE_BYTES = 64 << 10 };
+
+/* A file, read once from its start, and unpacked if it is gzip or zstd. `data` has the piece in hand and then a NUL.
+ * Every piece but the last is full, and the one after the last is empty. */
 typedef struct {
     FILE *file;
     size_t size_bytes;
-    char data[64 << 10];
+    char data[HF_INPUT_PIECE_BYTES + 1];
 } hf_input;
 
 /* Reads the next piece. HF_ERR_IO. */
@@ -32,12 +36,24 @@ static inline void hf_complain(hf_complaints *complaints, uint64_t line, const c
     complaints->report(complaints->context, line, why);
 }
 
+typedef struct hf_site_table hf_site_table;
+
 typedef struct {
-    hf_push push;      /* The reader adds what the file tells. */
-    uint64_t digest;   /* Of what was parsed, so that copies that differ only in form are one file. */
-    char summary[128]; /* "28 minor and 5 major collections" */
-    GPtrArray *owned;  /* What the push points to, for g_free. */
+    hf_push push;         /* The reader adds what the file tells. */
+    uint64_t digest;      /* Of what was parsed, so that copies that differ only in form are one file. */
+    char summary[128];    /* "28 minor and 5 major collections" */
+    GPtrArray *owned;     /* What the push points to, for g_free. */
+    hf_site_table *sites; /* See sites.h. */
+
+    /* What the user says that the values are, for a format that does not. */
+    bool has_metric;
+    hf_metric metric;
 } hf_reading;
+
+/* Begins the one, final push of an instance. */
+void hf_reading_init(hf_reading *reading, const hf_identity *identity);
+/* Also frees the push's profiles and snapshots. */
+void hf_reading_fini(hf_reading *reading);
 
 typedef struct {
     const char *name;

@@ -161,7 +161,7 @@ def test_no_line_counts_when_cut_and_no_damage_crashes(load):
     "content, options, complaint",
     [
         ("", [], "gc.log: it is empty"),
-        ("hello\n", [], "its format is none that can be imported (sgen"),
+        ("hello\n", [], "its format is none that can be imported ("),
         (gzip.compress(LOG.encode(), mtime=0), [], "it is compressed"),
         ("GC_MINOR: soon\n", [], "it has no whole GC_MINOR or GC_MAJOR line"),
         (LOG, ["--format", "xml"], 'there is no format "xml"'),
