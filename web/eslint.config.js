@@ -24,5 +24,7 @@ export default typescript.config(
       ],
     },
   },
+  // Playwright reads what a fixture needs from its first parameter's pattern.
+  { files: ["tests/**"], rules: { "no-empty-pattern": ["error", { allowObjectPatternsAsParameters: true }] } },
   { files: ["*.js"], languageOptions: { globals: { URL: "readonly" } } },
 );

@@ -2,14 +2,16 @@
 
 extern const char hf_page_style[];
 
-GString *hf_page_begin(const char *title) {
+GString *hf_page_begin(const char *title) { return hf_page_begin_with(title, ""); }
+
+GString *hf_page_begin_with(const char *title, const char *head) {
     GString *page = g_string_new(NULL);
     hf_markup(page,
               "<!doctype html><html lang=\"en\"><head><meta charset=\"utf-8\">"
               "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">"
               "<link rel=\"icon\" href=\"data:,\"><title>%s · heapfleet</title>",
               title);
-    g_string_append_printf(page, "<style>%s</style></head>", hf_page_style);
+    g_string_append_printf(page, "<style>%s</style>%s</head>", hf_page_style, head);
     g_string_append(page, "<body><header><a href=\"./\">heapfleet</a></header><main>");
     return page;
 }

@@ -8,6 +8,8 @@
 #define HF_HTML "text/html; charset=utf-8"
 
 GString *hf_page_begin(const char *title);
+/* `head` is markup of our own, for the end of the <head>. */
+GString *hf_page_begin_with(const char *title, const char *head);
 void hf_page_end(GString *page);
 
 /* The form that leads to /compare, filled in from the request. */

@@ -19,13 +19,12 @@ static const char *bundle_version(void) {
 
 static hf_status answer_page(hf_reply *out, hf_request *request, hf_error *error) {
     (void)error;
-    GString *page = hf_page_begin("Fleet");
+    g_autofree char *head = g_strdup_printf("<link rel=\"stylesheet\" href=\"dashboard.css?v=%s\">"
+                                            "<script type=\"module\" src=\"dashboard.js?v=%s\"></script>",
+                                            bundle_version(), bundle_version());
+    GString *page = hf_page_begin_with("Fleet", head);
     if (*hf_dashboard_script) {
-        hf_markup(page,
-                  "<link rel=\"stylesheet\" href=\"dashboard.css?v=%s\">"
-                  "<script type=\"module\" src=\"dashboard.js?v=%s\"></script><noscript>",
-                  bundle_version(), bundle_version());
-        g_string_append(page, "<h1>The dashboard needs JavaScript</h1><p>A comparison does not.</p>");
+        g_string_append(page, "<noscript><h1>The dashboard needs JavaScript</h1><p>A comparison does not.</p>");
         hf_page_compare_form(page, request);
         g_string_append(page, "</noscript>");
     } else {

@@ -1,4 +1,4 @@
-import type { JSX } from "preact";
+import type { JSX, TargetedSubmitEvent } from "preact";
 import { useId, useRef } from "preact/hooks";
 
 import { time } from "../format";
@@ -31,7 +31,7 @@ export function RangePicker({ scope }: { scope?: Scope }): JSX.Element {
   const id = useId();
   const menu = useRef<HTMLDivElement>(null);
   const close = (): void => menu.current?.hidePopover();
-  const apply = (event: JSX.TargetedSubmitEvent<HTMLFormElement>): void => {
+  const apply = (event: TargetedSubmitEvent<HTMLFormElement>): void => {
     event.preventDefault();
     const form = new FormData(event.currentTarget);
     const read = (name: string): number => new Date(form.get(name) as string).getTime() / 1000;

@@ -7,14 +7,14 @@ export { expect };
 
 export const test = plain.extend<{ server: Server; allowedErrors: RegExp[] }, { demo: Server }>({
   demo: [
-    async ({ browserName: _ }, use) => {
+    async ({}, use) => {
       const demo = await Server.demo();
       await use(demo);
       await demo.stop();
     },
     { scope: "worker", timeout: 180_000 },
   ],
-  server: async ({ browserName: _ }, use) => {
+  server: async ({}, use) => {
     const server = await Server.empty();
     await use(server);
     await server.stop();
