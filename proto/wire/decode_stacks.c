@@ -5,6 +5,7 @@ static hf_status check_shape(hf_error *error, const Hf__Stacks *m) {
         m->n_location_frame_counts != m->n_location_modules || m->n_frame_files != m->n_frame_functions ||
         m->n_frame_lines != m->n_frame_functions || m->n_stack_depths != m->n_stack_keys ||
         m->n_stack_flags != m->n_stack_keys || m->n_label_values != m->n_label_names ||
+        (m->n_module_file_offsets && m->n_module_file_offsets != m->n_module_paths) ||
         (m->n_stack_label_counts && m->n_stack_label_counts != m->n_stack_keys))
         return hf_fail(error, HF_ERR_MALFORMED, "the columns of a table in `stacks` differ in length");
     if (m->n_stack_keys > HF_MAX_PUSH_ROWS || m->n_location_modules > HF_MAX_PUSH_ROWS)
@@ -70,7 +71,8 @@ static const hf_location *build_locations(hf_decoder *decoder, const Hf__Stacks 
                                      .build_id_bytes = m->module_build_ids[module].len,
                                      .offset = m->location_offsets[i],
                                      .frames = frames,
-                                     .frame_count = m->location_frame_counts[i]};
+                                     .frame_count = m->location_frame_counts[i],
+                                     .is_file_offset = m->n_module_file_offsets && m->module_file_offsets[module]};
         frames += m->location_frame_counts[i];
     }
     return locations;

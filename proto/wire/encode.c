@@ -61,6 +61,7 @@ static guint hash_module(gconstpointer location) { return g_str_hash(((const hf_
 static gboolean same_module(gconstpointer left, gconstpointer right) {
     const hf_location *a = left, *b = right;
     return strcmp(a->module_path, b->module_path) == 0 && a->build_id_bytes == b->build_id_bytes &&
+           a->is_file_offset == b->is_file_offset &&
            (!a->build_id_bytes || memcmp(a->build_id, b->build_id, a->build_id_bytes) == 0);
 }
 
@@ -70,6 +71,7 @@ static uint32_t intern_module(stack_tables *tables, const hf_location *location)
     const uint32_t path = intern_string(tables, location->module_path);
     APPEND(tables->message, module_paths, path);
     APPEND(tables->message, module_build_ids, binary(location->build_id, location->build_id_bytes));
+    APPEND(tables->message, module_file_offsets, location->is_file_offset);
     g_hash_table_insert(tables->modules, (void *)location, GSIZE_TO_POINTER(tables->message->n_module_paths));
     return (uint32_t)tables->message->n_module_paths - 1;
 }
@@ -81,6 +83,8 @@ static void encode_locations(GPtrArray *pool, stack_tables *tables, const GPtrAr
     RESERVE(pool, message, strings, locations->len + 2 * (frame_count + label_count));
     RESERVE(pool, message, module_paths, locations->len);
     RESERVE(pool, message, module_build_ids, locations->len);
+    RESERVE(pool, message, module_file_offsets, locations->len);
+    bool has_file_offsets = false;
     COLUMN(pool, message, location_modules, locations->len);
     COLUMN(pool, message, location_offsets, locations->len);
     COLUMN(pool, message, location_frame_counts, locations->len);
@@ -91,6 +95,7 @@ static void encode_locations(GPtrArray *pool, stack_tables *tables, const GPtrAr
         const hf_location *location = locations->pdata[i];
         message->location_modules[i] = intern_module(tables, location);
         message->location_offsets[i] = location->offset;
+        has_file_offsets |= location->is_file_offset;
         message->location_frame_counts[i] = (uint32_t)location->frame_count;
         for (size_t j = 0; j < location->frame_count; j++, at++) {
             message->frame_functions[at] = intern_string(tables, location->frames[j].function);
@@ -98,6 +103,7 @@ static void encode_locations(GPtrArray *pool, stack_tables *tables, const GPtrAr
             message->frame_lines[at] = location->frames[j].line;
         }
     }
+    if (!has_file_offsets) message->n_module_file_offsets = 0;
 }
 
 static void encode_labels(GPtrArray *pool, stack_tables *tables, const hf_stack *stacks, size_t label_count) {

@@ -14,6 +14,7 @@ uint64_t hf_location_key(const hf_location *location) {
     const char *slash = strrchr(location->module_path, '/');
     uint64_t key = chain_text(location->offset, slash ? slash + 1 : location->module_path);
     if (location->build_id_bytes) key = XXH3_64bits_withSeed(location->build_id, location->build_id_bytes, key);
+    key += location->is_file_offset;
     for (size_t i = 0; i < location->frame_count; i++) {
         const hf_frame *frame = &location->frames[i];
         key = chain_number(chain_text(chain_text(key, frame->function), frame->file), frame->line);

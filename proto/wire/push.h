@@ -62,6 +62,9 @@ typedef struct {
     uint64_t offset;
     const hf_frame *frames; /* The innermost first; none if the location has no name. */
     size_t frame_count;
+    /* False: `offset` is a return address as the ELF file numbers it. True: it counts from the file's first byte and
+     * lies within the call, as pprof's `address - memory_start + file_offset` does. */
+    bool is_file_offset;
 } hf_location;
 
 typedef struct {

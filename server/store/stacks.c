@@ -39,6 +39,7 @@ hf_status hf_view_location(hf_stored_location *out, hf_view *view, uint64_t id, 
         out->frames[i].file = hf_take_text(&record);
         out->frames[i].line = (uint32_t)hf_take_varint(&record);
     }
+    location->is_file_offset = record.left_bytes && hf_take_varint(&record);
     return hf_db_require(status, &record, "a location", error);
 }
 
@@ -69,6 +70,7 @@ static void put_location(GByteArray *out, const hf_location *location) {
         hf_put_text(out, location->frames[i].file);
         hf_put_varint(out, location->frames[i].line);
     }
+    if (location->is_file_offset) hf_put_varint(out, 1);
 }
 
 /* Stores the writer's scratch record under a new number, and that number in `index` under `hash`. */
