@@ -1,6 +1,7 @@
 /* The portable walk, on a private copy of libgcc's unwinder. The shared one takes a mutex once a host has called
  * __register_frame, and allocates under it. */
 #include "unwind/hash.h"
+#include "unwind/loader.h"
 #include "unwind/unwind.h"
 
 #include <unwind.h>
@@ -28,7 +29,7 @@ hf_unwind_result hf_unwind(uintptr_t *pcs, uint32_t limit, const hf_unwind_start
     backtrace trace = {.pcs = pcs, .first_pc = start->pc, .limit = limit};
     _Unwind_Backtrace(add_frame, &trace);
     if (trace.depth == 0) pcs[trace.depth++] = start->pc;
-    return hf_stack_result(pcs, trace.depth, !trace.complete);
+    return hf_stack_result(pcs, trace.depth, !trace.complete && !hf_is_loader_entry(pcs[trace.depth - 1]));
 }
 
 static _Unwind_Reason_Code find_interruption(struct _Unwind_Context *context, void *interrupted) {

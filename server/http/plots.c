@@ -7,7 +7,7 @@
 /* Past four times the base, a longer axis would squeeze every other row into its middle. */
 static const double MIN_REACH_CHANGE = 0.15, MAX_REACH_CHANGE = 3;
 enum { EDGE_PERCENT = 3, LINE_HEIGHT = 26, DOTS_START_PERCENT = 12 };
-enum { FRAME_HEIGHT = 21, LABELLED_PERCENT = 3, BARS_HEIGHT = 140, MAX_SIZE_LABELS = 12 };
+enum { FRAME_HEIGHT = 21, LABELLED_PERCENT = 3, BARS_HEIGHT = 140, MAX_TITLE_CHARACTERS = 300, MAX_SIZE_LABELS = 12 };
 static const double FRAME_OPACITY = 0.17;
 
 double hf_plot_reach(const json_t *rows) {
@@ -81,15 +81,19 @@ static void append_frame(GString *page, const json_t *node, double start_percent
     const double base = hf_field_number(node, "base");
     const hf_short_text change = base > 0 ? hf_format_change(difference(node) / base) : (hf_short_text){"new"};
     const char *name = hf_field_text(node, "name");
+    const glong length = g_utf8_strlen(name, -1);
+    g_autofree char *title = g_utf8_substring(name, 0, MIN(length, MAX_TITLE_CHARACTERS));
+    g_autofree char *label =
+        g_utf8_substring(name, 0, percent > LABELLED_PERCENT ? MIN(length, (glong)(2 * percent)) : 0);
     hf_markup(page,
-              "<svg class=\"%s\" x=\"%.2f%%\" width=\"%.2f%%\" y=\"%.0f\" height=\"%d\"><title>%.300s: %s</title>"
+              "<svg class=\"%s\" x=\"%.2f%%\" width=\"%.2f%%\" y=\"%.0f\" height=\"%d\"><title>%s: %s</title>"
               "<rect width=\"100%%\" height=\"100%%\" rx=\"3\" fill-opacity=\"%.2f\"/>"
-              "<text x=\"5\" y=\"15\">%.*s %s</text></svg>",
+              "<text x=\"5\" y=\"15\">%s %s</text></svg>",
               strength > 0   ? "regression"
               : strength < 0 ? "improvement"
                              : "no_change",
-              start_percent, percent, hf_field_number(node, "depth") * FRAME_HEIGHT, FRAME_HEIGHT, name, change.text,
-              FRAME_OPACITY * (1 + 2 * fabs(strength)), percent > LABELLED_PERCENT ? (int)(2 * percent) : 0, name,
+              start_percent, percent, hf_field_number(node, "depth") * FRAME_HEIGHT, FRAME_HEIGHT, title, change.text,
+              FRAME_OPACITY * (1 + 2 * fabs(strength)), label,
               strength != 0 && percent > LABELLED_PERCENT ? change.text : "");
 }
 

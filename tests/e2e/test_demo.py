@@ -67,7 +67,10 @@ def test_the_demo_finds_the_planted_faults_and_serves_until_ctrl_c(demo, tmp_pat
     served = Server(tmp_path)
     port, page = re.search(r"http://127\.0\.0\.1:(\d+)(/compare\S+)", output).groups()
     served.port = int(port)
-    assert "render_receipt" in served.request("GET", page).text
+    flame = re.search(r'aria-label="Differential flame graph">(.*)Block sizes', served.request("GET", page).text)[1]
+    assert re.search(r"<text[^>]*>check_out\b", flame), flame
+    # GnuTLS allocates in its constructor, under the loader's entry code.
+    assert not served.get("top", select="checkout")["quality"]["loss"].get("truncated_stacks")
     assert [row["state"] for row in served.get("instances")["instances"]] == ["running"] * 7
 
     os.killpg(demo.pid, signal.SIGINT)

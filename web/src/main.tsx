@@ -7,6 +7,7 @@ import { type JSX, render } from "preact";
 import { useEffect, useErrorBoundary, useState } from "preact/hooks";
 
 import { type Asked, Refreshes } from "./api/client";
+import { Toggle } from "./parts/controls";
 import { Filters } from "./parts/filters";
 import { Answered, Empty } from "./parts/panel";
 import { RangePicker } from "./parts/range";
@@ -121,14 +122,7 @@ function Page({ refresh }: { refresh: () => void }): JSX.Element {
           <div class="controls">
             {!view?.isUnscoped && <RangePicker scope={asked.answer} />}
             {!view?.isUnscoped && !route.get("to") && (
-              <button
-                class="plain"
-                aria-pressed={!isPaused}
-                title="Follow new data"
-                onClick={() => route.replace({ paused: isPaused ? null : "on" })}
-              >
-                <i class="light" /> Live
-              </button>
+              <Toggle label="Live" isOn={!isPaused} onClick={() => route.replace({ paused: isPaused ? null : "on" })} />
             )}
             <button class="plain" onClick={refresh}>
               Refresh

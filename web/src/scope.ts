@@ -13,6 +13,8 @@ const ROUNDS_IN_A_SPAN = 240;
 
 export interface Scope {
   query: { select: string; from: number; to: number };
+  /** For what the server knows only of each instance's latest reading: it has no end unless one was chosen. */
+  latest: { select: string; from: number; to?: number };
   services: Service[];
   note: string | null;
 }
@@ -28,7 +30,8 @@ function scopeOf({ select, from, to, note, services }: Answers["services"], rout
   const isChosen = Boolean(route.get("from") || route.get("to"));
   const end = isChosen || services.some((service) => service.running) ? to : Math.min(to, lastSeen);
   const start = Math.max(firstSeen - 0.001, isChosen ? (from ?? 0) : end - USUAL_SPAN_S);
-  return { query: { select, from: Number(start.toFixed(3)), to: end }, services, note };
+  const query = { select, from: Number(start.toFixed(3)), to: end };
+  return { query, latest: { ...query, to: route.get("to") ? end : undefined }, services, note };
 }
 
 export function useScope(route: Route): Asked<Scope> {

@@ -1,6 +1,7 @@
 #include "unwind/x86_64/general.h"
 
 #include "unwind/hash.h"
+#include "unwind/loader.h"
 #include "unwind/x86_64/expression.h"
 
 typedef enum { STEP_CALLER, STEP_INTERRUPTED, STEP_OUTERMOST, STEP_FAILED } step_outcome;
@@ -98,5 +99,5 @@ hf_unwind_result hf_general_walk(uintptr_t *pcs, uint32_t limit, const hf_unwind
         pcs[depth++] = pc;
         outcome = step(&registers, &window, pc - 1);
     }
-    return hf_stack_result(pcs, depth, outcome != STEP_OUTERMOST);
+    return hf_stack_result(pcs, depth, outcome != STEP_OUTERMOST && !hf_is_loader_entry(pcs[depth - 1]));
 }

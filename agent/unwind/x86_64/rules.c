@@ -1,5 +1,6 @@
 #include "unwind/x86_64/rules.h"
 
+#include "unwind/loader.h"
 #include "unwind/x86_64/cfi.h"
 #include "unwind/x86_64/readable.h"
 
@@ -49,6 +50,8 @@ static __attribute__((noinline)) hf_rule decode(uintptr_t pc) {
     if (search == HF_FDE_NO_MODULE) return rule;
     if (search == HF_FDE_FOUND && hf_cfi_run(&row, &fde, pc - 1))
         rule = fde.signal_frame ? HF_RULE_GENERAL : condense(&row);
+    else if (hf_is_loader_entry(pc))
+        rule = HF_RULE_OUTERMOST;
     insert(pc, rule);
     return rule;
 }

@@ -35,12 +35,13 @@ export interface Key {
   label: string;
   color: string;
   isLine?: boolean;
+  isDots?: boolean;
   href?: string;
   title?: string;
 }
 
 export const Swatch = ({ of }: { of: Omit<Key, "label"> }): JSX.Element => (
-  <i class={of.isLine ? "swatch line" : "swatch"} style={{ color: of.color }} />
+  <i class={`swatch ${of.isDots ? "dot" : of.isLine ? "line" : ""}`} style={{ color: of.color }} />
 );
 
 export function Legend({ keys }: { keys: Key[] }): JSX.Element {

@@ -11,7 +11,6 @@ export interface Line extends Key {
   /** Null where there is no data. Areas are stacked in their order; lines stand alone. */
   values: (number | null)[];
   isEstimate?: boolean;
-  isDots?: boolean;
 }
 
 export interface Plot {
@@ -21,7 +20,6 @@ export interface Plot {
   lines: Line[];
   format: Format;
   marks?: { x: number; label: string }[];
-  isStepped?: boolean;
 }
 
 interface LineChartProps {
@@ -59,13 +57,12 @@ function stack(lines: Line[]): (number | null)[][] {
 }
 
 function seriesOf(line: Line, plot: Plot): uPlot.Series {
-  const steps = plot.isStepped ? uPlot.paths.stepped?.({ align: 1 }) : undefined;
   return {
     stroke: line.color,
     fill: line.isLine ? undefined : `${line.color}99`,
     width: line.isLine ? 1.75 : 1,
     points: { show: line.isDots === true || plot.xs.length === 1, size: line.isDots ? 7 : 5, fill: line.color },
-    ...(line.isDots ? { paths: () => null } : steps && { paths: steps }),
+    ...(line.isDots && { paths: () => null }),
   };
 }
 
@@ -79,17 +76,20 @@ function drawMarks(chart: uPlot, marks: NonNullable<Plot["marks"]>, color: strin
   ctx.textBaseline = "bottom";
   ctx.lineWidth = pixel;
   ctx.setLineDash([3 * pixel, 3 * pixel]);
-  let freeFrom = 0;
+  /* Marks that are too close for a label each share one, which names the first and the last. */
+  const labels: { start: number; first: string; text: string }[] = [];
+  const widthOf = (text: string): number => ctx.measureText(text).width + 8 * pixel;
   for (const mark of marks) {
     const x = chart.valToPos(mark.x, "x", true);
     if (x < bbox.left - 1 || x > bbox.left + bbox.width + 1) continue;
     ctx.stroke(new Path2D(`M${x} ${bbox.top}v${bbox.height}`));
-    const width = ctx.measureText(mark.label).width;
-    const start = Math.min(x, bbox.left + bbox.width - width);
-    if (start < freeFrom) continue;
-    ctx.fillText(mark.label, start, bbox.top - 3 * pixel);
-    freeFrom = start + width + 8 * pixel;
+    const last = labels.at(-1);
+    const start = Math.min(x, bbox.left + bbox.width - widthOf(mark.label));
+    if (last && start < last.start + widthOf(last.text))
+      last.text = last.first + (last.text === last.first ? ", " : " … ") + mark.label;
+    else labels.push({ start, first: mark.label, text: mark.label });
   }
+  for (const { start, text } of labels) ctx.fillText(text, start, bbox.top - 3 * pixel);
   ctx.restore();
 }
 

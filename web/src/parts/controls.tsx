@@ -32,6 +32,20 @@ export function Switch({ label, name, options, resets = [], current }: SwitchPro
   );
 }
 
+export const Toggle = ({
+  label,
+  isOn,
+  onClick,
+}: {
+  label: string;
+  isOn: boolean;
+  onClick: () => void;
+}): JSX.Element => (
+  <button class="plain" aria-pressed={isOn} onClick={onClick}>
+    <i class="light" /> {label}
+  </button>
+);
+
 export function SearchBox({ label }: { label: string }): JSX.Element {
   const route = useRoute();
   const applied = route.get("search");

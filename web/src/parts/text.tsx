@@ -24,16 +24,16 @@ interface EstimateProps {
   format: Format;
 }
 
-/** An exact figure stands plain. An estimate has a tilde and its margin, the wider side of its 95% interval. */
+/** An exact figure stands plain. An estimate has a tilde and its margin, the wider side of its 95% interval,
+ * or "rough" where that is more than the estimate itself. */
 export function Estimate({ value, bounds, format }: EstimateProps): JSX.Element {
   const { low, high } = bounds;
   if (value === null || low === null || high === null || low === high) return <span>{format(value)}</span>;
+  const margin = Math.max(high - value, value - low) / value;
   return (
     <span title={`95% interval: ${interval(bounds, format)}`}>
       {about(format(value), true)}
-      {value > 0 && (
-        <span class="margin"> ±{share(Math.max(high - value, value - low) / value).replace(/^[<>]/, "")}</span>
-      )}
+      {value > 0 && <span class="margin"> {margin > 1 ? "rough" : `±${share(margin).replace(/^[<>]/, "")}`}</span>}
     </span>
   );
 }
@@ -56,24 +56,31 @@ export function Location({ frame: { file, line } }: { frame: Frame }): JSX.Eleme
   );
 }
 
-/** The allocating function first. */
+/** The allocating function first. Equal frames in a row show once. */
 export function Stack({ frames, query }: { frames: Frame[]; query?: Query }): JSX.Element {
-  const list = (part: Frame[]): JSX.Element => (
+  const runs: { frame: Frame; repeats: number }[] = [];
+  for (const frame of frames) {
+    const last = runs.at(-1);
+    if (last?.frame.name === frame.name && last.frame.line === frame.line) last.repeats++;
+    else runs.push({ frame, repeats: 1 });
+  }
+  const list = (part: typeof runs): JSX.Element => (
     <ol class="stack">
-      {part.map((frame, index) => (
+      {part.map(({ frame, repeats }, index) => (
         <li key={index}>
           <FunctionLink name={frame.name} query={query} /> <Location frame={frame} />
+          {repeats > 1 && <span class="location"> ×{repeats}</span>}
         </li>
       ))}
     </ol>
   );
   return (
     <>
-      {list(frames.slice(0, OPEN_FRAMES))}
-      {frames.length > OPEN_FRAMES && (
+      {list(runs.slice(0, OPEN_FRAMES))}
+      {runs.length > OPEN_FRAMES && (
         <details>
-          <summary class="muted">{frames.length - OPEN_FRAMES} more</summary>
-          {list(frames.slice(OPEN_FRAMES))}
+          <summary class="muted">{runs.length - OPEN_FRAMES} more</summary>
+          {list(runs.slice(OPEN_FRAMES))}
         </details>
       )}
     </>

@@ -75,7 +75,7 @@ export function FunctionView({ scope }: ScopeProps): JSX.Element {
   const lines = useAnswer("top", { ...own, metric, by: "line", sort: "total", limit: MAX_LINES });
   const history = useAnswer("series", { ...own, metric });
   const sizes = useAnswer("sizes", own);
-  const lifetimes = useAnswer("lifetimes", own);
+  const lifetimes = useAnswer("lifetimes", { ...scope.latest, function: name }, scope.query.to);
   if (!name) return <Empty title="No function is chosen">Choose one in a service's overview.</Empty>;
   return (
     <>

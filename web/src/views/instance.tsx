@@ -39,7 +39,6 @@ function plotOf(timeline: Timeline, shown: Snapshot | null): Plot {
     xs: snapshots.map(({ x }) => x),
     xUnit: timeline.axis === "time" ? "seconds" : "bytes",
     format: bytes,
-    isStepped: true,
     marks: shown ? [{ x: shown.x, label: "Shown below" }] : [],
     lines: [
       { label: "Live bytes", color: BLUE, isEstimate, values: snapshots.map((one) => one.live_bytes) },

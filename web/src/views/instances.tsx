@@ -48,7 +48,11 @@ function Row({ instance }: { instance: Instance }): JSX.Element {
 }
 
 export function Instances({ scope }: ScopeProps): JSX.Element {
-  const asked = useAnswer("instances", { ...scope.query, ...useRoute().pick(["state"]), readings: "on", limit: ROWS });
+  const asked = useAnswer(
+    "instances",
+    { ...scope.latest, ...useRoute().pick(["state"]), readings: "on", limit: ROWS },
+    scope.query.to,
+  );
   return (
     <Panel title="Instances" hint="The newest first" controls={<Switch label="State" name="state" options={STATES} />}>
       <Answered asked={asked}>

@@ -67,7 +67,7 @@ function SuspectCard({
             <dd>{about(bytes(suspect.live_bytes), isEstimate)}</dd>
             <dt>Where</dt>
             <dd>
-              {suspect.instances} of {plural(suspect.examined_instances, "instance")} of {service}{" "}
+              {suspect.instances} of {service}'s {plural(suspect.examined_instances, "instance")}, in release{" "}
               {suspect.versions.join(", ")}.{" "}
               <a href={route.to("instance", { service, id: suspect.instance })}>Open the fastest</a>
             </dd>

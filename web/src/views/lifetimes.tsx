@@ -48,7 +48,7 @@ function Sites({ answer }: { answer: Lifetimes }): JSX.Element {
 }
 
 export function LifetimesView({ scope }: ScopeProps): JSX.Element {
-  const asked = useAnswer("lifetimes", scope.query);
+  const asked = useAnswer("lifetimes", scope.latest, scope.query.to);
   return (
     <Answered asked={asked}>
       {(answer) => (

@@ -49,7 +49,8 @@ function Breakdown({ memory }: { memory: Memory }): JSX.Element {
         {parts.map((part) => (
           <tr key={part.name}>
             <td>
-              <Swatch of={part} /> {part.title} <span class="muted">{part.meaning}</span>
+              <Swatch of={part} /> {part.title}
+              <div class="muted meaning">{part.meaning}</div>
             </td>
             <td class="number">{about(bytes(part.bytes), part.low !== part.high)}</td>
             <td class="number muted">{interval(part, bytes)}</td>
@@ -92,16 +93,16 @@ function Fragmentation({ estimate }: { estimate: Memory["fragmentation"] }): JSX
         </>
       ) : (
         <Empty title="No estimate">
-          It needs the sizes of the free blocks. Set <code>HEAPFLEET_ALLOCATOR_STATS=walk</code> on a glibc host, or
-          report them through heapfleet.h.
+          It needs the sizes of the free blocks. Set <code class="unbroken">HEAPFLEET_ALLOCATOR_STATS=walk</code> on a
+          glibc host, or report them through heapfleet.h. They are kept for each instance's latest reading alone.
         </Empty>
       )}
     </Panel>
   );
 }
 
-export function MemoryPanels({ query }: { query: Query }): JSX.Element {
-  const asked = useAnswer("memory", { ...query, limit: 1 });
+export function MemoryPanels({ query, round }: { query: Query; round?: number }): JSX.Element {
+  const asked = useAnswer("memory", { ...query, limit: 1 }, round);
   return (
     <Answered asked={asked}>
       {(memory) =>
@@ -120,4 +121,6 @@ export function MemoryPanels({ query }: { query: Query }): JSX.Element {
   );
 }
 
-export const MemoryView = ({ scope }: ScopeProps): JSX.Element => <MemoryPanels query={scope.query} />;
+export const MemoryView = ({ scope }: ScopeProps): JSX.Element => (
+  <MemoryPanels query={scope.latest} round={scope.query.to} />
+);

@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 
 import type { Top, TopRow } from "../api/types";
-import { formatOf, plural } from "../format";
+import { type Format, formatOf, plural } from "../format";
 import { NoSamples } from "../parts/flame-graph";
 import { Empty } from "../parts/panel";
 import { about, Estimate, FunctionLink, isSampled, Location } from "../parts/text";
@@ -22,7 +22,7 @@ export const tableQuery = (route: Route): Query => ({ ...route.pick(["sort", "se
 
 function Cell({ top, row, column: [kind, unit] }: { top: Top; row: TopRow; column: Column }): JSX.Element {
   const value = row[`${kind}_${unit}`];
-  const format = formatOf(unit);
+  const format: Format = (amount) => formatOf(unit)(amount && Math.max(1, Math.round(amount)));
   if (!value) return <td class="number muted">0</td>;
   if (!top.metric.endsWith(unit)) return <td class="number muted">{about(format(value), isSampled(top.quality))}</td>;
   const bounds = kind === "self" ? { low: row.self_low, high: row.self_high } : row;

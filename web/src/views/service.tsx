@@ -7,7 +7,7 @@ import { colorAt, GREY, PALETTE_SIZE } from "../charts/colors";
 import { LineChart } from "../charts/line-chart";
 import { formatOf } from "../format";
 import { shortestName } from "../names";
-import { metricOf, MetricSwitch, metricTitle } from "../parts/controls";
+import { metricOf, MetricSwitch, metricTitle, Toggle } from "../parts/controls";
 import { FlameControls, FlameGraph, flameQuery, NoSamples } from "../parts/flame-graph";
 import { Answered, Panel } from "../parts/panel";
 import { QualityBanner } from "../parts/quality";
@@ -35,15 +35,16 @@ function History({ scope, answer, rss }: ScopeProps & { answer: Series; rss?: Se
     return timePlot(scope, answer, points ? [...lines, { label: "RSS", color: GREY, isLine: true, points }] : lines);
   }, [scope, answer, rss, route]);
   if (!plot.xs.length) return <NoSamples metric="alloc_bytes" note={answer.note} />;
-  return <LineChart label="History, stacked by function" plot={plot} onDrag={chooseRange(route)} />;
+  return <LineChart label="History, stacked by function" plot={plot} height={260} onDrag={chooseRange(route)} />;
 }
 
 export function ServiceView({ scope }: ScopeProps): JSX.Element {
   const route = useRoute();
   const metric = metricOf(route);
   const query = { ...scope.query, metric };
+  const showsRss = route.get("rss") !== "off";
   const history = useAnswer("series", { ...query, group_by: "function", limit: PALETTE_SIZE });
-  const rss = useAnswer("series", metric === "live_bytes" ? { ...query, metric: "rss_bytes" } : null);
+  const rss = useAnswer("series", metric === "live_bytes" && showsRss ? { ...query, metric: "rss_bytes" } : null);
   const top = useAnswer("top", { ...query, ...tableQuery(route) });
   const total = top.answer && (
     <>
@@ -56,7 +57,18 @@ export function ServiceView({ scope }: ScopeProps): JSX.Element {
   return (
     <>
       <QualityBanner quality={top.answer?.quality} />
-      <Panel title={metricTitle(metric)} hint={total} controls={<MetricSwitch />}>
+      <Panel
+        title={metricTitle(metric)}
+        hint={total}
+        controls={
+          <>
+            {metric === "live_bytes" && (
+              <Toggle label="RSS" isOn={showsRss} onClick={() => route.go({ rss: showsRss ? "off" : null })} />
+            )}
+            <MetricSwitch />
+          </>
+        }
+      >
         <Answered asked={history}>{(answer) => <History scope={scope} answer={answer} rss={rss.answer} />}</Answered>
       </Panel>
       <div class="columns profile">

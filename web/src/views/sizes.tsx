@@ -77,17 +77,14 @@ function Answer({ sizes }: { sizes: Sizes }): JSX.Element {
         <Tile title="Mean size" hint="as requested">
           {about(bytes(total / objects), isEstimate)}
         </Tile>
-        <Tile
-          title="Lost to rounding"
-          hint={`${share((sizes.rounding_bytes ?? NaN) / total)} on top of what was requested`}
-        >
+        <Tile title="Lost to rounding" hint={`${share((sizes.rounding_bytes ?? NaN) / total)} on top of the requests`}>
           {about(bytes(sizes.rounding_bytes), isEstimate)}
         </Tile>
       </div>
       <Panel
         title="Size classes"
         hint="Share of the allocated bytes"
-        controls={<Switch label="Classes" name="ratio" options={{ "1.19": "Fine", "2": "Powers of two" }} />}
+        controls={<Switch label="Classes" name="ratio" options={{ "1.19": "Fine", "2.0": "Powers of two" }} />}
       >
         <SizeHistogram
           layers={[
