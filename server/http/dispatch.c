@@ -42,6 +42,7 @@ static hf_response failure(const hf_exchange *exchange, const hf_request *reques
 hf_response hf_dispatch(const hf_exchange *exchange) {
     hf_request request;
     hf_request_init(&request, (const char *const *)exchange->server->wrappers);
+    request.server = exchange->server;
     hf_reply reply = {0};
     hf_error error = {""};
     const hf_status status = run_route(&reply, &request, exchange, &error);

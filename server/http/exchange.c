@@ -20,7 +20,8 @@ enum {
 
 void *hf_exchange_begin(void *server, const char *target, struct MHD_Connection *connection) {
     hf_exchange *exchange = g_new(hf_exchange, 1);
-    *exchange = (hf_exchange){server, connection, g_strdup(target), .body = g_string_new(NULL)};
+    *exchange =
+        (hf_exchange){server, connection, g_strdup(target), .body = g_string_new(NULL), .began_ns = hf_clock_mono_ns()};
     /* We parse our own copy of the query. libmicrohttpd is about to parse this one in place, and with some hundreds of
      * parameters it would run out of room and never answer, so it gets none. */
     char *query = strchr(target, '?');
@@ -34,11 +35,28 @@ static void drop_body(hf_exchange *exchange) {
     g_string_free(g_steal_pointer(&exchange->body), TRUE);
 }
 
+/* A push that is acknowledged is counted where its result is known. */
+static void count_outcome(hf_monitor *monitor, const hf_exchange *exchange) {
+    const unsigned code = exchange->response.code;
+    if (exchange->is_push) {
+        monitor->push_bytes += exchange->received_bytes;
+        if (code >= MHD_HTTP_BAD_REQUEST)
+            monitor->pushes[code < MHD_HTTP_INTERNAL_SERVER_ERROR ? HF_PUSH_REFUSED : HF_PUSH_UNAVAILABLE]++;
+    } else if (code && exchange->route && !exchange->route->without_store) {
+        monitor->queries[code < MHD_HTTP_BAD_REQUEST             ? HF_QUERY_OK
+                         : code < MHD_HTTP_INTERNAL_SERVER_ERROR ? HF_QUERY_REFUSED
+                         : code == MHD_HTTP_SERVICE_UNAVAILABLE  ? HF_QUERY_UNAVAILABLE
+                                                                 : HF_QUERY_FAILED]++;
+        hf_latency_add(&monitor->query_latency, hf_clock_mono_ns() - exchange->began_ns);
+    }
+}
+
 void hf_exchange_end(void *context, struct MHD_Connection *connection, void **slot,
                      enum MHD_RequestTerminationCode why) {
     hf_server *server = context;
     hf_exchange *exchange = g_steal_pointer(slot);
     if (!exchange) return;
+    count_outcome(&server->monitor, exchange);
     if (exchange->phase == HF_EXCHANGE_REFUSED_EARLY && why == MHD_REQUEST_TERMINATED_COMPLETED_OK)
         hf_linger_add(&server->linger,
                       MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd);
@@ -72,7 +90,7 @@ static hf_response too_large(const hf_exchange *exchange) {
 
 /* Finds the route. Gives the refusal that the headers alone call for, or no answer. */
 static hf_response check_headers(hf_exchange *exchange, const char *path, const char *method) {
-    const bool is_push = strcmp(path, HF_PUSH_PATH) == 0;
+    const bool is_push = exchange->is_push = strcmp(path, HF_PUSH_PATH) == 0;
     const hf_route *route = exchange->route = is_push ? NULL : hf_route_find(path);
     if (!is_push && !route)
         return hf_response_problem(MHD_HTTP_NOT_FOUND, "there is no route %.200s; /openapi.json lists them", path);

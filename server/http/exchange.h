@@ -8,6 +8,7 @@
 
 #include "http/linger.h"
 #include "http/listener.h"
+#include "http/monitor.h"
 #include "http/response.h"
 #include "http/route.h"
 #include "http/server.h"
@@ -19,6 +20,7 @@ struct hf_server {
     hf_store *store;
     hf_ingest *ingest;
     GStrv wrappers;
+    hf_monitor monitor;
     hf_listener listener;
     GThreadPool *query_workers, *push_decoders;
     GAsyncQueue *finished; /* Exchanges that wait to be resumed. */
@@ -40,10 +42,11 @@ typedef struct {
     char *target; /* The path and the query, still encoded. */
     enum { HF_EXCHANGE_NEW, HF_EXCHANGE_REFUSED_EARLY, HF_EXCHANGE_READING, HF_EXCHANGE_READ } phase;
     const hf_route *route; /* NULL for a push. */
-    bool wants_html;
+    bool is_push, wants_html;
     GString *body; /* NULL once it has been refused. */
     size_t max_body_bytes, received_bytes;
     int64_t deadline_ns; /* For the body to arrive. */
+    int64_t began_ns;
     hf_response response;
 } hf_exchange;
 

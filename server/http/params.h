@@ -20,6 +20,7 @@ enum { HF_MAX_WRAPPER_PATTERNS = 100 };
 
 typedef struct {
     hf_query *query;
+    struct hf_server *server; /* For a route that tells of the server itself; see exchange.h. */
 
     /* Private. */
     GHashTable *values;

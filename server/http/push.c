@@ -15,7 +15,12 @@ static hf_response acknowledgement(const hf_ack *ack) {
     return (hf_response){MHD_HTTP_OK, "application/x-protobuf", .body = g_byte_array_free_to_bytes(hf_ack_encode(ack))};
 }
 
-static void on_ingested(void *exchange, hf_status status, const hf_ack *ack, const hf_error *error) {
+static void on_ingested(void *context, hf_status status, const hf_ack *ack, const hf_error *error) {
+    static const hf_push_outcome OUTCOMES[] = {[HF_ACK_APPLIED] = HF_PUSH_APPLIED,
+                                               [HF_ACK_DUPLICATE] = HF_PUSH_DUPLICATE,
+                                               [HF_ACK_NEED_STATE] = HF_PUSH_NEED_STATE};
+    hf_exchange *exchange = context;
+    if (!status) exchange->server->monitor.pushes[OUTCOMES[ack->result]]++;
     hf_exchange_finish(exchange, status ? refusal(status, error) : acknowledgement(ack));
 }
 

@@ -20,6 +20,7 @@
     X(hf_route_leaks) \
     X(hf_route_lifetimes) \
     X(hf_route_memory) \
+    X(hf_route_metrics) \
     X(hf_route_series) \
     X(hf_route_services) \
     X(hf_route_sizes) \

@@ -106,6 +106,7 @@ hf_status hf_server_start(hf_server **out, const hf_server_options *options, hf_
     hf_server *server = g_new0(hf_server, 1);
     server->listener.fd = server->wake_fd = -1;
     server->wrappers = g_strdupv((char **)options->wrappers);
+    g_mutex_init(&server->monitor.scraping);
     server->finished = g_async_queue_new();
     hf_status status = hf_listener_open(&server->listener, options->listen, options->allow_remote, error);
     if (!status) status = hf_store_open(&server->store, options->data_directory, error);
@@ -114,6 +115,9 @@ hf_status hf_server_start(hf_server **out, const hf_server_options *options, hf_
         hf_server_stop(server);
         return status;
     }
+    server->monitor.started_ms = hf_clock_unix_ms();
+    server->monitor.census =
+        hf_census_new(server->store, (hf_site_options){.more_wrappers = (const char *const *)server->wrappers});
     start_threads(server);
     *out = server;
     return HF_OK;
@@ -124,6 +128,8 @@ const char *hf_server_url(const hf_server *server) { return server->listener.url
 void hf_server_stop(hf_server *server) {
     if (!server) return;
     if (server->network_thread) stop_threads(server);
+    hf_census_free(server->monitor.census);
+    g_mutex_clear(&server->monitor.scraping);
     hf_store_close(server->store);
     if (server->wake_fd >= 0) close(server->wake_fd);
     if (server->listener.fd >= 0) close(server->listener.fd);

@@ -9,6 +9,7 @@
 
 /* Counted as encoded; a decoded push takes about four times as much. */
 enum { MAX_QUEUED_BYTES = 2 * HF_MAX_PUSH_BYTES, MIN_JOB_BYTES = 4096, MAX_GROUP_BYTES = 8 << 20 };
+enum { MAX_CHANGED_IDS = 1 << 20 };
 static const int64_t ROLL_UP_EVERY_NS = HF_NS_PER_S, ROLL_UP_RETRY_NS = 30 * HF_NS_PER_S;
 
 typedef struct {
@@ -26,7 +27,9 @@ struct hf_ingest {
     hf_store *store;
     GThread *thread;
     GAsyncQueue *queue; /* Of jobs; the hf_ingest itself stands for "stop". */
-    atomic_size_t queued_bytes;
+    hf_ingest_health health;
+    GMutex changed_lock;
+    GArray *changed; /* NULL while nobody asks for them. */
 };
 
 static bool is_refusal(hf_status status) { return status == HF_ERR_MISMATCH || status == HF_ERR_MALFORMED; }
@@ -45,13 +48,40 @@ static hf_status apply_group(hf_writer *writer, const GPtrArray *group, hf_error
     return hf_writer_commit(writer, error);
 }
 
+static void note_changed(hf_ingest *ingest, const GPtrArray *group) {
+    g_mutex_lock(&ingest->changed_lock);
+    if (ingest->changed && ingest->changed->len > MAX_CHANGED_IDS) g_clear_pointer(&ingest->changed, g_array_unref);
+    for (guint i = 0; ingest->changed && i < group->len; i++) {
+        const job *j = group->pdata[i];
+        if (!j->status && j->ack.result == HF_ACK_APPLIED)
+            g_array_append_vals(ingest->changed, j->push->identity.instance_id, 1);
+    }
+    g_mutex_unlock(&ingest->changed_lock);
+}
+
+GArray *hf_ingest_take_changed(hf_ingest *ingest) {
+    g_mutex_lock(&ingest->changed_lock);
+    GArray *changed = ingest->changed;
+    ingest->changed = g_array_new(false, false, HF_INSTANCE_ID_BYTES);
+    g_mutex_unlock(&ingest->changed_lock);
+    return changed;
+}
+
+const hf_ingest_health *hf_ingest_peek_health(const hf_ingest *ingest) { return &ingest->health; }
+
 /* Even a duplicate is answered only after the commit, since its original may be in the same group. */
 static void commit_group(hf_ingest *ingest, hf_writer *writer, GPtrArray *group) {
     hf_error error;
+    const int64_t began_ns = hf_clock_mono_ns();
     const hf_status status = apply_group(writer, group, &error);
+    hf_latency_add(&ingest->health.commits, hf_clock_mono_ns() - began_ns);
+    if (status)
+        ingest->health.failed_commits++;
+    else
+        note_changed(ingest, group);
     for (guint i = 0; i < group->len; i++) {
         job *j = group->pdata[i];
-        atomic_fetch_sub(&ingest->queued_bytes, j->size_bytes);
+        atomic_fetch_sub(&ingest->health.queued_bytes, j->size_bytes);
         j->done(j->context, status ? status : j->status, &j->ack, status ? &error : &j->error);
         hf_push_free(j->push);
     }
@@ -71,10 +101,11 @@ static bool take_group(GPtrArray *group, hf_ingest *ingest, int64_t wait_ns) {
 }
 
 /* Returns how long to leave it until the next time. */
-static int64_t roll_up(hf_writer *writer) {
+static int64_t roll_up(hf_ingest *ingest, hf_writer *writer) {
     bool more = false;
     hf_error error;
     if (!hf_writer_roll_up(&more, writer, hf_clock_unix_ms(), &error)) return more ? 0 : ROLL_UP_EVERY_NS;
+    ingest->health.failed_roll_ups++;
     fprintf(stderr, "heapfleet: cannot build roll-ups, so queries will be slower: %s\n", error.message);
     return ROLL_UP_RETRY_NS;
 }
@@ -88,7 +119,7 @@ static gpointer run(gpointer context) {
         going = take_group(group, ingest, roll_up_at_ns - hf_clock_mono_ns());
         if (group->len) commit_group(ingest, writer, group);
         if (going && hf_clock_mono_ns() >= roll_up_at_ns) {
-            const int64_t pause_ns = roll_up(writer);
+            const int64_t pause_ns = roll_up(ingest, writer);
             roll_up_at_ns = hf_clock_mono_ns() + pause_ns;
         }
     }
@@ -99,6 +130,7 @@ static gpointer run(gpointer context) {
 hf_ingest *hf_ingest_start(hf_store *store) {
     hf_ingest *ingest = g_new0(hf_ingest, 1);
     ingest->store = store;
+    g_mutex_init(&ingest->changed_lock);
     ingest->queue = g_async_queue_new();
     ingest->thread = g_thread_new("writer", run, ingest);
     return ingest;
@@ -106,8 +138,8 @@ hf_ingest *hf_ingest_start(hf_store *store) {
 
 hf_status hf_ingest_submit(hf_ingest *ingest, hf_push *push, size_t size_bytes, hf_ingest_done done, void *context) {
     size_bytes = MAX(size_bytes, MIN_JOB_BYTES);
-    if (atomic_fetch_add(&ingest->queued_bytes, size_bytes) + size_bytes > MAX_QUEUED_BYTES) {
-        atomic_fetch_sub(&ingest->queued_bytes, size_bytes);
+    if (atomic_fetch_add(&ingest->health.queued_bytes, size_bytes) + size_bytes > MAX_QUEUED_BYTES) {
+        atomic_fetch_sub(&ingest->health.queued_bytes, size_bytes);
         hf_push_free(push);
         return HF_ERR_FULL;
     }
@@ -122,5 +154,7 @@ void hf_ingest_stop(hf_ingest *ingest) {
     g_async_queue_push(ingest->queue, ingest);
     g_thread_join(ingest->thread);
     g_async_queue_unref(ingest->queue);
+    g_clear_pointer(&ingest->changed, g_array_unref);
+    g_mutex_clear(&ingest->changed_lock);
     g_free(ingest);
 }

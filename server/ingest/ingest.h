@@ -1,6 +1,9 @@
 /* The writer thread: it applies each push once, commits them in groups, and builds roll-ups in between. */
 #pragma once
 
+#include <glib.h>
+
+#include "base/latency.h"
 #include "store/store.h"
 #include "wire/push.h"
 
@@ -17,6 +20,19 @@ hf_ingest *hf_ingest_start(hf_store *store);
 /* Thread safe. Takes over `push`, which came from hf_push_decode, whatever it returns. `size_bytes` is its encoded
  * size. `done` may run before this returns. HF_ERR_FULL: the queue has no room, and `done` is not called. */
 hf_status hf_ingest_submit(hf_ingest *ingest, hf_push *push, size_t size_bytes, hf_ingest_done done, void *context);
+
+typedef struct {
+    hf_latency commits; /* Of each group of pushes, with applying them. */
+    _Atomic uint64_t failed_commits, failed_roll_ups;
+    atomic_size_t queued_bytes;
+} hf_ingest_health;
+
+/* Any thread may read it. */
+const hf_ingest_health *hf_ingest_peek_health(const hf_ingest *ingest);
+
+/* Thread safe. The instance id of each push that was committed since the last call, to release with g_array_unref. NULL
+ * the first time, and when they were too many to keep. */
+GArray *hf_ingest_take_changed(hf_ingest *ingest);
 
 /* Finishes every push submitted so far, ends the thread and frees `ingest`. */
 void hf_ingest_stop(hf_ingest *ingest);

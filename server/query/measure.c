@@ -58,6 +58,7 @@ typedef struct {
     hf_measurement *out;
     const hf_selection *selection;
     hf_at at;
+    bool with_quality;
     hf_profile rows;      /* Of the instance in hand. */
     GHashTable *families; /* By root: the largest hf_tally that one of its orphans inherited. */
     hf_error *error;
@@ -102,15 +103,22 @@ static hf_status add_level(level_sum *sum, const hf_instance *instance) {
                            ? hf_history_mean_live(&sum->rows, query, instance, range, sum->error)
                            : hf_history_live(&sum->rows, &reading, query, instance, range.to_ms, sum->error);
     hf_profile_add(&sum->out->rows, &sum->rows, weight);
-    if (!status) status = hf_measure_add_level_quality(&sum->out->quality, query, instance, range.to_ms, sum->error);
+    if (!status && sum->with_quality)
+        status = hf_measure_add_level_quality(&sum->out->quality, query, instance, range.to_ms, sum->error);
     /* The last states include the ancestors' own. */
     if (!status && sum->at != HF_AT_LAST && hf_instance_is_forked(instance)) status = add_inherited(sum, instance);
     return status;
 }
 
-static hf_status measure_live(hf_measurement *out, const hf_selection *selection, hf_at at, hf_error *error) {
+static hf_status measure_live(hf_measurement *out, const hf_selection *selection, hf_at at, bool with_quality,
+                              hf_error *error) {
     g_autoptr(GHashTable) families = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    level_sum sum = {.out = out, .selection = selection, .at = at, .families = families, .error = error};
+    level_sum sum = {.out = out,
+                     .selection = selection,
+                     .at = at,
+                     .with_quality = with_quality,
+                     .families = families,
+                     .error = error};
     if (at == HF_AT_END) out->time_ms = hf_measurement_moment_ms(selection);
     hf_status status = HF_OK;
     for (size_t i = 0; !status && i < selection->count; i++) status = add_level(&sum, selection->instances[i]);
@@ -124,6 +132,14 @@ static hf_status measure_live(hf_measurement *out, const hf_selection *selection
     return status;
 }
 
+hf_status hf_measure_live_total(hf_tally *out, const hf_selection *selection, hf_error *error) {
+    hf_measurement live = {0};
+    const hf_status status = measure_live(&live, selection, HF_AT_END, false, error);
+    if (!status) *out = hf_profile_total(&live.rows);
+    hf_profile_fini(&live.rows);
+    return status;
+}
+
 hf_status hf_measurement_take(const hf_measurement **out, const hf_selection *selection, hf_metric metric, hf_at at,
                               hf_error *error) {
     hf_measurement *made = hf_query_own(selection->query, g_new0(hf_measurement, 1), free_measurement);
@@ -132,7 +148,7 @@ hf_status hf_measurement_take(const hf_measurement **out, const hf_selection *se
     hf_quality_add_blind(&made->quality, selection, metric);
     selection = hf_selection_having(selection, metric);
     const hf_status status = metric == HF_PEAK_BYTES     ? measure_peak(made, selection, error)
-                             : hf_metric_is_live(metric) ? measure_live(made, selection, at, error)
+                             : hf_metric_is_live(metric) ? measure_live(made, selection, at, true, error)
                                                          : measure_allocated(made, selection, error);
     made->is_known = metric == HF_PEAK_BYTES ? made->instance != NULL : is_empty || selection->count;
     made->quality.samples = hf_profile_total(&made->rows).samples;

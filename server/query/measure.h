@@ -31,5 +31,8 @@ hf_status hf_measure_add_level_quality(hf_quality *quality, hf_query *query, con
 hf_status hf_measurement_take(const hf_measurement **out, const hf_selection *selection, hf_metric metric, hf_at at,
                               hf_error *error);
 
+/* The total of the live rows at HF_AT_END. It gathers no quality, and so reads no history. */
+hf_status hf_measure_live_total(hf_tally *out, const hf_selection *selection, hf_error *error);
+
 /* The moment that HF_AT_END reads. */
 int64_t hf_measurement_moment_ms(const hf_selection *selection);

@@ -105,8 +105,21 @@ static int oldest_first(const void *left, const void *right) {
     return (a->progress.start_ms > b->progress.start_ms) - (a->progress.start_ms < b->progress.start_ms);
 }
 
+static hf_status take_these(search *s, const GArray *instances) {
+    hf_status status = HF_OK;
+    for (guint i = 0; !status && i < instances->len; i++) {
+        const hf_instance *instance = &g_array_index(instances, hf_instance, i);
+        status = hf_view_has_row_label(&s->has_heaps, hf_query_view(s->selection->query), instance->service,
+                                       HF_HEAP_LABEL, s->error);
+        add_instance(s, instance, 0);
+        g_hash_table_add(s->selection->partial_releases, GUINT_TO_POINTER(instance->release));
+    }
+    return status;
+}
+
+/* `these` is NULL to search the store. */
 static hf_status select_rows(const hf_selection **out, hf_query *query, const char *selector, hf_range range,
-                             bool all_heaps, hf_error *error) {
+                             bool all_heaps, const GArray *these, hf_error *error) {
     GArray *matchers;
     hf_status status = hf_selector_parse(&matchers, selector, error);
     if (status) return status;
@@ -124,7 +137,7 @@ static hf_status select_rows(const hf_selection **out, hf_query *query, const ch
 
     g_autoptr(GHashTable) filters = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
     search s = {selection, g_ptr_array_new(), error, all_heaps, .filters = filters};
-    status = hf_view_each_service(hf_query_view(query), visit_service, &s, error);
+    status = these ? take_these(&s, these) : hf_view_each_service(hf_query_view(query), visit_service, &s, error);
     g_ptr_array_sort(s.found, oldest_first);
     selection->count = s.found->len;
     selection->instances = (const hf_instance **)g_ptr_array_free(s.found, false);
@@ -135,11 +148,15 @@ static hf_status select_rows(const hf_selection **out, hf_query *query, const ch
 }
 
 hf_status hf_select(const hf_selection **out, hf_query *query, const char *selector, hf_range range, hf_error *error) {
-    return select_rows(out, query, selector, range, false, error);
+    return select_rows(out, query, selector, range, false, NULL, error);
 }
 
 hf_status hf_select_all_heaps(const hf_selection **out, const hf_selection *like, hf_error *error) {
-    return select_rows(out, like->query, like->selector, like->given, true, error);
+    return select_rows(out, like->query, like->selector, like->given, true, NULL, error);
+}
+
+hf_status hf_select_these(const hf_selection **out, hf_query *query, const GArray *instances, hf_error *error) {
+    return select_rows(out, query, "", (hf_range){HF_TIME_DEFAULT, HF_TIME_DEFAULT}, false, instances, error);
 }
 
 static hf_selection *narrow(const hf_selection *selection, hf_metric metric, bool keeps_agents) {

@@ -33,6 +33,8 @@ hf_status hf_select(const hf_selection **out, hf_query *query, const char *selec
 
 /* The same, but a selector that does not name `heap` chooses the rows of every heap, not of malloc's alone. */
 hf_status hf_select_all_heaps(const hf_selection **out, const hf_selection *like, hf_error *error);
+/* Selects copies of an array of hf_instance, over all time, without walking the store. */
+hf_status hf_select_these(const hf_selection **out, hf_query *query, const GArray *instances, hf_error *error);
 /* Without the instances whose source cannot tell the metric. The query owns the result. */
 const hf_selection *hf_selection_having(const hf_selection *selection, hf_metric metric);
 /* The same, but blind agents stay, to be warned of. If nothing stays, hf_selection_why_empty says why. */

@@ -4,6 +4,8 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/file.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 /* Resizing the map under a reader crashes it, so it is mapped once, far larger than the file will get. */
@@ -126,4 +128,20 @@ void hf_store_close(hf_store *store) {
     if (store->env) mdb_env_close(store->env);
     if (store->lock_fd >= 0) close(store->lock_fd);
     g_free(store);
+}
+
+hf_status hf_store_read_size(hf_store_size *out, hf_store *store, hf_error *error) {
+    int fd;
+    struct stat file;
+    struct statvfs disk;
+    if (mdb_env_get_fd(store->env, &fd) || fstat(fd, &file) || fstatvfs(fd, &disk))
+        return hf_fail(error, HF_ERR_IO, "cannot read the store's size: %s", g_strerror(errno));
+    hf_view *view;
+    hf_status status = hf_view_new(&view, store, error);
+    if (status) return status;
+    MDB_stat instances;
+    status = hf_db_check(mdb_stat(view->txn, store->tables[HF_TABLE_PROGRESS], &instances), error);
+    hf_view_free(view);
+    if (!status) *out = (hf_store_size){(uint64_t)file.st_size, disk.f_bavail * disk.f_frsize, instances.ms_entries};
+    return status;
 }
