@@ -13,6 +13,7 @@ typedef struct {
 } column;
 
 static hf_short_text format_x(const json_t *answer, double x) {
+    if (hf_field_is(answer, "axis", "instructions")) return hf_count_of(x, "instruction");
     return hf_field_is(answer, "axis", "bytes") ? hf_format_bytes(x) : hf_format_duration(x);
 }
 
@@ -61,8 +62,9 @@ static void print_chart(const json_t *answer, double top_bytes) {
 }
 
 static void print_life(const char *prefix, const json_t *answer, double top_bytes) {
-    hf_print_line("%s%s %s on %s, instance %s (%s)", prefix, hf_field_text(answer, "service"),
-                  hf_field_text(answer, "version"), hf_field_text(answer, "host"), hf_field_text(answer, "instance"),
+    const char *host = hf_field_text(answer, "host");
+    hf_print_line("%s%s %s%s%s, instance %s (%s)", prefix, hf_field_text(answer, "service"),
+                  hf_field_text(answer, "version"), *host ? " on " : "", host, hf_field_text(answer, "instance"),
                   hf_field_text(answer, "state"));
     putchar('\n');
     print_chart(answer, top_bytes);
@@ -92,7 +94,8 @@ static void print_moment(const char *title, const json_t *answer, const char *ke
         hf_text_table_add(table, "%s", hf_format_bytes(hf_field_number(row, "bytes")).text);
         hf_text_table_add(table, "%s", bytes_in_base(base, hf_field_text(row, "name")).text);
         hf_text_table_add(table, "%s", hf_format_share(hf_field_number(row, "share")).text);
-        hf_text_table_add(table, "%s", hf_format_count(hf_field_number(row, "objects")).text);
+        const double objects = hf_field_number(row, "objects");
+        hf_text_table_add(table, "%s", isnan(objects) ? "" : hf_format_count(objects).text);
         hf_text_table_add(table, "%s", hf_field_text(row, "name"));
     }
     hf_text_table_print(table);

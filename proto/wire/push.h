@@ -21,6 +21,8 @@ enum { HF_PROTOCOL_VERSION = 1 };
 enum { HF_STACK_TRUNCATED = 1, HF_STACK_OVERFLOW = 2 };
 /* In `lacks`, beside the metrics: the file is a moment or a part of a process's life, however exact. */
 enum { HF_LACKS_WHOLE_RUN = 32 };
+/* Also there: its timeline has only one axis, and is whole as sent. With the last, `traffic_bytes` are instructions. */
+enum { HF_LACKS_AGES = 256, HF_LACKS_TRAFFIC = 512, HF_COUNTS_INSTRUCTIONS = 1024 };
 
 typedef struct {
     const char *name, *value;

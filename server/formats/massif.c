@@ -69,7 +69,10 @@ GString *hf_massif_write(const hf_identity *identity, const char *instance_id, h
                            identity->sample_bytes);
     g_autofree char *command = g_strconcat(identity->service, " ", identity->version, NULL);
     put_text(out, command);
-    g_string_append_printf(out, "\ntime_unit: %s\n", axis == HF_AXIS_TIME ? "ms" : "B");
+    g_string_append_printf(out, "\ntime_unit: %s\n",
+                           axis == HF_AXIS_TIME                       ? "ms"
+                           : identity->lacks & HF_COUNTS_INSTRUCTIONS ? "i"
+                                                                      : "B");
     for (size_t i = 0; i < count; i++) put_snapshot(out, i, axis, &points[i]);
     return out;
 }

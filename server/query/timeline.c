@@ -87,6 +87,22 @@ static void arrange(sequence *s, const hf_timeline *timeline, const hf_snapshots
     while (s->count > HF_MAX_SNAPSHOTS) cull_one(s, &timeline->peak);
 }
 
+/* An imported file's snapshots stay as they are, even those that show the same. Two of them gain their whole trees. */
+static void adopt(sequence *s, hf_timeline *timeline) {
+    hf_snapshot *peak = &timeline->peak, *last = &timeline->last;
+    size_t peak_at = SIZE_MAX;
+    for (; s->count < timeline->sent.count; s->count++) {
+        const hf_snapshot *item = s->items[s->count] = &timeline->sent.items[s->count];
+        if (position_of(s, item) == position_of(s, peak) && item->live.bytes == peak->live.bytes &&
+            (peak_at == SIZE_MAX || item->rows.count))
+            peak_at = s->count;
+    }
+    last->live = s->items[s->count - 1]->live;
+    if (peak_at != SIZE_MAX) peak->live = s->items[peak_at]->live;
+    if (s->items[s->count - 1]->rows.count) s->items[s->count - 1] = last;
+    if (peak_at != SIZE_MAX) s->items[peak_at] = peak;
+}
+
 static hf_status fill_points(hf_timeline *out, const sequence *s, hf_query *query, hf_sites *sites,
                              hf_call_tree_options tree_options, hf_error *error) {
     hf_status status = HF_OK;
@@ -119,12 +135,15 @@ hf_status hf_timeline_gather(const hf_timeline **out, const hf_selection *select
                              hf_call_tree_options tree_options, hf_error *error) {
     hf_query *query = selection->query;
     hf_timeline *made = hf_query_own(query, g_new0(hf_timeline, 1), free_timeline);
+    made->axis = axis;
     *out = made;
     const hf_measurement *largest;
     hf_status status = hf_measurement_take(&largest, selection, HF_PEAK_BYTES, HF_AT_END, error);
     if (status || (made->why_none = why_none(selection, largest->instance))) return status;
     const hf_instance *instance = made->instance = largest->instance;
     made->quality = largest->quality;
+    const uint32_t lacked_axis = instance->identity.lacks & (HF_LACKS_AGES | HF_LACKS_TRAFFIC);
+    if (lacked_axis) axis = made->axis = lacked_axis == HF_LACKS_AGES ? HF_AXIS_BYTES : HF_AXIS_TIME;
 
     status = hf_view_snapshots(&made->sent, hf_query_view(query), instance, (hf_snapshot_list)axis, error);
     if (!status)
@@ -132,12 +151,16 @@ hf_status hf_timeline_gather(const hf_timeline **out, const hf_selection *select
             hf_rows_scan(query, instance, HF_READ_PEAK, (hf_scan){.visit = take_peak, .context = &made->peak}, error);
     if (!status) status = read_last(&made->last, query, instance, error);
     sequence s = {.axis = axis};
-    if (!status) arrange(&s, made, &made->sent);
+    if (!status && lacked_axis && made->sent.count)
+        adopt(&s, made);
+    else if (!status)
+        arrange(&s, made, &made->sent);
     if (!status) status = fill_points(made, &s, query, sites, tree_options, error);
     return status;
 }
 
-const hf_snapshot *hf_timeline_detailed_at(const hf_timeline *timeline, hf_axis axis, double x) {
+const hf_snapshot *hf_timeline_detailed_at(const hf_timeline *timeline, double x) {
+    const hf_axis axis = timeline->axis;
     const double position = axis == HF_AXIS_TIME ? x * HF_NS_PER_S : x;
     for (size_t i = 0; i < timeline->count; i++) {
         const hf_timeline_point *point = &timeline->points[i];

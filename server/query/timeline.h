@@ -9,6 +9,7 @@ typedef struct {
     const hf_instance *instance; /* That with the largest peak. If it is NULL, `why_none` is a sentence. */
     const char *why_none;
     hf_quality quality;
+    hf_axis axis;                               /* The one asked for, unless the instance has only the other. */
     hf_timeline_point points[HF_MAX_SNAPSHOTS]; /* Oldest first. */
     size_t count;
     hf_snapshot peak, last; /* With all their rows. */
@@ -22,5 +23,5 @@ typedef struct {
 hf_status hf_timeline_gather(const hf_timeline **out, const hf_selection *selection, hf_axis axis, hf_sites *sites,
                              hf_call_tree_options tree_options, hf_error *error);
 
-/* The snapshot with rows at `x`, in seconds or bytes; NULL if there is none. */
-const hf_snapshot *hf_timeline_detailed_at(const hf_timeline *timeline, hf_axis axis, double x);
+/* The snapshot with rows at `x`, on the timeline's axis; NULL if there is none. */
+const hf_snapshot *hf_timeline_detailed_at(const hf_timeline *timeline, double x);

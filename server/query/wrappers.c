@@ -26,7 +26,7 @@ static const char *const WRAPPERS[] = {
     "google::protobuf::internal::*Arena*", "google::protobuf::internal::AllocateMemory",
     /* Rust */
     "alloc::*", "<alloc::*", "<* as alloc::*", "core::*", "<core::*", "<std::*", "hashbrown::*", "<hashbrown::*",
-    "__rust_*alloc*", "__rdl_*", "__rg_*", "__rustc::__r*alloc*",
+    "__rust_*alloc*", "__rdl_*", "__rg_*", "__rustc::__r*alloc*", "<dhat::Alloc as *", "dhat::*",
     /* Rust's built-in types, whose methods have no crate in their names */
     "<[*", "<* as <[*", "<str>::*", "<str as *", "<&* as core::*", "<char as core::*", "<bool as core::*",
     "<?8 as core::*", "<?16 as core::*", "<?32 as core::*", "<?64 as core::*", "<?128 as core::*", "<?size as core::*",

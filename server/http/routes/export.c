@@ -19,8 +19,8 @@ static hf_status export_massif(hf_reply *out, hf_request *request, hf_sites *sit
     if (status) return status;
     if (!timeline->instance) return hf_fail(error, HF_ERR_NOT_FOUND, "%s", timeline->why_none);
     const hf_identity *identity = &timeline->instance->identity;
-    out->body = hf_massif_write(identity, hf_instance_id_text(identity->instance_id).text, axis, timeline->points,
-                                timeline->count);
+    out->body = hf_massif_write(identity, hf_instance_id_text(identity->instance_id).text, timeline->axis,
+                                timeline->points, timeline->count);
     out->content_type = "text/plain; charset=utf-8";
     return HF_OK;
 }

@@ -33,7 +33,7 @@ static hf_status take_snapshot(hf_measurement *out, const hf_selection *selectio
     const hf_status status = hf_timeline_gather(&timeline, selection, axis, NULL, (hf_call_tree_options){0}, error);
     if (status) return status;
     if (!timeline->instance) return hf_fail(error, HF_ERR_NOT_FOUND, "%s", timeline->why_none);
-    const hf_snapshot *snapshot = hf_timeline_detailed_at(timeline, axis, x);
+    const hf_snapshot *snapshot = hf_timeline_detailed_at(timeline, x);
     if (!snapshot)
         return hf_fail(error, HF_ERR_NOT_FOUND,
                        "the timeline has no detailed snapshot at %.15g; it may have been culled", x);

@@ -18,7 +18,22 @@ typedef struct {
     hf_sites *sites;
 } question;
 
-static json_t *tree_json(const hf_call_tree *tree) {
+static json_t *unless_lacked(const hf_timeline *timeline, uint32_t lacks, json_t *value) {
+    if (!(timeline->instance->identity.lacks & lacks)) return value;
+    json_decref(value);
+    return json_null();
+}
+
+static json_t *objects_json(const hf_timeline *timeline, double objects) {
+    return unless_lacked(timeline, 1U << HF_LIVE_OBJECTS, hf_json_amount(objects));
+}
+
+static const char *axis_name(const hf_timeline *timeline) {
+    const bool counts_instructions = timeline->instance && timeline->instance->identity.lacks & HF_COUNTS_INSTRUCTIONS;
+    return counts_instructions ? "instructions" : AXES[timeline->axis];
+}
+
+static json_t *tree_json(const hf_call_tree *tree, const hf_timeline *timeline) {
     json_t *nodes = json_array();
     for (size_t i = 0; i < tree->count; i++) {
         const hf_call_node *node = &tree->nodes[i];
@@ -26,48 +41,52 @@ static json_t *tree_json(const hf_call_tree *tree) {
         json_object_update_new(out, json_pack("{si so so so}", "depth", (int)node->depth, "bytes",
                                               hf_json_amount(node->total.bytes), "self_bytes",
                                               hf_json_amount(node->ending.bytes), "objects",
-                                              hf_json_amount(node->total.objects)));
+                                              objects_json(timeline, node->total.objects)));
         json_array_append_new(nodes, out);
     }
     return nodes;
 }
 
-static json_t *point_json(const hf_timeline_point *point, const hf_timeline *timeline, hf_axis axis) {
+static json_t *point_json(const hf_timeline_point *point, const hf_timeline *timeline) {
     const double age_s = (double)point->age_ns / HF_NS_PER_S;
     const hf_interval interval = hf_metric_interval(point->kind == HF_POINT_PEAK ? HF_PEAK_BYTES : HF_LIVE_BYTES,
                                                     &point->live, timeline->quality.sample_bytes);
     // clang-format off
-    return json_pack("{so so ss so so so so so so}",
-        "x", hf_json_number(axis == HF_AXIS_TIME ? age_s : (double)point->traffic_bytes),
+    return json_pack("{so so ss so so so so so so so}",
+        "x", hf_json_number(timeline->axis == HF_AXIS_TIME ? age_s : (double)point->traffic_bytes),
         "live_bytes", hf_json_amount(point->live.bytes),
         "kind", KINDS[point->kind],
         "low", hf_json_amount(interval.low),
         "high", hf_json_amount(interval.high),
-        "live_objects", hf_json_amount(point->live.objects),
-        "age_seconds", hf_json_number(age_s),
-        "time", hf_json_time(timeline->instance->progress.birth_ms + (int64_t)(point->age_ns / HF_NS_PER_MS)),
-        "traffic_bytes", hf_json_number((double)point->traffic_bytes));
+        "live_objects", objects_json(timeline, point->live.objects),
+        "extra_bytes", hf_json_amount(point->live.usable_bytes < point->live.bytes
+                                          ? NAN : point->live.usable_bytes - point->live.bytes),
+        "age_seconds", unless_lacked(timeline, HF_LACKS_AGES, hf_json_number(age_s)),
+        "time", unless_lacked(timeline, HF_LACKS_AGES,
+            hf_json_time(timeline->instance->progress.birth_ms + (int64_t)(point->age_ns / HF_NS_PER_MS))),
+        "traffic_bytes", unless_lacked(timeline, HF_LACKS_TRAFFIC | HF_COUNTS_INSTRUCTIONS,
+            hf_json_number((double)point->traffic_bytes)));
     // clang-format on
 }
 
 static json_t *snapshots_json(const hf_timeline *timeline, const question *asked) {
     json_t *snapshots = json_array();
     for (const hf_timeline_point *point = timeline->points; point < timeline->points + timeline->count; point++) {
-        json_t *out = point_json(point, timeline, asked->axis);
+        json_t *out = point_json(point, timeline);
         if (asked->with_trees && point->kind != HF_POINT_PLAIN)
-            json_object_set_new(out, "tree", tree_json(&point->tree));
+            json_object_set_new(out, "tree", tree_json(&point->tree, timeline));
         json_array_append_new(snapshots, out);
     }
     return snapshots;
 }
 
-static json_t *functions_json(const hf_top *top, size_t limit) {
+static json_t *functions_json(const hf_top *top, const hf_timeline *timeline, size_t limit) {
     json_t *functions = json_array();
     for (size_t i = 0; i < MIN(top->count, limit) && top->rows[i]->self.bytes > 0; i++) {
         const hf_tally *self = &top->rows[i]->self;
         json_t *out = hf_json_frame(top->rows[i]->frame);
         json_object_update_new(out, json_pack("{so so so}", "bytes", hf_json_amount(self->bytes), "objects",
-                                              hf_json_amount(self->objects), "share",
+                                              objects_json(timeline, self->objects), "share",
                                               hf_json_amount(self->bytes / top->total.bytes)));
         json_array_append_new(functions, out);
     }
@@ -77,8 +96,8 @@ static json_t *functions_json(const hf_top *top, size_t limit) {
 static json_t *moment_json(const hf_snapshot *snapshot, hf_point_kind kind, const hf_top *top,
                            const hf_timeline *timeline, const question *asked) {
     const hf_timeline_point point = {kind, snapshot->age_ns, snapshot->traffic_bytes, .live = snapshot->live};
-    json_t *out = point_json(&point, timeline, asked->axis);
-    json_object_set_new(out, "functions", functions_json(top, asked->limit));
+    json_t *out = point_json(&point, timeline);
+    json_object_set_new(out, "functions", functions_json(top, timeline, asked->limit));
     return out;
 }
 
@@ -113,7 +132,7 @@ static hf_status describe(json_t *out, const hf_selection *selection, const void
                                                 asked->with_trees ? asked->sites : NULL, asked->tree_options, error);
     if (status) return status;
     json_object_update_new(out, json_pack("{ss? ss sn sn sn sn sn so sn sn so}", "note", timeline->why_none, "axis",
-                                          AXES[asked->axis], "instance", "service", "version", "host", "state",
+                                          axis_name(timeline), "instance", "service", "version", "host", "state",
                                           "quality", hf_json_quality(&timeline->quality), "peak", "last", "snapshots",
                                           snapshots_json(timeline, asked)));
     return timeline->instance ? describe_instance(out, timeline, selection->query, asked, error) : HF_OK;

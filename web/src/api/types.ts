@@ -214,7 +214,7 @@ export interface Snapshot extends Bounds {
 }
 
 export interface Timeline extends Measured {
-  axis: "time" | "bytes";
+  axis: "time" | "bytes" | "instructions";
   snapshots: Snapshot[];
   peak: Snapshot | null;
   last: Snapshot | null;

@@ -2,7 +2,7 @@ import type { JSX } from "preact";
 import { useContext, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import uPlot from "uplot";
 
-import { bytes, type Format, seconds, terse, time } from "../format";
+import { bytes, count, type Format, seconds, terse, time } from "../format";
 import { about } from "../parts/text";
 import { CurrentTheme } from "../parts/theme";
 import { type Key, Legend, type Place, Readings, Tip, useWidth } from "./frame";
@@ -15,7 +15,7 @@ export interface Line extends Key {
 
 export interface Plot {
   xs: number[];
-  xUnit: "time" | "seconds" | "bytes";
+  xUnit: "time" | "seconds" | "bytes" | "instructions";
   xRange?: [number, number];
   lines: Line[];
   format: Format;
@@ -31,7 +31,7 @@ interface LineChartProps {
   onPick?: (x: number) => void;
 }
 
-const X_FORMATS = { time, seconds, bytes };
+const X_FORMATS = { time, seconds, bytes, instructions: count };
 const BINARY_STEPS = Array.from({ length: 64 }, (_, index) => 2 ** (index - 4));
 const CLOCK_STEPS = [1e-5, 1e-4, 1e-3, 0.01, 0.1]
   .flatMap((step) => [step, 2 * step, 5 * step])
@@ -104,6 +104,7 @@ function optionsOf(plot: Plot, element: HTMLElement): Omit<uPlot.Options, "width
     time: { values: CLOCK_LABELS },
     seconds: { values: labels(seconds), incrs: CLOCK_STEPS },
     bytes: { values: labels(bytes), incrs: BINARY_STEPS },
+    instructions: { values: labels(count) },
   };
   const areas = plot.lines.flatMap((line, index) => (line.isLine ? [] : [index + 1]));
   return {

@@ -5,7 +5,7 @@ import { apiUrl, useAnswer } from "../api/client";
 import type { Instance, Snapshot, Timeline } from "../api/types";
 import { BLUE, colorAt, ORANGE } from "../charts/colors";
 import { LineChart, type Plot } from "../charts/line-chart";
-import { bytes, seconds, terse, time } from "../format";
+import { bytes, count, seconds, terse, time } from "../format";
 import { Switch } from "../parts/controls";
 import { FlameControls, FlameGraph, flameQuery } from "../parts/flame-graph";
 import { Answered, Empty, Panel } from "../parts/panel";
@@ -20,12 +20,19 @@ import { MemoryPanels } from "./memory";
 const SHOWN_APART = ["service", "version", "instance", "host"];
 
 const positionText = (timeline: Timeline, x: number): string =>
-  timeline.axis === "time" ? `at age ${seconds(x)}` : `after ${bytes(x)} allocated and freed`;
+  ({
+    time: `at age ${seconds(x)}`,
+    bytes: `after ${bytes(x)} allocated and freed`,
+    instructions: `after ${count(x)} instructions`,
+  })[timeline.axis];
+
+/** As a parameter. A file that counts instructions has no other axis to choose from. */
+const axisOf = (timeline: Timeline): string => (timeline.axis === "time" ? "time" : "bytes");
 
 /** `at` is "peak", "last" or a detailed snapshot's position. */
 function momentOf(timeline: Timeline, at: string): { title: string; query: Query; snapshot: Snapshot | null } {
   const snapshot = timeline.snapshots.find(({ x, kind }) => kind !== "plain" && String(x) === at);
-  if (snapshot) return { title: "A snapshot", query: { snapshot: at, axis: timeline.axis }, snapshot };
+  if (snapshot) return { title: "A snapshot", query: { snapshot: at, axis: axisOf(timeline) }, snapshot };
   if (at === "last") return { title: "The last state", query: { at: "last" }, snapshot: timeline.last };
   return { title: "The peak", query: { metric: "peak_bytes" }, snapshot: timeline.peak };
 }
@@ -37,7 +44,7 @@ function plotOf(timeline: Timeline, shown: Snapshot | null): Plot {
     snapshots.map((one) => (one.kind === kind ? one.live_bytes : null));
   return {
     xs: snapshots.map(({ x }) => x),
-    xUnit: timeline.axis === "time" ? "seconds" : "bytes",
+    xUnit: timeline.axis === "time" ? "seconds" : timeline.axis,
     format: bytes,
     marks: shown ? [{ x: shown.x, label: "Shown below" }] : [],
     lines: [
@@ -90,7 +97,7 @@ function Life({ id, timeline }: { id: string; timeline: Timeline }): JSX.Element
       <a
         class="plain"
         download={`massif.out.${id.slice(0, 8)}`}
-        href={apiUrl("export", { format: "massif", instance: id, axis: timeline.axis })}
+        href={apiUrl("export", { format: "massif", instance: id, axis: axisOf(timeline) })}
       >
         Massif file
       </a>
