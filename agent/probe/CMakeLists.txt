@@ -3,8 +3,8 @@ set(include_dir ${PROJECT_SOURCE_DIR}/agent/include)
 # The parts that hold no hook, and so can be tested in any program.
 hf_guest_module(probe SOURCES heap_table.c key_map.c lifetimes.c live_table.c lock.c sampler.c PUBLIC hf_ledger_guest hf_unwind_guest)
 
-add_library(libheapfleet SHARED complain.c hooks_c.c hooks_cxx.c hooks_jemalloc.c hooks_process.c instance.c launch.c
-            modules.c next.c record.c settings.c settings_names.c settings_uplink.c sites.c start.c work.c)
+add_library(libheapfleet SHARED complain.c dormant.c hooks_c.c hooks_cxx.c hooks_jemalloc.c hooks_process.c instance.c
+            launch.c modules.c next.c record.c settings.c settings_names.c settings_uplink.c sites.c start.c work.c)
 # The calls of heapfleet.h.
 target_sources(libheapfleet PRIVATE collector.c heap_record.c heaps.c label_table.c labels.c sites_labelled.c)
 # The allocator's statistics and free blocks.
@@ -19,6 +19,9 @@ target_compile_options(libheapfleet PRIVATE -O2 -fexceptions -fno-builtin-malloc
                                             -fno-builtin-realloc -fno-builtin-free)
 # Lazy binding would take the loader's locks, and kilobytes of stack, inside a hook.
 target_link_options(libheapfleet PRIVATE LINKER:-z,now,-z,nodelete,-z,defs,--gc-sections,--as-needed)
+# Waking a hook writes to the table of versions, so that shares no page with code.
+target_link_options(libheapfleet PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/dormant.map,-z,separate-code)
+set_target_properties(libheapfleet PROPERTIES LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/dormant.map)
 
 add_library(heapfleet_link_stub MODULE stub.c)
 set_target_properties(heapfleet_link_stub PROPERTIES OUTPUT_NAME heapfleet-link

@@ -48,7 +48,9 @@ hf_pause hf_pause_sampling(void);
 /* True if anything was allocated through the hooks meanwhile. */
 bool hf_resume_sampling(hf_pause pause);
 
-/* These look up what the host may call later, so that its first call takes no lock of the loader's. */
-void hf_hooks_resolve_cxx(void);
-void hf_hooks_resolve_jemalloc(void);
+/* These wake the hooks of dormant.h, and fail as that does. */
+bool hf_hooks_wake_cxx(void);
+bool hf_hooks_wake_jemalloc(void);
+
+/* Looks up what the host may call later, so that its first call takes no lock of the loader's. */
 void hf_hooks_resolve_process(void);

@@ -2,7 +2,6 @@
 
 #include <dlfcn.h>
 #include <errno.h>
-#include <link.h>
 #include <string.h>
 
 #include "probe/filter.h"
@@ -88,46 +87,9 @@ const char *hf_next_name(void) {
     return strncmp(file, "libc.so", 7) == 0 ? "glibc" : "";
 }
 
-/* The first call makes the message, and the second frees it. */
-static void *forget_error(void *found) {
+void *hf_next_find(const char *name) {
+    void *found = dlsym(RTLD_NEXT, name);
+    /* The first call makes the message, and the second frees it. */
     if (!found && dlerror()) dlerror();
-    return found;
-}
-
-void *hf_next_find(const char *name) { return forget_error(dlsym(RTLD_NEXT, name)); }
-
-void *hf_next_find_for(const char *library, const char *name) {
-    void *handle = library && *library ? forget_error(dlopen(library, RTLD_LAZY | RTLD_NOLOAD)) : NULL;
-    if (!handle) return NULL;
-    void *found = forget_error(dlsym(handle, name));
-    if (found && hf_in_same_module(found, hf_next_find_for)) found = NULL;
-    if (found) forget_error(dlopen(hf_module_name_at(found), RTLD_LAZY | RTLD_NOLOAD));
-    dlclose(handle);
-    return found;
-}
-
-typedef struct {
-    size_t to_skip;
-    char name[HF_LEDGER_MODULE_PATH_BYTES];
-} library_search;
-
-static int copy_name(struct dl_phdr_info *library, size_t size, void *context) {
-    (void)size;
-    library_search *search = context;
-    if (search->to_skip--) return 0;
-    const size_t length = strnlen(library->dlpi_name, sizeof search->name - 1);
-    memcpy(search->name, library->dlpi_name, length);
-    search->name[length] = '\0';
-    return 1;
-}
-
-/* One pass for each library, since dlopen inside dl_iterate_phdr would take the loader's locks in the wrong order. */
-void *hf_next_find_earliest(const char *name) {
-    void *found = NULL;
-    for (size_t place = 0; !found; place++) {
-        library_search search = {.to_skip = place};
-        if (!dl_iterate_phdr(copy_name, &search)) break;
-        found = hf_next_find_for(search.name, name);
-    }
     return found;
 }

@@ -34,12 +34,6 @@ const char *hf_next_name(void);
 /* The next definition of a function that there may be none of. It leaves nothing for dlerror, but may allocate. */
 void *hf_next_find(const char *name);
 
-/* The definition that a library which is loaded, perhaps privately, would get if there were no probe; or NULL. If there
- * is one, the library that holds it is never unloaded. */
-void *hf_next_find_for(const char *library, const char *name);
-/* The same, for the library that was loaded first of those that would get one. */
-void *hf_next_find_earliest(const char *name);
-
 /* Blocks of the arena are in hf_filter, so their frees leave the fast path. */
 bool hf_arena_holds(const void *block);
 /* As realloc, into a block of hf_next. */

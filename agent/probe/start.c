@@ -24,13 +24,19 @@ static _Atomic probe_state state;
 /* The process's seed when this thread's was drawn from it. */
 static HF_THREAD_LOCAL uint64_t seeded_from;
 
+/* Before the first sample, so that no free of one goes unseen. */
+static hf_status wake_hooks(hf_error *error) {
+    if (hf_hooks_wake_cxx() && hf_hooks_wake_jemalloc()) return HF_OK;
+    return hf_fail(error, HF_ERR_IO, "cannot hook the allocator's own functions: mprotect: %s", strerrordesc_np(errno));
+}
+
 static HF_NOINLINE void start(void) {
     probe_state unstarted = UNSTARTED;
     /* The environment is not there until libc has been initialised. */
     if (!hf_next_resolve() || !environ || !atomic_compare_exchange_strong(&state, &unstarted, STARTING)) return;
     const int host_errno = errno;
     static hf_error error;
-    if (hf_settings_load(&error) || (hf_settings.is_on && hf_instance_create(&error)))
+    if (hf_settings_load(&error) || (hf_settings.is_on && (wake_hooks(&error) || hf_instance_create(&error))))
         hf_complain_once(error.message, "the agent is off");
     if (hf_self) {
         hf_complain_note_stderr();
@@ -110,8 +116,6 @@ HF_EXPORT const char *__asan_default_options(void) { return "verify_asan_link_or
 __attribute__((constructor)) static void begin(void) {
     const int host_errno = errno;
     if (state == UNSTARTED) start();
-    hf_hooks_resolve_cxx();
-    hf_hooks_resolve_jemalloc();
     hf_hooks_resolve_process();
     if (state == ON) {
         pthread_atfork(NULL, NULL, begin_child);

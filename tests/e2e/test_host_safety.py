@@ -148,6 +148,50 @@ def test_a_c_host_with_a_cxx_plugin(probed, sample_bytes, plugin):
     assert str(HOSTS / plugin) in ledger.modules
 
 
+# jemalloc's thread-local data needs more room than the loader keeps for plugins.
+ROOM_FOR_JEMALLOC = {"GLIBC_TUNABLES": "glibc.rtld.optional_static_tls=16384"}
+
+
+@pytest.mark.parametrize(
+    "preloaded, plugins",
+    [
+        ([], ["weak"]),
+        (["weak"], []),
+        (["tcmalloc"], ["weak", "jemalloc", "cxx"]),
+        ([], ["jemalloc", "weak"]),
+        ([], ["weak", "jemalloc"]),
+        ([], ["own_new", "static_cxx"]),
+        ([], ["static_cxx", "own_new"]),
+    ],
+    ids=lambda names: "+".join(names),
+)
+def test_libraries_get_the_allocator_that_they_would_without_the_agent(probed, preloaded, plugins):
+    command = [HOST, "private_plugins", *(HOSTS / f"lib{name}_plugin.so" for name in plugins)]
+    libraries = [HOSTS / f"lib{name}_plugin.so" if name == "weak" else f"lib{name}.so.4" for name in preloaded]
+    native, profiled = (
+        probed.run(*command, env=probed.env(preload=probe + libraries, sample_bytes=1) | ROOM_FOR_JEMALLOC)
+        for probe in ([], [PROBE])
+    )
+    assert (profiled.returncode, profiled.stdout) == (native.returncode, native.stdout) and native.returncode == 0
+    assert probed.ledger().total("live") < BIG
+
+
+@pytest.mark.parametrize("early", [True, False], ids=["bound_before_the_probe_starts", "loaded_later"])
+def test_weak_references_to_the_hosts_jemalloc_are_counted(probed, early):
+    plugin = HOSTS / "libweak_plugin.so"
+    preload = [PROBE, "libjemalloc.so.2", *[plugin] * early]
+    assert probed.unharmed(HOST, "private_plugins", plugin, preload=preload, sample_bytes=1).stdout == "0 0 0\n" * 3
+    ledger = probed.ledger()
+    assert ledger.sites("allocated")["plugin_run"] == 2 * ((1 << 20) + 2 * BIG)
+    assert ledger.sites("live")["plugin_run"] == 0
+
+
+def test_an_allocator_that_cannot_be_hooked_turns_the_agent_off(probed):
+    preload = [PROBE, "libjemalloc.so.2", HOSTS / "libno_mprotect.so"]
+    complaint = "mprotect: Permission denied; the agent is off"
+    probed.unharmed(HOST, "private_plugins", HOSTS / "libweak_plugin.so", preload=preload, complaint=complaint)
+
+
 @both_modes
 @pytest.mark.parametrize(
     "scenario, cut",

@@ -1,5 +1,6 @@
 """What the probe costs and needs."""
 
+import math
 import platform
 import re
 import subprocess
@@ -8,7 +9,7 @@ import pytest
 
 from support import BUILD, PROBE, ROOT, callgrind, environment
 from support.hosts import Program
-from support.ledgers import NEVER
+from support.ledgers import BIG, HOST, NEVER
 
 pytestmark = pytest.mark.probe_only
 
@@ -34,6 +35,13 @@ def test_instructions_in_the_headers_calls(probed, calls, budget):
     assert 20 < callgrind.count(program, probed.env(preload=()), "--toggle-collect=repeat")[0] / count <= budget
 
 
+def test_the_manual_gives_the_ledgers_size(probed):
+    probed.unharmed(HOST, "ending", "exit", sample_bytes=BIG)
+    [file] = [path.stat() for path in probed.spool.glob("*.ledger")]
+    told = re.search(r"A sparse file of (\d+) MiB, of which under (\d+) KiB", (ROOT / "docs/agent.md").read_text())
+    assert math.ceil(file.st_size / 2**20) == int(told[1]) and file.st_blocks * 512 < int(told[2]) << 10
+
+
 def test_it_needs_only_libc_and_libm():
     dynamic = subprocess.check_output(["readelf", "--dynamic", PROBE], text=True)
     assert {name for name in re.findall(r"NEEDED.*\[(.*)\]", dynamic) if "ld-linux" not in name} == {
@@ -46,11 +54,12 @@ def test_it_exports_only_hooks_and_the_header():
     listing = subprocess.check_output(
         ["nm", "-D", "--extern-only", "--defined-only", "--just-symbols", PROBE], text=True
     ).split()
-    operators = {name for name in listing if re.match("_Z(nw|na|dl|da)", name)}
-    assert len(operators) == 20
-    assert set(listing) - operators == {
+    dormant = {name.split("@")[0] for name in listing if re.fullmatch(r"\w+@HEAPFLEET_DORMANT", name)}
+    operators = {name for name in dormant if re.match("_Z(nw|na|dl|da)", name)}
+    assert len(operators) == 20 and dormant - operators == {"mallocx", "rallocx", "xallocx", "dallocx", "sdallocx"}
+    assert {name for name in listing if "HEAPFLEET_" not in name} == {
         *"malloc calloc realloc reallocarray free aligned_alloc memalign posix_memalign valloc pvalloc".split(),
-        *"mallocx rallocx xallocx dallocx sdallocx dlclose chroot setuid seteuid setreuid setresuid".split(),
+        *"dlclose chroot setuid seteuid setreuid setresuid".split(),
         "__asan_default_options",
         *re.findall(r"^HF_API .*?(hf_\w+)\(", (ROOT / "agent/include/heapfleet.h").read_text(), re.MULTILINE),
     }

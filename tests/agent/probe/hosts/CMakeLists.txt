@@ -11,6 +11,11 @@ add_library(cxx_plugin MODULE cxx_plugin.cc)
 add_library(static_cxx_plugin MODULE cxx_plugin.cc)
 target_link_options(static_cxx_plugin PRIVATE -static-libstdc++)
 add_library(own_new_plugin MODULE own_new_plugin.cc)
+add_library(jemalloc_plugin MODULE jemalloc_plugin.c)
+target_link_libraries(jemalloc_plugin PRIVATE jemalloc)
+add_library(weak_plugin MODULE weak_plugin.c)
+target_link_options(weak_plugin PRIVATE LINKER:-z,relro,-z,now)
+add_library(no_mprotect MODULE no_mprotect.c)
 add_library(early MODULE early.c)
 add_library(stepping_clock MODULE stepping_clock.c)
 
@@ -35,4 +40,4 @@ set_target_properties(memory_host PROPERTIES ENABLE_EXPORTS ON)
 
 add_custom_target(probe_hosts DEPENDS host linked_host entry_points first_plugin second_plugin cxx_plugin
                                       static_cxx_plugin own_new_plugin early stepping_clock ledger_dump libheapfleet
-                                      memory_host)
+                                      memory_host jemalloc_plugin weak_plugin no_mprotect)

@@ -45,8 +45,19 @@ SCENARIO(cxx_plugin) {
     int (*run)(size_t) = dlsym(plugin, "plugin_run");
     CHECK(run(BIG));
     dlclose(plugin);
-    /* One that holds the operators in use has to stay. */
-    if (strstr(args[0], "libcxx_plugin")) CHECK(!dlopen(args[0], RTLD_NOW | RTLD_NOLOAD));
+    puts(dlopen(args[0], RTLD_NOW | RTLD_NOLOAD) ? "kept" : "unloaded");
+}
+
+/* Each has a scope of its own, and is run again once all are loaded. */
+SCENARIO(private_plugins) {
+    for (int round = 0; round < 2; round++) {
+        for (char **path = args; *path; path++) {
+            void *plugin = dlopen(*path, RTLD_LAZY);
+            CHECK(plugin);
+            int (*run)(size_t) = dlsym(plugin, "plugin_run");
+            CHECK(run(BIG));
+        }
+    }
 }
 
 static void allocate(void) { keep(called_back(BIG)); }

@@ -18,6 +18,7 @@ void operator delete(void *block) noexcept {
 void operator delete(void *block, std::size_t) noexcept { operator delete(block); }
 
 extern "C" __attribute__((visibility("default"))) int plugin_run(std::size_t size) {
+    blocks_made = 0;
     char *volatile block = new char[size - header_bytes];
     delete[] block;
     std::string text;
