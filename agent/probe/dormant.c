@@ -57,16 +57,17 @@ static uintptr_t dynamic_value(const module *in, ElfW(Sxword) tag) {
     return 0;
 }
 
-/* For a table that exists. The loader adds the bias to these in place, unless the section is read-only. */
+/* The loader adds the bias to these in place, unless the section is read-only. */
 static void *dynamic_table(const module *in, ElfW(Sxword) tag) {
     const uintptr_t value = dynamic_value(in, tag);
-    return (void *)(value < in->dlpi_addr ? value + in->dlpi_addr : value);
+    return (void *)(value && value < in->dlpi_addr ? value + in->dlpi_addr : value);
 }
 
 /* In the probe, takes the hidden version off a hook's symbol. */
 static bool reveal(const module *probe, const hf_dormant_hook *hook) {
     const ElfW(Sym) *symbols = dynamic_table(probe, DT_SYMTAB);
     ElfW(Versym) *version = dynamic_table(probe, DT_VERSYM);
+    if (!symbols || !version) return false;
     for (; probe->dlpi_addr + symbols->st_value != (uintptr_t)hook->function; symbols++) version++;
     if (!protect(probe, version, PROT_WRITE)) return false;
     *version = VER_NDX_GLOBAL;
@@ -78,7 +79,7 @@ static bool rebind(const module *in, const hook_list *list, ElfW(Sxword) table_t
     const ElfW(Rela) *relocations = dynamic_table(in, table_tag);
     const ElfW(Sym) *symbols = dynamic_table(in, DT_SYMTAB);
     const char *names = dynamic_table(in, DT_STRTAB);
-    const size_t count = dynamic_value(in, size_tag) / sizeof *relocations;
+    const size_t count = relocations && symbols && names ? dynamic_value(in, size_tag) / sizeof *relocations : 0;
     for (size_t r = 0; r < count; r++) {
         const size_t symbol = ELF64_R_SYM(relocations[r].r_info);
         void *_Atomic *slot = (void *)(in->dlpi_addr + relocations[r].r_offset);
