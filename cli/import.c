@@ -6,6 +6,7 @@
 #include "cli/follow/follow.h"
 #include "cli/table.h"
 #include "formats/import.h"
+#include "formats/parts.h"
 #include "present/fields.h"
 
 static const int64_t DEFAULT_INTERVAL_NS = 10 * HF_NS_PER_S, MIN_INTERVAL_NS = 100 * HF_NS_PER_MS;
@@ -15,7 +16,7 @@ typedef struct {
     hf_import_options options;
 } destination;
 
-static json_t *describe(const char *path, const hf_import *import, const hf_ack *ack) {
+static json_t *describe(const char *path, const hf_import *import, bool is_duplicate) {
     const hf_push *push = &import->reading.push;
     char id[2 * HF_INSTANCE_ID_BYTES + 1];
     for (size_t i = 0; i < HF_INSTANCE_ID_BYTES; i++) g_snprintf(id + 2 * i, 3, "%02x", push->identity.instance_id[i]);
@@ -27,8 +28,12 @@ static json_t *describe(const char *path, const hf_import *import, const hf_ack 
         "instance", id,
         "summary", import->reading.summary,
         "bad_lines", (json_int_t)push->loss.bad_calls,
-        "duplicate", ack->result == HF_ACK_DUPLICATE);
+        "duplicate", is_duplicate);
     // clang-format on
+}
+
+static hf_status send_part(hf_ack *out, void *client, const hf_push *push, hf_error *error) {
+    return hf_client_push(out, client, push, error);
 }
 
 static hf_status import_file(json_t **out, const destination *to, const char *path, hf_error *error) {
@@ -37,11 +42,11 @@ static hf_status import_file(json_t **out, const destination *to, const char *pa
     hf_file_complaints bad;
     hf_file_complaints_init(&bad, path);
     hf_import import;
-    hf_ack ack;
+    bool is_duplicate;
     hf_status status = hf_import_read(&import, file, &to->options, &bad.complaints, error);
     if (file != stdin) fclose(file);
-    if (!status) status = hf_client_push(&ack, to->client, &import.reading.push, error);
-    if (!status) *out = describe(path, &import, &ack);
+    if (!status) status = hf_reading_send(&is_duplicate, &import.reading, send_part, to->client, error);
+    if (!status) *out = describe(path, &import, is_duplicate);
     hf_import_fini(&import);
     return status;
 }

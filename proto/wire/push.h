@@ -19,8 +19,11 @@
 
 enum { HF_PROTOCOL_VERSION = 1 };
 enum { HF_STACK_TRUNCATED = 1, HF_STACK_OVERFLOW = 2 };
-/* In `lacks`, beside the metrics: the file is a moment or a part of a process's life, however exact. */
-enum { HF_LACKS_WHOLE_RUN = 32 };
+/* In `lacks`, beside the metrics. */
+enum {
+    HF_LACKS_WHOLE_RUN = 32,       /* The file is a moment or a part of a process's life, however exact. */
+    HF_LACKS_ALL_UNTIL_FINAL = 64, /* The file comes in several pushes, and counts only when all have come. */
+};
 /* Also there: its timeline has only one axis, and is whole as sent. With the last, `traffic_bytes` are instructions. */
 enum { HF_LACKS_AGES = 256, HF_LACKS_TRAFFIC = 512, HF_COUNTS_INSTRUCTIONS = 1024 };
 

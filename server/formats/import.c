@@ -4,16 +4,18 @@
 #include <stdlib.h>
 #include <xxhash.h>
 
+#include "base/clock.h"
 #include "formats/dhat.h"
 #include "formats/folded.h"
 #include "formats/heaptrack.h"
 #include "formats/massif_reader.h"
+#include "formats/mistaken.h"
 #include "formats/sgen.h"
 #include "wire/codec.h"
 
 /* In the order in which they are asked to recognize a file: the loosest signatures come last. */
 static const hf_reader *const READERS[] = {
-    &hf_reader_dhat, &hf_reader_massif, &hf_reader_heaptrack, &hf_reader_folded, &hf_reader_sgen,
+    &hf_reader_dhat, &hf_reader_massif, &hf_reader_heaptrack, &hf_reader_sgen, &hf_reader_folded,
 };
 
 static int by_name(const void *left, const void *right) {
@@ -72,8 +74,10 @@ static char *list_formats(void) {
 }
 
 hf_status hf_import_find_reader(const hf_reader **out, const char *name, hf_error *error) {
+    g_autofree char *lower = g_ascii_strdown(name, -1);
     for (size_t i = 0; i < G_N_ELEMENTS(READERS); i++) {
-        if (g_ascii_strcasecmp(READERS[i]->name, name) != 0) continue;
+        const char *const *aliases = READERS[i]->aliases;
+        if (strcmp(READERS[i]->name, lower) != 0 && !(aliases && g_strv_contains(aliases, lower))) continue;
         *out = READERS[i];
         return HF_OK;
     }
@@ -82,57 +86,92 @@ hf_status hf_import_find_reader(const hf_reader **out, const char *name, hf_erro
 }
 
 hf_status hf_import_set_metric(hf_import_options *options, const char *name, hf_error *error) {
-    static const char *const NAMES[] = {HF_METRIC_NAMES, "alloc_space", "", "inuse_space", "inuse_objects", "", "", "",
-                                        "inuse_bytes"};
-    for (size_t i = 0; *name && i < G_N_ELEMENTS(NAMES); i++) {
-        if (g_ascii_strcasecmp(NAMES[i], name) != 0) continue;
+    static const char *const OURS[] = {HF_METRIC_NAMES};
+    static const struct {
+        const char *name;
+        hf_metric metric;
+    } THEIRS[] = {{"alloc_space", HF_ALLOC_BYTES},
+                  {"inuse_space", HF_LIVE_BYTES},
+                  {"inuse_bytes", HF_LIVE_BYTES},
+                  {"inuse_objects", HF_LIVE_OBJECTS}};
+    for (size_t i = 0; i < G_N_ELEMENTS(THEIRS); i++)
+        if (g_ascii_strcasecmp(THEIRS[i].name, name) == 0) name = OURS[THEIRS[i].metric];
+    for (hf_metric metric = 0; metric < G_N_ELEMENTS(OURS); metric++) {
+        if (g_ascii_strcasecmp(OURS[metric], name) != 0) continue;
         options->has_metric = true;
-        options->metric = i % (HF_PEAK_BYTES + 1);
+        options->metric = metric;
         return HF_OK;
     }
-    return hf_fail(
-        error, HF_ERR_MALFORMED,
-        "there is no metric \"%.64s\"; there is: alloc_bytes, alloc_objects, live_bytes, live_objects, peak_bytes",
-        name);
+    return hf_fail(error, HF_ERR_MALFORMED, "the metric must be " HF_METRIC_LIST ", not \"%.64s\"", name);
+}
+
+hf_status hf_import_set_time(hf_import_options *options, int64_t time_ms, hf_error *error) {
+    enum { CLOCK_SLACK_MS = 5 * 60 * 1000 };
+    if (time_ms > hf_clock_unix_ms() + CLOCK_SLACK_MS)
+        return hf_fail(error, HF_ERR_MALFORMED, "the file's time is in the future");
+    options->time_ms = MAX(time_ms, 1);
+    return HF_OK;
 }
 
 static const hf_reader *recognize(const hf_input *input) {
     for (size_t i = 0; i < G_N_ELEMENTS(READERS); i++)
         if (READERS[i]->recognizes && READERS[i]->recognizes(input)) return READERS[i];
-    return &hf_reader_sgen; /* Its lines may lie anywhere among other output. */
+    return NULL;
 }
 
-static hf_status check_start(const hf_input *input, hf_error *error) {
+/* Folded stacks may all be of one frame, and Mono's lines may lie anywhere among other output. */
+static hf_status try_unmarked(hf_import *out, hf_input *input, hf_complaints *complaints, hf_error *error) {
+    const bool is_folded = out->reading.has_metric;
+    hf_complaints unheard = {0};
+    out->reader = is_folded ? &hf_reader_folded : &hf_reader_sgen;
+    hf_error why;
+    const hf_status status = out->reader->read(&out->reading, input, is_folded ? &unheard : complaints, &why);
+    if (!status && !unheard.count) return HF_OK;
+    if (status && !unheard.count && (status != HF_ERR_NOT_FOUND || complaints->count))
+        return hf_fail(error, status, "%s", why.message);
+    g_autofree char *names = list_formats();
+    return hf_fail(error, HF_ERR_NOT_FOUND,
+                   "its format is none that can be imported (%s): none has its mark in the first %d KiB", names,
+                   HF_INPUT_PIECE_BYTES >> 10);
+}
+
+static hf_status read_input(hf_import *out, hf_input *input, const hf_reader *given, hf_complaints *complaints,
+                            hf_error *error) {
     if (!input->size_bytes) return hf_fail(error, HF_ERR_MALFORMED, "it is empty");
-    if (input->size_bytes >= 4 && (!memcmp(input->data, "\x1f\x8b", 2) || !memcmp(input->data, "\x28\xb5\x2f\xfd", 4)))
-        return hf_fail(error, HF_ERR_MALFORMED, "it is compressed; unpack it first, or pipe it in as `-`");
-    return HF_OK;
+    const hf_reader *marked = recognize(input);
+    const char *mistake = hf_mistaken_for(input);
+    out->reader = given ? given : marked;
+    if (mistake && (!marked || marked == &hf_reader_folded))
+        return hf_fail(error, HF_ERR_MALFORMED, "it is %s", mistake);
+    if (!out->reader) return try_unmarked(out, input, complaints, error);
+    hf_error why;
+    const hf_status status = out->reader->read(&out->reading, input, complaints, &why);
+    if (!status) return HF_OK;
+    if (marked && marked != out->reader)
+        return hf_fail(error, status, "%s; its format seems to be %s, not %s", why.message, marked->name, given->name);
+    if (mistake) return hf_fail(error, status, "it is %s", mistake);
+    return hf_fail(error, status, "%s", why.message);
 }
 
 hf_status hf_import_read(hf_import *out, FILE *file, const hf_import_options *options, hf_complaints *complaints,
                          hf_error *error) {
-    const hf_reader *reader = options->reader;
     hf_reading *reading = &out->reading;
+    hf_push *push = &reading->push;
     hf_reading_init(reading, &options->identity);
     reading->has_metric = options->has_metric;
     reading->metric = options->metric;
-    g_autofree hf_input *input = g_new(hf_input, 1);
-    input->file = file;
-    hf_status status = hf_input_advance(input, error);
-    if (!status) status = check_start(input, error);
+    hf_input *input;
+    hf_status status = hf_input_open(&input, file, &options->watcher, error);
+    if (!status) status = read_input(out, input, options->reader, complaints, error);
+    /* A checksum comes last, and a reader may have stopped before it. */
+    while (!status && input->size_bytes) status = hf_input_advance(input, error);
+    hf_input_close(input);
     if (status) return status;
-
-    out->reader = reader ? reader : recognize(input);
-    hf_error why;
-    status = out->reader->read(reading, input, complaints, &why);
-    if (status == HF_ERR_NOT_FOUND && !reader && !complaints->count) {
-        g_autofree char *names = list_formats();
-        return hf_fail(error, status, "its format is none that can be imported (%s): %s", names, why.message);
-    }
-    if (status) return hf_fail(error, status, "%s", why.message);
-    reading->push.loss.bad_calls = complaints->count;
+    push->loss.bad_calls = complaints->count;
+    if (options->time_ms)
+        push->identity.start_unix_ns = MAX(options->time_ms * HF_NS_PER_MS - (int64_t)push->end_age_ns, HF_NS_PER_MS);
     g_autofree char *key = g_strdup_printf("%s %016" PRIx64, out->reader->name, reading->digest);
-    hf_import_derive_id(&reading->push.identity, key);
+    hf_import_derive_id(&push->identity, key);
     return HF_OK;
 }
 

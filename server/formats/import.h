@@ -24,10 +24,15 @@ typedef struct {
     const hf_reader *reader; /* NULL to choose by the content. */
     bool has_metric;
     hf_metric metric;
+    int64_t time_ms; /* When it was taken. Zero for the file's own word or, lacking that, now. */
+    hf_input_watcher watcher;
 } hf_import_options;
 
 /* By its name or by pprof's, in any letter case. */
 hf_status hf_import_set_metric(hf_import_options *options, const char *name, hf_error *error);
+
+/* HF_ERR_MALFORMED: it is in the future. */
+hf_status hf_import_set_time(hf_import_options *options, int64_t time_ms, hf_error *error);
 
 /* Call hf_import_fini on failure too. */
 hf_status hf_import_read(hf_import *out, FILE *file, const hf_import_options *options, hf_complaints *complaints,

@@ -1,14 +1,6 @@
 #include "formats/reader.h"
 
-#include <errno.h>
-
 #include "formats/site_table.h"
-
-hf_status hf_input_advance(hf_input *input, hf_error *error) {
-    input->size_bytes = fread(input->data, 1, HF_INPUT_PIECE_BYTES, input->file);
-    input->data[input->size_bytes] = '\0';
-    return ferror(input->file) ? hf_fail(error, HF_ERR_IO, "cannot read it: %s", g_strerror(errno)) : HF_OK;
-}
 
 void hf_reading_init(hf_reading *reading, const hf_identity *identity) {
     *reading = (hf_reading){

@@ -3,38 +3,27 @@
 #pragma once
 
 #include <glib.h>
-#include <stdio.h>
 
+#include "formats/input.h"
 #include "summary/metric.h"
 #include "wire/push.h"
 
 /* For `lacks`, of a source that tells nothing about allocations. */
 enum { HF_LACKS_ALL = 15 };
 
-enum { HF_INPUT_PIECE_BYTES = 64 << 10 };
-
-/* A file, read once from its start, and unpacked if it is gzip or zstd. `data` has the piece in hand and then a NUL.
- * Every piece but the last is full, and the one after the last is empty. */
-typedef struct {
-    FILE *file;
-    size_t size_bytes;
-    char data[HF_INPUT_PIECE_BYTES + 1];
-} hf_input;
-
-/* Reads the next piece. HF_ERR_IO. */
-hf_status hf_input_advance(hf_input *input, hf_error *error);
-
 /* Lines that were skipped, in a format where one bad line leaves the others true. */
 typedef struct {
-    void (*report)(void *context, uint64_t line, const char *why);
+    void (*report)(void *context, uint64_t line, const char *why); /* May be NULL. */
     void *context;
     uint64_t count; /* With the one being reported. */
 } hf_complaints;
 
 static inline void hf_complain(hf_complaints *complaints, uint64_t line, const char *why) {
     complaints->count++;
-    complaints->report(complaints->context, line, why);
+    if (complaints->report) complaints->report(complaints->context, line, why);
 }
+
+#define HF_METRIC_LIST "alloc_bytes, alloc_objects, live_bytes, live_objects or peak_bytes"
 
 typedef struct hf_site_table hf_site_table;
 
@@ -61,4 +50,5 @@ typedef struct {
     bool (*recognizes)(const hf_input *input);
     /* HF_ERR_NOT_FOUND: the file has nothing of this format. */
     hf_status (*read)(hf_reading *out, hf_input *input, hf_complaints *complaints, hf_error *error);
+    const char *const *aliases; /* Other names that users may give, up to a NULL. May be NULL. */
 } hf_reader;

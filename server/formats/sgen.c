@@ -105,4 +105,8 @@ static hf_status read_log(hf_reading *out, hf_input *input, hf_complaints *compl
     return HF_OK;
 }
 
-const hf_reader hf_reader_sgen = {"sgen", .read = read_log};
+static bool recognizes(const hf_input *input) {
+    return strstr(input->data, "GC_MINOR: ") || strstr(input->data, "GC_MAJOR: ");
+}
+
+const hf_reader hf_reader_sgen = {"sgen", recognizes, read_log, .aliases = (const char *const[]){"mono", NULL}};

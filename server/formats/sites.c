@@ -120,6 +120,28 @@ static void summarize(hf_reading *reading, unsigned metrics) {
     g_strlcpy(reading->summary, text->str, sizeof reading->summary);
 }
 
+static int largest_first(const void *left, const void *right) {
+    const double a = ((const hf_row *)left)->tally.bytes, b = ((const hf_row *)right)->tally.bytes;
+    return (a < b) - (a > b);
+}
+
+/* A peak replaces the one before it, so it cannot be sent in parts. */
+static void fit_peak(hf_reading *reading) {
+    hf_profile *peak = &reading->push.peak, kept = {0};
+    if (peak->count <= HF_MAX_PUSH_ROWS) return;
+    qsort(peak->rows, peak->count, sizeof *peak->rows, largest_first);
+    const uint64_t other = hf_site_table_other(reading->sites);
+    for (size_t i = 0; i < peak->count; i++) {
+        const hf_row *row = &peak->rows[i];
+        const bool fits = i + 1 < HF_MAX_PUSH_ROWS;
+        hf_tally_add(hf_profile_at(&kept, fits ? row->stack : other, fits ? row->size_class : HF_SIZE_CLASS_UNKNOWN),
+                     &row->tally);
+        reading->push.loss.overflow_samples += !fits;
+    }
+    hf_profile_fini(peak);
+    *peak = kept;
+}
+
 static hf_sketch_list list_of(hf_sketch *sketch) {
     return (hf_sketch_list){sketch->items, sketch->count, hf_sketch_floor(sketch)};
 }
@@ -127,6 +149,8 @@ static hf_sketch_list list_of(hf_sketch *sketch) {
 void hf_reading_finish(hf_reading *reading, const hf_source *source) {
     hf_site_table *table = reading->sites;
     hf_push *push = &reading->push;
+    reading->digest = digest_of(reading, source);
+    fit_peak(reading);
     push->stacks = (const hf_stack *)table->stacks->data;
     push->stack_count = table->stacks->len;
     push->sizes = list_of(&table->sizes);
@@ -138,6 +162,5 @@ void hf_reading_finish(hf_reading *reading, const hf_source *source) {
     if (source->allocator) push->identity.allocator = source->allocator;
     if (source->end_unix_ns > (int64_t)push->end_age_ns)
         push->identity.start_unix_ns = source->end_unix_ns - (int64_t)push->end_age_ns;
-    reading->digest = digest_of(reading, source);
     if (!*reading->summary) summarize(reading, source->metrics);
 }

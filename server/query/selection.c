@@ -74,8 +74,8 @@ static hf_status visit_instance(void *context, hf_instance *instance) {
     hf_status status = hf_view_identify(hf_query_view(selection->query), instance, s->error);
     if (status || hf_instance_until_ms(instance, hf_query_now_ms(selection->query)) <= range.from_ms) return status;
     const uint64_t row_mask = row_mask_of(s, &instance->identity);
-    bool matches;
-    status = test_matchers(&matches, s, NULL, instance, row_mask);
+    bool matches = progress->exited || !(instance->identity.lacks & HF_LACKS_ALL_UNTIL_FINAL);
+    if (matches) status = test_matchers(&matches, s, NULL, instance, row_mask);
     if (matches) add_instance(s, instance, row_mask);
     /* A release's roll-up can be narrowed in only one way. */
     if (!matches || row_mask != s->row_mask)

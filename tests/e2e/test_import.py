@@ -162,7 +162,7 @@ def test_no_line_counts_when_cut_and_no_damage_crashes(load):
     [
         ("", [], "gc.log: it is empty"),
         ("hello\n", [], "its format is none that can be imported ("),
-        (gzip.compress(LOG.encode(), mtime=0), [], "it is compressed"),
+        (gzip.compress(LOG.encode(), mtime=0)[:-9], [], "its gzip data is cut short"),
         ("GC_MINOR: soon\n", [], "it has no whole GC_MINOR or GC_MAJOR line"),
         (LOG, ["--format", "xml"], 'there is no format "xml"'),
         (LOG, ["--labels", "eu"], '"eu" is not NAME=VALUE'),
