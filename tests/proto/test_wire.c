@@ -10,8 +10,8 @@ static const hf_tally FREED = {2500, 25.25, 5e5, 50, 1, 0, 0}, SNAPPED = {900, 9
 
 static GByteArray *encode_example(void) {
     static const hf_frame FRAMES[] = {{"inner", "a.c", 3}, {"outer", "a.c", 9}};
-    static const hf_location NAMED = {"/bin/app", (const uint8_t *)"\1\2\3", 3, 0x1234, FRAMES, 2};
-    static const hf_location UNNAMED = {"/lib/libc.so.6", NULL, 0, 0x99, NULL, 0};
+    static const hf_location NAMED = {"/bin/app", (const uint8_t *)"\1\2\3", 3, 0x1234, FRAMES, 2, false};
+    static const hf_location UNNAMED = {"/lib/libc.so.6", NULL, 0, 0x99, NULL, 0, false};
     const hf_stack stack = {
         77, HF_STACK_TRUNCATED, (const hf_location *const[]){&NAMED, &UNNAMED}, 2, &(hf_label){"tenant", "acme"}, 1};
     hf_push push = {.identity = {.instance_id = {1, 2, 3},

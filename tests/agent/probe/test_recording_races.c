@@ -123,7 +123,10 @@ static void test_a_collector_can_report_while_a_stopped_thread_is_recording(void
     assert_int_equal(hf_self->file->counters.loss[HF_LOSS_BAD_CALLS], 0);
 }
 
-static void *try_twice(void *lock) { return hf_lock_take(lock) || hf_lock_take(lock) ? lock : NULL; }
+static void *try_twice(void *lock) {
+    if (hf_lock_take(lock)) return lock;
+    return hf_lock_take(lock) ? lock : NULL;
+}
 
 static void test_a_lock_that_is_never_released_hangs_nobody(void **state) {
     (void)state;

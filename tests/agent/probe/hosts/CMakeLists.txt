@@ -21,7 +21,7 @@ add_library(stepping_clock MODULE stepping_clock.c)
 
 # The tests link this themselves, with the flags that users are given.
 add_library(entry_points STATIC entry_points.cc)
-target_compile_options(entry_points PRIVATE -fsized-deallocation)
+target_compile_options(entry_points PRIVATE -std=gnu++17 -fsized-deallocation) # clang-tidy needs it spelled out.
 
 add_library(scenarios OBJECT code.c counting.c forks.c host.c surroundings.c threads.c)
 target_compile_definitions(scenarios PRIVATE FIRST_PLUGIN="$<TARGET_FILE:first_plugin>"

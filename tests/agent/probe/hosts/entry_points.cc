@@ -74,7 +74,7 @@ void *seed_by_mallocx(size_t size) { return mallocx(size, 0); }
         for (long i = 0; i < count; i++) {                                                                             \
             void *block = allocation;                                                                                  \
             CHECK(block && (uintptr_t)block % (alignment) == 0);                                                       \
-            if (i) release;                                                                                            \
+            if (i) (release);                                                                                          \
         }                                                                                                              \
         puts("by_" #name);                                                                                             \
     }

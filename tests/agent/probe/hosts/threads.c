@@ -12,7 +12,7 @@ enum { SLOTS = 64, ROUNDS = 50000 };
 
 SITE(passed_on)
 SITE(in_destructor)
-SITE(in_thread)
+SITE(in_thread) /* NOLINT(bugprone-signal-handler): see allocate_in_handler. */
 
 static void *_Atomic slots[SLOTS];
 
