@@ -95,5 +95,4 @@ static hf_status read_folded(hf_reading *out, hf_input *input, hf_complaints *co
     return HF_OK;
 }
 
-const hf_reader hf_reader_folded = {"folded", recognizes, read_folded,
-                                    .aliases = (const char *const[]){"collapsed", NULL}};
+const hf_reader hf_reader_folded = {"folded", recognizes, read_folded};

@@ -74,10 +74,11 @@ static char *list_formats(void) {
 }
 
 hf_status hf_import_find_reader(const hf_reader **out, const char *name, hf_error *error) {
-    g_autofree char *lower = g_ascii_strdown(name, -1);
+    static const char *const ALIASES[][2] = {{"collapsed", "folded"}, {"mono", "sgen"}};
+    for (size_t i = 0; i < G_N_ELEMENTS(ALIASES); i++)
+        if (g_ascii_strcasecmp(ALIASES[i][0], name) == 0) name = ALIASES[i][1];
     for (size_t i = 0; i < G_N_ELEMENTS(READERS); i++) {
-        const char *const *aliases = READERS[i]->aliases;
-        if (strcmp(READERS[i]->name, lower) != 0 && !(aliases && g_strv_contains(aliases, lower))) continue;
+        if (g_ascii_strcasecmp(READERS[i]->name, name) != 0) continue;
         *out = READERS[i];
         return HF_OK;
     }

@@ -50,5 +50,4 @@ typedef struct {
     bool (*recognizes)(const hf_input *input);
     /* HF_ERR_NOT_FOUND: the file has nothing of this format. */
     hf_status (*read)(hf_reading *out, hf_input *input, hf_complaints *complaints, hf_error *error);
-    const char *const *aliases; /* Other names that users may give, up to a NULL. May be NULL. */
 } hf_reader;

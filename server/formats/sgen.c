@@ -109,4 +109,4 @@ static bool recognizes(const hf_input *input) {
     return strstr(input->data, "GC_MINOR: ") || strstr(input->data, "GC_MAJOR: ");
 }
 
-const hf_reader hf_reader_sgen = {"sgen", recognizes, read_log, .aliases = (const char *const[]){"mono", NULL}};
+const hf_reader hf_reader_sgen = {"sgen", recognizes, read_log};
