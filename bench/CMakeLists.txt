@@ -1,9 +1,10 @@
 # The programs that bench/run measures. Without -fno-builtin the compiler would remove their allocations.
-foreach(program calls pairs stopwatch trickle)
+foreach(program calls forest pairs stopwatch trickle)
   add_executable(bench_${program} programs/${program}.c)
   target_compile_options(bench_${program} PRIVATE -O2 -fno-builtin)
   set_target_properties(bench_${program} PROPERTIES OUTPUT_NAME ${program})
 endforeach()
+target_compile_options(bench_forest PRIVATE -O0) # It would merge the functions, and jump between them.
 target_link_libraries(bench_calls PRIVATE hf_agent)
 target_link_libraries(bench_pairs PRIVATE Threads::Threads)
 

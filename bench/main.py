@@ -7,6 +7,7 @@ import re
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import dashboard
 import footprint
 import instructions
 import times
@@ -24,6 +25,7 @@ SECTIONS = {
     "redis": times.redis,
     "memory": footprint.memory,
     "fleet": footprint.fleet,
+    "dashboard": dashboard.dashboard,
 }
 
 

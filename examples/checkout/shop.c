@@ -14,7 +14,7 @@ enum { PRODUCT_COUNT = 1000, MAX_ITEMS = 40, LINE_BYTES = 64, AUDIT_BATCH = 250,
 typedef struct {
     unsigned price_cents;
     char name[32];
-    char description[4060];
+    char description[2012];
 } product;
 
 typedef struct item {

@@ -59,8 +59,8 @@ function stack(lines: Line[]): (number | null)[][] {
 function seriesOf(line: Line, plot: Plot): uPlot.Series {
   return {
     stroke: line.color,
-    fill: line.isLine ? undefined : `${line.color}99`,
-    width: line.isLine ? 1.75 : 1,
+    fill: line.isLine ? undefined : `${line.color}cc`,
+    width: line.isLine ? 1.75 : 0,
     points: { show: line.isDots === true || plot.xs.length === 1, size: line.isDots ? 7 : 5, fill: line.color },
     ...(line.isDots && { paths: () => null }),
   };

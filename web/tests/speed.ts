@@ -1,0 +1,33 @@
+/** `bench/run dashboard` runs this on $SPEED_PAGE, and reads the median of each step from $SPEED_OUTPUT. */
+import { writeFileSync } from "node:fs";
+
+import { test } from "@playwright/test";
+
+import { settled } from "./support/fixtures";
+
+const ROUNDS = 5;
+
+test("a service's page", async ({ browser }) => {
+  const times: Record<string, number[]> = {};
+  for (let round = 0; round < ROUNDS; round++) {
+    const page = await browser.newPage({ viewport: { width: 1440, height: 900 } });
+    const steps = {
+      open: async () => {
+        await page.goto(process.env.SPEED_PAGE ?? "", { waitUntil: "commit" });
+        await page.waitForFunction(() => document.querySelector(".flame rect"));
+      },
+      zoom: () => page.locator(".flame rect").nth(3).click({ force: true }),
+      search: () => page.evaluate(() => void (location.hash += "&search=branch_12")),
+      invert: () => page.getByRole("button", { name: "Inverted" }).click({ force: true }),
+    };
+    for (const [name, step] of Object.entries(steps)) {
+      const start = performance.now();
+      await step();
+      await settled(page);
+      (times[name] ??= []).push(performance.now() - start);
+    }
+    await page.close();
+  }
+  const medians = Object.entries(times).map(([name, all]) => [name, all.sort((a, b) => a - b)[ROUNDS >> 1]]);
+  writeFileSync(process.env.SPEED_OUTPUT ?? "", JSON.stringify(Object.fromEntries(medians)));
+});
