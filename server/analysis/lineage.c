@@ -208,11 +208,14 @@ static void link_inlined(tracer *t, const edge *e, int side) {
     link_functions(t, side == HF_BASE ? function : caller, side == HF_BASE ? caller : function, HF_KIN_MOVED);
 }
 
+/* GLib's hash may ignore the upper half. */
+static guint hash_edge(gconstpointer e) { return (guint)(((const edge *)e)->key * UINT64_C(0x9e3779b97f4a7c15) >> 32); }
+
 static void trace_reading(tracer *t, hf_reading reading) {
     for (int side = 0; side < HF_SIDE_COUNT; side++) t->evidence[side] = &t->sides[side].readings[reading];
     if (!t->evidence[HF_BASE]->witnesses->len || !t->evidence[HF_HEAD]->witnesses->len) return;
     for (int side = 0; side < HF_SIDE_COUNT; side++) t->samples_per_byte[side] = samples_per_byte(t->evidence[side]);
-    g_autoptr(GHashTable) edges = t->edges = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+    g_autoptr(GHashTable) edges = t->edges = g_hash_table_new_full(hash_edge, g_int64_equal, g_free, NULL);
     for (uint32_t function = 0; function < t->kin->len; function++) t->functions[function].main_edge = NULL;
     for (int side = 0; side < HF_SIDE_COUNT; side++) {
         hf_profile_clear(&t->classes[side]);

@@ -7,11 +7,17 @@ static const double FIRST_RAISED_SHARE = 1e-4;
 
 typedef const hf_call_stack *stack;
 
+/* A stack with its frame at the depth in hand, so that sorting need not visit the stack. */
+typedef struct {
+    const hf_site_frame *frame;
+    stack stack;
+} entry;
+
 /* The stacks that share a node. */
 typedef struct {
     hf_call_node node;
     double weight;
-    stack *stacks;
+    entry *entries;
     size_t count;
 } branch;
 
@@ -42,14 +48,16 @@ static uint64_t child_id(const grower *g, uint64_t parent_id, const hf_site_fram
     return XXH3_64bits_withSeed(name_hash, sizeof *name_hash, parent_id);
 }
 
-static int by_frame(gconstpointer left, gconstpointer right, gpointer context) {
-    const grower *g = context;
-    const hf_site_frame *a = frame_at(g, *(const stack *)left, g->depth);
-    const hf_site_frame *b = frame_at(g, *(const stack *)right, g->depth);
+static int compare_frames(const grower *g, const hf_site_frame *a, const hf_site_frame *b) {
+    if (a == b) return 0;
     if (!a || !b) return !a - !b;
     if (a->function != b->function) return a->function < b->function ? -1 : 1;
     if (!g->options.by_line) return 0;
     return a->line != b->line ? (a->line < b->line ? -1 : 1) : strcmp(a->file, b->file);
+}
+
+static int by_frame(gconstpointer left, gconstpointer right, gpointer context) {
+    return compare_frames(context, ((const entry *)left)->frame, ((const entry *)right)->frame);
 }
 
 static int largest_first(gconstpointer left, gconstpointer right) {
@@ -58,11 +66,11 @@ static int largest_first(gconstpointer left, gconstpointer right) {
 }
 
 /* Takes the first of the sorted stacks, and those that share its frame. The heaviest gives the node its line. */
-static branch take_branch(grower *g, stack *stacks, size_t count, uint64_t parent_id) {
-    branch b = {.node.depth = g->depth, .stacks = stacks};
-    stack heaviest = *stacks;
-    for (; b.count < count && by_frame(stacks, &stacks[b.count], g) == 0; b.count++) {
-        stack s = stacks[b.count];
+static branch take_branch(grower *g, entry *entries, size_t count, uint64_t parent_id) {
+    branch b = {.node.depth = g->depth, .entries = entries};
+    stack heaviest = entries->stack;
+    for (; b.count < count && by_frame(entries, &entries[b.count], g) == 0; b.count++) {
+        stack s = entries[b.count].stack;
         hf_tally_add(&b.node.total, &s->tally);
         b.node.base += s->base;
         b.weight += weight_of(g, s);
@@ -79,15 +87,20 @@ static branch take_branch(grower *g, stack *stacks, size_t count, uint64_t paren
 }
 
 static bool is_kept(grower *g, const branch *b) {
-    if (g->depth < g->zoom_depth) return by_frame(b->stacks, &g->zoomed, g) == 0;
+    if (g->depth < g->zoom_depth) return compare_frames(g, b->entries->frame, frame_at(g, g->zoomed, g->depth)) == 0;
     return b->weight > 0 && b->weight >= g->least_weight;
 }
 
-static void grow(grower *g, stack *stacks, size_t count, uint64_t parent_id) {
-    g_qsort_with_data(stacks, (gint)count, sizeof(stack), by_frame, g);
+static void grow(grower *g, entry *entries, size_t count, uint64_t parent_id) {
+    bool forks = false;
+    for (size_t i = 0; i < count; i++) {
+        entries[i].frame = frame_at(g, entries[i].stack, g->depth);
+        forks |= entries[i].frame != entries->frame;
+    }
+    if (forks) g_qsort_with_data(entries, (gint)count, sizeof *entries, by_frame, g);
     g_autoptr(GArray) branches = g_array_new(false, false, sizeof(branch));
-    for (size_t at = 0; at < count && frame_at(g, stacks[at], g->depth);) {
-        const branch b = take_branch(g, stacks + at, count - at, parent_id);
+    for (size_t at = 0; at < count && entries[at].frame;) {
+        const branch b = take_branch(g, entries + at, count - at, parent_id);
         if (is_kept(g, &b)) g_array_append_val(branches, b);
         at += b.count;
     }
@@ -96,22 +109,22 @@ static void grow(grower *g, stack *stacks, size_t count, uint64_t parent_id) {
     for (guint i = 0; i < branches->len && g->nodes->len <= HF_MAX_TREE_NODES; i++) {
         const branch *b = &g_array_index(branches, branch, i);
         g_array_append_val(g->nodes, b->node);
-        if (g->depth < HF_MAX_TREE_DEPTH) grow(g, b->stacks, b->count, b->node.id);
+        if (g->depth < HF_MAX_TREE_DEPTH) grow(g, b->entries, b->count, b->node.id);
     }
     g->depth--;
 }
 
 /* Gives the weight that shares are of. */
-static double find_zoom(grower *g, const stack *stacks, size_t count) {
+static double find_zoom(grower *g, const entry *entries, size_t count) {
     double whole = 0, zoomed = 0;
     for (size_t i = 0; i < count; i++) {
-        whole += weight_of(g, stacks[i]);
+        whole += weight_of(g, entries[i].stack);
         uint64_t id = 0;
-        for (uint32_t depth = 0; g->options.zoom && depth < MIN(stacks[i]->depth, HF_MAX_TREE_DEPTH); depth++) {
-            if ((id = child_id(g, id, frame_at(g, stacks[i], depth))) != g->options.zoom) continue;
-            g->zoomed = stacks[i];
+        for (uint32_t depth = 0; g->options.zoom && depth < MIN(entries[i].stack->depth, HF_MAX_TREE_DEPTH); depth++) {
+            if ((id = child_id(g, id, frame_at(g, entries[i].stack, depth))) != g->options.zoom) continue;
+            g->zoomed = entries[i].stack;
             g->zoom_depth = depth + 1;
-            zoomed += weight_of(g, stacks[i]);
+            zoomed += weight_of(g, entries[i].stack);
             break;
         }
     }
@@ -136,8 +149,8 @@ hf_status hf_call_stacks_read(GArray **out, hf_query *query, hf_sites *sites, co
 
 hf_status hf_call_tree_grow(hf_call_tree *out, hf_query *query, const GArray *stacks, hf_call_tree_options options,
                             hf_error *error) {
-    g_autofree stack *order = g_new(stack, stacks->len + 1);
-    for (guint i = 0; i < stacks->len; i++) order[i] = &g_array_index(stacks, hf_call_stack, i);
+    g_autofree entry *order = g_new(entry, stacks->len + 1);
+    for (guint i = 0; i < stacks->len; i++) order[i].stack = &g_array_index(stacks, hf_call_stack, i);
     g_autoptr(GArray) name_hashes = g_array_new(false, true, sizeof(uint64_t));
     GArray *nodes = hf_query_own(query, g_array_new(false, false, sizeof(hf_call_node)), (GDestroyNotify)g_array_unref);
     grower g = {options, name_hashes, .nodes = nodes};

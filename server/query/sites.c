@@ -17,16 +17,16 @@ typedef struct {
 
 /* The source frames at one return address, the innermost first. */
 typedef struct {
-    uint64_t id;
     size_t count;
     hf_site_frame frames[];
 } location;
 
 typedef struct {
-    uint64_t id;
     hf_site site;
     const hf_site_frame *frames[];
 } stack;
+
+_Static_assert(sizeof(gpointer) == sizeof(uint64_t), "ids are the keys of hash tables");
 
 struct hf_sites {
     hf_query *query;
@@ -34,7 +34,7 @@ struct hf_sites {
     GStrv more_wrappers;
     GArray *functions;
     GHashTable *function_numbers;   /* By the query's copy of the name; the number plus one. */
-    GHashTable *locations, *stacks; /* Sets, by the leading id. */
+    GHashTable *locations, *stacks; /* By id. */
     GPtrArray *frames;              /* Of the stack being read. */
 };
 
@@ -57,8 +57,8 @@ hf_sites *hf_sites_new(hf_query *query, const hf_site_options *options) {
                         .more_wrappers = g_strdupv((char **)options->more_wrappers),
                         .functions = g_array_new(false, false, sizeof(function)),
                         .function_numbers = g_hash_table_new(NULL, NULL),
-                        .locations = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL),
-                        .stacks = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL),
+                        .locations = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+                        .stacks = g_hash_table_new_full(NULL, NULL, NULL, g_free),
                         .frames = g_ptr_array_new()};
     return hf_query_own(query, sites, free_sites);
 }
@@ -88,13 +88,12 @@ static hf_site_frame make_unnamed_frame(hf_sites *sites, const hf_location *stor
 }
 
 static hf_status get_location(const location **out, hf_sites *sites, uint64_t id, hf_error *error) {
-    if ((*out = g_hash_table_lookup(sites->locations, &id))) return HF_OK;
+    if ((*out = g_hash_table_lookup(sites->locations, GSIZE_TO_POINTER(id)))) return HF_OK;
     hf_stored_location stored;
     const hf_status status = hf_view_location(&stored, hf_query_view(sites->query), id, error);
     if (status) return status;
     const size_t count = MAX(stored.location.frame_count, 1);
     location *made = g_malloc(sizeof *made + count * sizeof *made->frames);
-    made->id = id;
     made->count = count;
     if (!stored.location.frame_count) made->frames[0] = make_unnamed_frame(sites, &stored.location);
     for (size_t i = 0; i < stored.location.frame_count; i++) {
@@ -104,7 +103,7 @@ static hf_status get_location(const location **out, hf_sites *sites, uint64_t id
         made->frames[i].file = frame->file;
         made->frames[i].line = frame->line;
     }
-    g_hash_table_add(sites->locations, made);
+    g_hash_table_insert(sites->locations, GSIZE_TO_POINTER(id), made);
     *out = made;
     return HF_OK;
 }
@@ -163,7 +162,7 @@ static void add_placeholder(hf_sites *sites, const char *name, bool named) {
 }
 
 hf_status hf_sites_get(const hf_site **out, hf_sites *sites, uint64_t id, hf_error *error) {
-    stack *found = g_hash_table_lookup(sites->stacks, &id);
+    stack *found = g_hash_table_lookup(sites->stacks, GSIZE_TO_POINTER(id));
     if (!found) {
         hf_stored_stack stored;
         stored.flags = stored.label_count = 0;
@@ -178,13 +177,12 @@ hf_status hf_sites_get(const hf_site **out, hf_sites *sites, uint64_t id, hf_err
 
         const size_t depth = sites->frames->len - first;
         found = g_malloc(sizeof *found + depth * sizeof *found->frames);
-        found->id = id;
         found->site = (hf_site){found->frames, depth, stored.flags & HF_STACK_TRUNCATED, NULL, stored.label_count};
         if (stored.label_count)
             found->site.labels = hf_query_own(
                 sites->query, g_memdup2(stored.labels, stored.label_count * sizeof *stored.labels), g_free);
         memcpy(found->frames, sites->frames->pdata + first, depth * sizeof *found->frames);
-        g_hash_table_add(sites->stacks, found);
+        g_hash_table_insert(sites->stacks, GSIZE_TO_POINTER(id), found);
     }
     *out = &found->site;
     return HF_OK;

@@ -33,6 +33,7 @@ static gboolean same_stack(gconstpointer left, gconstpointer right) {
 typedef struct {
     hf_top_options options;
     GHashTable *index;
+    GPtrArray *by_function; /* Each function's latest row, which spares most look-ups. */
     GPtrArray *rows;
 } ranking;
 
@@ -41,23 +42,30 @@ static bool is_wanted(const hf_top_options *options, const char *function) {
            (!options->search || strcasestr(function, options->search));
 }
 
+static hf_top_row *row_of(ranking *r, const hf_site *site, const hf_site_frame *frame) {
+    if (frame->function >= r->by_function->len) g_ptr_array_set_size(r->by_function, (gint)frame->function + 1);
+    hf_top_row *row = r->by_function->pdata[frame->function];
+    if (row && (r->options.by == HF_BY_FUNCTION || (r->options.by == HF_BY_LINE && row->frame == frame))) return row;
+    const hf_top_row wanted = {.site = site, .frame = frame};
+    if (!(row = g_hash_table_lookup(r->index, &wanted))) {
+        g_hash_table_add(r->index, row = g_memdup2(&wanted, sizeof wanted));
+        if (is_wanted(&r->options, frame->name)) g_ptr_array_add(r->rows, row);
+    }
+    return r->by_function->pdata[frame->function] = row;
+}
+
 /* `number` tells stacks apart, and is never zero. */
 static void add_stack(ranking *r, const hf_site *site, const hf_tally *tally, size_t number) {
     const double value = hf_metric_value(r->options.metric, tally);
     for (size_t depth = 0; depth < (r->options.by == HF_BY_STACK ? 1 : site->depth); depth++) {
-        const hf_top_row wanted = {.site = site, .frame = site->frames[depth]};
-        hf_top_row *row = g_hash_table_lookup(r->index, &wanted);
-        if (!row) {
-            g_hash_table_add(r->index, row = g_memdup2(&wanted, sizeof wanted));
-            if (is_wanted(&r->options, row->frame->name)) g_ptr_array_add(r->rows, row);
-        }
+        hf_top_row *row = row_of(r, site, site->frames[depth]);
         if (row->last_stack == number) continue;
         row->last_stack = number;
         const bool had_self = !hf_tally_is_empty(&row->self), is_self = depth == 0;
         if (is_self == had_self ? value > row->heaviest : is_self) {
             row->heaviest = value;
             row->site = site;
-            row->frame = wanted.frame;
+            row->frame = site->frames[depth];
         }
         if (is_self) hf_tally_add(&row->self, tally);
         hf_tally_add(&row->total, tally);
@@ -82,7 +90,8 @@ hf_status hf_top_rank(hf_top *out, hf_query *query, hf_sites *sites, const hf_pr
     static const GHashFunc HASHES[] = {hash_function, hash_line, hash_stack};
     static const GEqualFunc EQUALS[] = {same_function, same_line, same_stack};
     GHashTable *index = g_hash_table_new_full(HASHES[options.by], EQUALS[options.by], g_free, NULL);
-    ranking r = {options, hf_query_own(query, index, (GDestroyNotify)g_hash_table_unref),
+    g_autoptr(GPtrArray) by_function = g_ptr_array_new();
+    ranking r = {options, hf_query_own(query, index, (GDestroyNotify)g_hash_table_unref), by_function,
                  hf_query_own(query, g_ptr_array_new(), (GDestroyNotify)g_ptr_array_unref)};
     hf_profile stacks = {0};
     for (size_t i = 0; i < profile->count; i++)

@@ -2,6 +2,7 @@
 
 #include <glib.h>
 #include <stdbool.h>
+#include <string.h>
 
 // clang-format off
 static const char *const ALLOCATORS[] = {
@@ -64,8 +65,10 @@ static const char *const CALLERS_OF_USER_CODE[] = {
 // clang-format on
 
 static bool matches_any(const char *const *patterns, const char *function) {
+    /* Compiling a pattern costs far more than ruling it out by its plain beginning. */
     for (; patterns && *patterns; patterns++)
-        if (g_pattern_match_simple(*patterns, function)) return true;
+        if (strncmp(*patterns, function, strcspn(*patterns, "*?")) == 0 && g_pattern_match_simple(*patterns, function))
+            return true;
     return false;
 }
 

@@ -78,7 +78,7 @@ export function Table({ headings, children }: { headings: string[]; children: Co
       <thead>
         <tr>
           {headings.map((heading) => (
-            <th key={heading} class={heading.startsWith(">") ? "number" : undefined}>
+            <th scope="col" key={heading} class={heading.startsWith(">") ? "number" : undefined}>
               {heading.replace(/^>/, "")}
             </th>
           ))}

@@ -43,9 +43,9 @@ export function FunctionTable({ top }: { top: Top }): JSX.Element {
       <table class="functions">
         <thead>
           <tr>
-            <th>Function</th>
+            <th scope="col">Function</th>
             {COLUMNS.map(([kind, unit]) => (
-              <th
+              <th scope="col"
                 key={kind + unit}
                 class="number"
                 aria-sort={kind === top.sort && top.metric.endsWith(unit) ? "descending" : undefined}

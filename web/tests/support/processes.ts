@@ -57,7 +57,8 @@ export class Server {
   }
 
   async stop(): Promise<void> {
-    if (this.child.exitCode === null && this.child.kill()) await once(this.child, "exit");
+    if (this.child.exitCode === null && this.child.signalCode === null && this.child.kill())
+      await once(this.child, "exit");
     rmSync(this.directory, { recursive: true, force: true });
   }
 }
