@@ -69,7 +69,9 @@ function SuspectCard({
             <dd>
               {suspect.instances} of {service}'s {plural(suspect.examined_instances, "instance")}, in release{" "}
               {suspect.versions.join(", ")}.{" "}
-              <a href={route.to("instance", { service, id: suspect.instance })}>Open the fastest</a>
+              <a class="unbroken" href={route.to("instance", { service, id: suspect.instance })}>
+                Open the fastest
+              </a>
             </dd>
             <dt>Memory limit</dt>
             <dd>

@@ -45,7 +45,8 @@ export function FunctionTable({ top }: { top: Top }): JSX.Element {
           <tr>
             <th scope="col">Function</th>
             {COLUMNS.map(([kind, unit]) => (
-              <th scope="col"
+              <th
+                scope="col"
                 key={kind + unit}
                 class="number"
                 aria-sort={kind === top.sort && top.metric.endsWith(unit) ? "descending" : undefined}
