@@ -8,6 +8,8 @@
 /* The last half of the readings' span is tried first, then the last quarter and eighth, for a leak that began late. */
 enum { WINDOWS = 3, SHORT_WINDOW_READINGS = 8 };
 enum { SLOPE_POINTS = 48 };
+/* Without the blocks' ages, a few readings cannot tell growth from a working set that comes and goes. */
+enum { AGELESS_READINGS = 6 };
 
 static const double MIN_WINDOW_S = 1;
 static const double MIN_DEVIATIONS = 3;
@@ -34,6 +36,10 @@ static size_t nearest(const double *ages_s, size_t last, double age_s) {
     return at;
 }
 
+/* Other tools' profiles may have no count of objects, and never have the blocks' ages. */
+static double count_blocks(const hf_tally *live) { return live->objects > 0 ? live->objects : live->samples; }
+static bool has_ages(const hf_tally *live) { return live->birth_byte_s > 0; }
+
 /* The sum of the live bytes' ages. It grows each second by as many bytes as stay. */
 static double byte_seconds(const window *w, size_t at) {
     return w->ages_s[at] * w->live[at].bytes - w->live[at].birth_byte_s;
@@ -43,20 +49,22 @@ static window open_window(const double *ages_s, const hf_tally *live, size_t las
     window w = {.ages_s = ages_s, .live = live, .first = nearest(ages_s, last, start_s), .last = last};
     w.seconds = ages_s[last] - ages_s[w.first];
     w.bytes = live[last].bytes - live[w.first].bytes;
-    w.grain_bytes = fmax(live[last].bytes_variance / live[last].bytes, live[last].bytes / live[last].objects);
+    w.grain_bytes = fmax(live[last].bytes_variance / live[last].bytes, live[last].bytes / count_blocks(&live[last]));
     w.staying_bytes = (byte_seconds(&w, last) - byte_seconds(&w, w.first)) / w.seconds;
     return w;
 }
 
-/* Samples that both readings hold cancel. Those of bytes that turn over are drawn afresh, and count twice. */
+/* Samples that both readings hold cancel. Those of bytes that turn over are drawn afresh, and count twice. Without
+ * ages, all may have turned over. */
 static double sampling_variance(const window *w) {
     const hf_tally *first = &w->live[w->first], *last = &w->live[w->last];
-    const double turning_bytes = fmin(first->bytes, fmax(0, (first->bytes + last->bytes) / 2 - w->staying_bytes));
+    const double staying_bytes = has_ages(last) ? w->staying_bytes : 0;
+    const double turning_bytes = fmin(first->bytes, fmax(0, (first->bytes + last->bytes) / 2 - staying_bytes));
     return last->bytes_variance / last->bytes * (w->bytes + 2 * turning_bytes);
 }
 
 static bool has_grown(const window *w) {
-    const double blocks = w->bytes * w->live[w->last].objects / w->live[w->last].bytes;
+    const double blocks = w->bytes * count_blocks(&w->live[w->last]) / w->live[w->last].bytes;
     return w->seconds >= MIN_WINDOW_S && blocks >= MIN_BLOCKS &&
            w->bytes >= MIN_DEVIATIONS * sqrt(sampling_variance(w));
 }
@@ -95,8 +103,7 @@ static bool has_stalled_lately(const window *w) {
 static bool was_born_early(const window *w) {
     const double mean_birth_s = (w->live[w->last].birth_byte_s - w->live[w->first].birth_byte_s) / w->bytes;
     const double deviation = sqrt(w->grain_bytes / w->bytes / 12);
-    return w->live[w->last].birth_byte_s > 0 &&
-           (mean_birth_s - w->ages_s[w->first]) / w->seconds + 2 * deviation < 0.375;
+    return has_ages(&w->live[w->last]) && (mean_birth_s - w->ages_s[w->first]) / w->seconds + 2 * deviation < 0.375;
 }
 
 /* Theil and Sen's median of slopes, from pairs at least a third of the window apart so that a staircase has one too.
@@ -131,7 +138,8 @@ static bool judge(hf_growth *out, const window *w) {
 }
 
 bool hf_leak_find(hf_growth *out, const double *ages_s, const hf_tally *live, size_t count) {
-    if (count < 2 || live[count - 1].bytes <= 0 || live[count - 1].objects <= 0) return false;
+    if (count < 2 || live[count - 1].bytes <= 0 || count_blocks(&live[count - 1]) <= 0) return false;
+    if (!has_ages(&live[count - 1]) && count < AGELESS_READINGS) return false;
     const size_t last = count - 1;
     /* The first reading closes a span too. */
     const double span_s = ages_s[last] - fmax(0, 2 * ages_s[0] - ages_s[1]);

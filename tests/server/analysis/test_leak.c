@@ -32,16 +32,19 @@ static double at_random(double birth, double lifetime, GRand *random) {
 typedef struct {
     double seconds;
     size_t readings;
+    bool is_ageless; /* As in other tools' profiles. */
 } life;
 
 /* 20 seconds at the default interval and at a short one, an hour, and 20 days. */
-static const life LIVES[] = {{20, 2}, {20, 20}, {20, 100}, {3600, 60}, {20 * 86400, 120}};
+static const life LIVES[] = {
+    {20, 2, false}, {20, 20, false}, {20, 100, false}, {3600, 60, false}, {20 * 86400, 120, false}};
+static const life AGELESS_LIVES[] = {{120, 8, true}, {3600, 60, true}};
 
 static void play(hf_tally *live, life span, source blocks, GRand *random) {
     const double pace = (blocks.until - blocks.from) / blocks.samples;
     for (double birth = blocks.from; (birth = at_random(birth, pace, random)) <= blocks.until;) {
         hf_tally sample = hf_tally_of_sample(BLOCK_BYTES, GAP_BYTES);
-        sample.birth_byte_s = sample.bytes * birth * span.seconds;
+        sample.birth_byte_s = span.is_ageless ? 0 : sample.bytes * birth * span.seconds;
         const double death = blocks.death(birth, blocks.setting, random);
         for (size_t i = (size_t)(birth * (double)span.readings); i < span.readings; i++) {
             if ((double)(i + 1) / (double)span.readings >= death) break;
@@ -138,6 +141,17 @@ static void test_a_sawtooth_is_not(void **state) {
     }
 }
 
+static void test_without_ages_a_leak_must_be_larger(void **state) {
+    (void)state;
+    for (const life *span = AGELESS_LIVES; span < AGELESS_LIVES + G_N_ELEMENTS(AGELESS_LIVES); span++) {
+        const score leak = TRIAL(*span, {0, 1, never, 0, 120}), filled = TRIAL(*span, {0, 0.8, never, 0, 600});
+        const score evicting = TRIAL(*span, {0, 1, at_random, 0.15, 1500});
+        const score buffer = TRIAL(*span, {0, 1, at_next_flush, 0.35, 600});
+        expect(span, leak.named, SEEDS * 95 / 100, SEEDS);
+        expect(span, filled.named + evicting.named + buffer.named, 0, SEEDS / 100);
+    }
+}
+
 static void test_instances_that_differ_widen_the_interval(void **state) {
     (void)state;
     hf_growth_sum sum = {0};
@@ -156,6 +170,7 @@ int main(void) {
         cmocka_unit_test(test_a_cache_that_filled_once_is_not),
         cmocka_unit_test(test_a_cache_that_evicts_is_not),
         cmocka_unit_test(test_a_sawtooth_is_not),
+        cmocka_unit_test(test_without_ages_a_leak_must_be_larger),
         cmocka_unit_test(test_instances_that_differ_widen_the_interval),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
