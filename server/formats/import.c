@@ -10,12 +10,13 @@
 #include "formats/heaptrack.h"
 #include "formats/massif_reader.h"
 #include "formats/mistaken.h"
+#include "formats/pprof_reader.h"
 #include "formats/sgen.h"
 #include "wire/codec.h"
 
 /* In the order in which they are asked to recognize a file: the loosest signatures come last. */
 static const hf_reader *const READERS[] = {
-    &hf_reader_dhat, &hf_reader_massif, &hf_reader_heaptrack, &hf_reader_sgen, &hf_reader_folded,
+    &hf_reader_pprof, &hf_reader_dhat, &hf_reader_massif, &hf_reader_heaptrack, &hf_reader_sgen, &hf_reader_folded,
 };
 
 static int by_name(const void *left, const void *right) {

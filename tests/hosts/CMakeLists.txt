@@ -9,6 +9,13 @@ add_custom_command(OUTPUT catalog_rs COMMAND ${RUSTC} -O -g ${CMAKE_CURRENT_SOUR
                    DEPENDS catalog.rs)
 add_custom_target(rust_host ALL DEPENDS catalog_rs)
 
+find_program(GO go REQUIRED)
+add_custom_command(OUTPUT profiles_go
+                   COMMAND ${CMAKE_COMMAND} -E env GOCACHE=${CMAKE_CURRENT_BINARY_DIR}/go-cache
+                           ${GO} build -o profiles_go ${CMAKE_CURRENT_SOURCE_DIR}/profiles.go
+                   DEPENDS profiles.go)
+add_custom_target(go_host ALL DEPENDS profiles_go)
+
 # One service in three builds. The last two rename a function and inline another, with and without debug information.
 foreach(build storefront storefront_refactored storefront_refactored_bare)
   add_executable(${build} storefront.c)

@@ -25,13 +25,19 @@ LARGE_BYTES = 8192
 
 
 @functools.cache
+def compile_schema(path):
+    """The classes of one of the project's .proto files."""
+    schema = ROOT / path
+    module = types.ModuleType(f"{schema.stem}_pb2")
+    with TemporaryDirectory() as directory:
+        subprocess.run(["protoc", f"-I{schema.parent}", f"--python_out={directory}", schema.name], check=True)
+        exec(Path(directory, f"{schema.stem}_pb2.py").read_text(), module.__dict__)
+    return module
+
+
 def messages():
     """The classes of heapfleet.proto: messages().Push, messages().Ack and the rest."""
-    module = types.ModuleType("heapfleet_pb2")
-    with TemporaryDirectory() as directory:
-        subprocess.run(["protoc", f"-I{ROOT}/proto/wire", f"--python_out={directory}", "heapfleet.proto"], check=True)
-        exec(Path(directory, "heapfleet_pb2.py").read_text(), module.__dict__)
-    return module
+    return compile_schema("proto/wire/heapfleet.proto")
 
 
 def size_class(size):
