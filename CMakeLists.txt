@@ -36,6 +36,7 @@ add_subdirectory(server/query)
 add_subdirectory(server/compare)
 add_subdirectory(server/formats)
 add_subdirectory(web)
+add_subdirectory(server/export)
 add_subdirectory(server/http)
 add_subdirectory(cli)
 

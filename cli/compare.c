@@ -157,11 +157,14 @@ const hf_option hf_verdict_options[] = {
     {"warmup", "DURATION", "Leave out each process's start (default: from the data)", .is_parameter = true},
     {0}};
 
-static const hf_option QUESTION_OPTIONS[] = {
+const hf_option hf_side_range_options[] = {
     {"base-from", "TIME", "now-1h, RFC 3339 or Unix seconds (default: the first data)", .is_parameter = true},
     {"base-to", "TIME", "The end of the base's range (default: now)", .is_parameter = true},
     {"head-from", "TIME", "The start of the head's range", .is_parameter = true},
     {"head-to", "TIME", "The end of the head's range", .is_parameter = true},
+    {0}};
+
+static const hf_option QUESTION_OPTIONS[] = {
     {"metric", "NAMES", "Judge these metrics, with commas between", .is_parameter = true, .is_list = true},
     {"budget", "FILE", .help = "Absolute limits, thresholds and accepted changes"},
     {0}};
@@ -194,8 +197,8 @@ const hf_command hf_command_compare = {
     "  heapfleet compare 'api{version=\"1.4\"}' 'api{version=\"1.5\"}'\n"
     "  heapfleet compare --wait 'api{tier!=\"canary\"}' 'api{tier=\"canary\"}'\n"
     "  heapfleet compare api api --base-to now-7d --head-from now-1h",
-    .options = HF_OPTIONS(QUESTION_OPTIONS, hf_verdict_options, hf_wrapper_options, WAIT_OPTIONS, OUTPUT_OPTIONS,
-                          hf_json_options, hf_client_options),
+    .options = HF_OPTIONS(hf_side_range_options, QUESTION_OPTIONS, hf_verdict_options, hf_wrapper_options, WAIT_OPTIONS,
+                          OUTPUT_OPTIONS, hf_json_options, hf_client_options),
     .min_operands = 2,
     .max_operands = 2,
     .run = run,

@@ -1,4 +1,4 @@
-/* What `compare` shares with `trend`. */
+/* What `compare` shares with `trend` and `export`. */
 #pragma once
 
 #include "cli/command.h"
@@ -8,3 +8,5 @@
 
 /* --per, --min-effect and --warmup. They are parameters. */
 extern const hf_option hf_verdict_options[];
+/* --base-from, --base-to, --head-from and --head-to. They are parameters. */
+extern const hf_option hf_side_range_options[];

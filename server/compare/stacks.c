@@ -1,13 +1,14 @@
 #include "compare/stacks.h"
 
-static hf_call_stack read_stack(const hf_comparison *c, const hf_calls *calls) {
+hf_call_stack hf_comparison_stack(const hf_comparison *c, uint64_t number) {
+    const hf_calls *calls = hf_catalog_stack(&c->study.catalog, number);
     hf_site_frame *frames = hf_query_own(c->study.query, g_new(hf_site_frame, calls->depth), g_free);
     const hf_site_frame **pointers = hf_query_own(c->study.query, g_new(const hf_site_frame *, calls->depth), g_free);
     for (size_t i = 0; i < calls->depth; i++) {
         const hf_call *call = &calls->calls[i];
         const uint32_t function = g_array_index(c->answer.kin, hf_kin, call->function).known_as;
-        frames[i] =
-            (hf_site_frame){function, hf_catalog_name(&c->study.catalog, function), call->file, call->line, "", true};
+        frames[i] = (hf_site_frame){
+            function, hf_catalog_name(&c->study.catalog, function), call->file, call->line, "", .named = true};
         pointers[i] = &frames[i];
     }
     return (hf_call_stack){.frames = pointers, .depth = calls->depth};
@@ -20,7 +21,7 @@ GArray *hf_comparison_stacks(const hf_comparison *c, hf_measure measure) {
         const hf_evidence *evidence = &c->study.sides[side].readings[hf_measure_reading(measure)];
         for (size_t i = 0; i < evidence->stacks.count; i++) {
             const hf_row *row = &evidence->stacks.rows[i];
-            hf_call_stack stack = read_stack(c, hf_catalog_stack(&c->study.catalog, row->stack));
+            hf_call_stack stack = hf_comparison_stack(c, row->stack);
             const double mean = hf_tally_amount(&row->tally, hf_measure_amount(measure)) / evidence->weight;
             *(side == HF_BASE ? &stack.base : &stack.tally.bytes) = mean;
             g_array_append_val(stacks, stack);

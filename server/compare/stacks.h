@@ -8,3 +8,5 @@
  * the base's `base`. A renamed function has its new name on both. There are none if the measure was not judged. The
  * query owns the result. */
 GArray *hf_comparison_stacks(const hf_comparison *comparison, hf_measure measure);
+/* Only the frames of one, by its number in the catalog. */
+hf_call_stack hf_comparison_stack(const hf_comparison *comparison, uint64_t number);

@@ -35,8 +35,14 @@ static hf_status run_route(hf_reply *out, hf_request *request, const hf_exchange
 }
 
 static hf_response failure(const hf_exchange *exchange, const hf_request *request, hf_status status, const char *why) {
-    if (!exchange->route->is_page || !exchange->wants_html) return hf_response_problem(code_of(status), "%s", why);
-    return (hf_response){code_of(status), HF_HTML, .body = g_string_free_to_bytes(hf_page_of_failure(request, why))};
+    if (exchange->route->is_page && exchange->wants_html)
+        return (hf_response){code_of(status), HF_HTML,
+                             .body = g_string_free_to_bytes(hf_page_of_failure(request, why))};
+    hf_response problem = hf_response_problem(code_of(status), "%s", why);
+    /* pprof prints only the status, unless the type has these words in it. Other clients ignore the parameter. */
+    problem.is_for_pprof = exchange->route->is_read_by_pprof && exchange->is_from_go;
+    if (problem.is_for_pprof) problem.content_type = "application/problem+json; shown-as=\"text/plain\"";
+    return problem;
 }
 
 hf_response hf_dispatch(const hf_exchange *exchange) {
@@ -50,9 +56,12 @@ hf_response hf_dispatch(const hf_exchange *exchange) {
     if (status)
         response = failure(exchange, &request, status, error.message);
     else if (reply.body)
-        response =
-            (hf_response){MHD_HTTP_OK, reply.content_type, .body = g_string_free_to_bytes(g_steal_pointer(&reply.body)),
-                          .is_immutable = reply.is_immutable, .runs_script = reply.runs_script};
+        response = (hf_response){MHD_HTTP_OK,
+                                 reply.content_type,
+                                 .body = g_string_free_to_bytes(g_steal_pointer(&reply.body)),
+                                 .is_immutable = reply.is_immutable,
+                                 .runs_script = reply.runs_script,
+                                 .download = reply.download};
     else
         response = hf_response_json(g_steal_pointer(&reply.json));
     json_decref(reply.json);

@@ -114,6 +114,7 @@ static hf_response check_headers(hf_exchange *exchange, const char *path, const 
         return hf_response_problem(MHD_HTTP_UNSUPPORTED_MEDIA_TYPE,
                                    "Content-Encoding %.80s is not supported; send the body as it is", encoding);
     exchange->wants_html = strstr(header(exchange, "Accept"), "text/html");
+    exchange->is_from_go = g_str_has_prefix(header(exchange, "User-Agent"), "Go-http-client/");
     exchange->max_body_bytes = is_push ? HF_MAX_PUSH_BYTES : posts ? MAX_FORM_BYTES : 0;
     if (g_ascii_strtoull(header(exchange, "Content-Length"), NULL, 10) > exchange->max_body_bytes)
         return too_large(exchange);

@@ -42,7 +42,7 @@ typedef struct {
     char *target; /* The path and the query, still encoded. */
     enum { HF_EXCHANGE_NEW, HF_EXCHANGE_REFUSED_EARLY, HF_EXCHANGE_READING, HF_EXCHANGE_READ } phase;
     const hf_route *route; /* NULL for a push. */
-    bool is_push, wants_html;
+    bool is_push, wants_html, is_from_go;
     GString *body; /* NULL once it has been refused. */
     size_t max_body_bytes, received_bytes;
     int64_t deadline_ns; /* For the body to arrive. */

@@ -61,6 +61,15 @@ hf_status hf_params_status(const hf_request *request, hf_error *error) {
     return request->status ? hf_fail(error, request->status, "%s", request->fault.message) : HF_OK;
 }
 
+void hf_params_allow_only(hf_request *request, const char *const *names, const char *what) {
+    GHashTableIter each;
+    gpointer name;
+    g_hash_table_iter_init(&each, request->values);
+    while (g_hash_table_iter_next(&each, &name, NULL))
+        if (hf_param_text(request, name, NULL) && !g_strv_contains(names, name))
+            fault(request, "`%s` does not apply to %s", (const char *)name, what);
+}
+
 const char *hf_param_text(const hf_request *request, const char *name, const char *fallback) {
     const char *text = g_hash_table_lookup(request->values, name);
     return text && *text ? text : fallback;

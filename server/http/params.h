@@ -39,6 +39,8 @@ void hf_request_parse(hf_request *request, const char *encoded, size_t size_byte
 
 /* HF_ERR_MALFORMED: a parameter was at fault. */
 hf_status hf_params_status(const hf_request *request, hf_error *error);
+/* Makes it a fault to give any but these, since the others do not apply to `what`. */
+void hf_params_allow_only(hf_request *request, const char *const *names, const char *what);
 
 const char *hf_param_text(const hf_request *request, const char *name, const char *fallback);
 /* Its absence is a fault, and gives "". */

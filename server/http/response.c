@@ -34,6 +34,13 @@ hf_response hf_response_problem(unsigned code, const char *format, ...) {
 
 static void release_body(void *body) { g_bytes_unref(body); }
 
+static void add_download(struct MHD_Response *reply, hf_download download) {
+    g_strcanon(download.name, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "._-", '_');
+    if (!g_ascii_isalnum(*download.name)) *download.name = '_'; /* Neither hidden nor an option. */
+    g_autofree char *value = g_strdup_printf("attachment; filename=\"%s\"", download.name);
+    MHD_add_response_header(reply, "Content-Disposition", value);
+}
+
 enum MHD_Result hf_response_queue(const hf_response *response, struct MHD_Connection *connection) {
     size_t size_bytes;
     void *data = (void *)g_bytes_get_data(response->body, &size_bytes);
@@ -47,6 +54,8 @@ enum MHD_Result hf_response_queue(const hf_response *response, struct MHD_Connec
                             response->is_immutable ? "max-age=31536000, immutable" : "no-store");
     if (g_str_has_prefix(response->content_type, "text/html"))
         MHD_add_response_header(reply, "Content-Security-Policy", hf_page_policy(response->runs_script));
+    if (*response->download.name) add_download(reply, response->download);
+    if (response->is_for_pprof) MHD_add_response_header(reply, "X-Go-Pprof", "1");
     if (response->allow) MHD_add_response_header(reply, "Allow", response->allow);
     if (response->code == MHD_HTTP_SERVICE_UNAVAILABLE) MHD_add_response_header(reply, "Retry-After", RETRY_AFTER_S);
     const enum MHD_Result result = MHD_queue_response(connection, response->code, reply);

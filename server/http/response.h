@@ -8,12 +8,20 @@
 
 #include "base/status.h"
 
+/* What a browser is to save a body as, or "". It may be any bytes; all but letters, digits and "._-" are sent as "_".
+ */
+typedef struct {
+    char name[128];
+} hf_download;
+
 typedef struct {
     unsigned code; /* Zero while there is no answer. */
     const char *content_type;
     GBytes *body;
     const char *allow; /* For 405. */
     bool is_immutable, runs_script;
+    bool is_for_pprof; /* pprof is to print the body of this failure. */
+    hf_download download;
 } hf_response;
 
 /* Takes over `json`. */

@@ -14,6 +14,7 @@
 
 #include "http/json.h"
 #include "http/params.h"
+#include "http/response.h"
 
 /* Set `json`, or `body` and `content_type`. The framework takes them over, on failure too. Neither may point into the
  * query, which ends before they are sent. */
@@ -23,6 +24,7 @@ typedef struct {
     const char *content_type; /* A constant. */
     bool is_immutable;        /* With a `body`: this URL always gives the same one. */
     bool runs_script;         /* With a `body`: it is the dashboard's page. */
+    hf_download download;     /* With a `body`. */
 } hf_reply;
 
 typedef struct {
@@ -31,8 +33,9 @@ typedef struct {
     /* A failure becomes problem details with the error's sentence. HF_ERR_MALFORMED, HF_ERR_MISMATCH and HF_ERR_LIMIT
      * give 400, HF_ERR_NOT_FOUND 404, HF_ERR_FULL 503, and the rest 500. */
     hf_status (*answer)(hf_reply *out, hf_request *request, hf_error *error);
-    bool takes_form;    /* The parameters may be too long for a URL, so they can also be POSTed as a form. */
-    bool is_page;       /* A failure is shown as a page to a client that asks for HTML. */
+    bool takes_form;       /* The parameters may be too long for a URL, so they can also be POSTed as a form. */
+    bool is_page;          /* A failure is shown as a page to a client that asks for HTML. */
+    bool is_read_by_pprof; /* A failure is sent to Go's client in a way that pprof shows. */
     bool without_store; /* It gets no query and runs on the network thread, so it answers however busy the workers are.
                          */
 } hf_route;

@@ -15,13 +15,22 @@ typedef struct {
     bool fold_unnamed;
 } hf_site_options;
 
+/* Where in its module a frame's code is; see hf_location. */
+typedef struct {
+    const uint8_t *build_id;
+    size_t build_id_bytes;
+    uint64_t offset;
+    bool is_file_offset;
+} hf_site_address;
+
 typedef struct {
     uint32_t function; /* Dense from 0, and equal just when `name` is. */
     const char *name;
-    const char *file;   /* Or "". */
-    uint32_t line;      /* Or 0. */
-    const char *module; /* The path of its executable or library, or "". */
-    bool named;         /* False for a frame without a symbol. */
+    const char *file;               /* Or "". */
+    uint32_t line;                  /* Or 0. */
+    const char *module;             /* The path of its executable or library, or "". */
+    bool named;                     /* False for a frame without a symbol. */
+    const hf_site_address *address; /* Or NULL. Frames that were inlined into one another share it. */
 } hf_site_frame;
 
 typedef struct {
@@ -31,6 +40,13 @@ typedef struct {
     const hf_label *labels; /* Its thread's, and `heap` unless that is malloc's. */
     size_t label_count;
 } hf_site;
+
+/* Whether the frame at `depth`, which is not the outermost, was inlined into the next. */
+static inline bool hf_site_is_inlined(const hf_site *site, size_t depth) {
+    const hf_site_frame *inner = site->frames[depth], *outer = site->frames[depth + 1];
+    /* One address's frames lie in order in one array. Recursion meets it again, but from its start. */
+    return inner->address && inner->address == outer->address && inner < outer;
+}
 
 /* Stands for the heap that forked children still hold of an ancestor that has exited. Its site is "[inherited]". */
 #define HF_STACK_INHERITED UINT64_C(0)

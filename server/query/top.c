@@ -113,3 +113,13 @@ hf_status hf_top_rank(hf_top *out, hf_query *query, hf_sites *sites, const hf_pr
                     total.bytes > 0 ? unnamed_bytes / total.bytes : 0};
     return status;
 }
+
+char *hf_top_row_name(const hf_top_row *row, hf_by by) {
+    const hf_site_frame *frame = row->frame;
+    if (by == HF_BY_LINE && *frame->file) return g_strdup_printf("%s %s:%u", frame->name, frame->file, frame->line);
+    if (by != HF_BY_STACK) return g_strdup(frame->name);
+    GString *folded = g_string_new(NULL);
+    for (size_t depth = row->site->depth; depth--;)
+        g_string_append(g_string_append(folded, row->site->frames[depth]->name), depth ? ";" : "");
+    return g_string_free(folded, false);
+}

@@ -39,3 +39,6 @@ typedef struct {
 /* The query owns the rows. */
 hf_status hf_top_rank(hf_top *out, hf_query *query, hf_sites *sites, const hf_profile *profile, hf_top_options options,
                       hf_error *error);
+
+/* "parse", "parse parse.c:12" or "main;parse", to release with g_free. */
+char *hf_top_row_name(const hf_top_row *row, hf_by by);

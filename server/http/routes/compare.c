@@ -164,17 +164,6 @@ static json_t *comparison_json(const hf_comparison *c, int64_t look) {
     return out;
 }
 
-static hf_status read_measures(unsigned *out, const hf_request *request, hf_error *error) {
-    g_auto(GStrv) names = g_strsplit(hf_param_text(request, "metric", ""), ",", 0);
-    hf_status status = HF_OK;
-    for (char **name = names; !status && *name; name++) {
-        hf_measure measure = 0;
-        status = hf_measure_parse(&measure, g_strstrip(*name), "`metric`", error);
-        *out |= hf_measure_bit(measure);
-    }
-    return status;
-}
-
 static hf_status answer(hf_reply *out, hf_request *request, hf_error *error) {
     hf_comparison_options options = hf_param_comparison(request);
     options.budget = hf_param_text(request, "budget", NULL);
@@ -182,7 +171,7 @@ static hf_status answer(hf_reply *out, hf_request *request, hf_error *error) {
     options.limit = (size_t)hf_param_integer(request, "limit", 1, MOST_ROWS, USUAL_ROWS);
     g_autoptr(hf_comparison) comparison = NULL;
     hf_status status = hf_params_status(request, error);
-    if (!status) status = read_measures(&options.measures, request, error);
+    if (!status) status = hf_param_measures(&options.measures, request, error);
     if (!status) status = hf_comparison_new(&comparison, request->query, &options, error);
     if (!status) out->json = comparison_json(comparison, options.look);
     return status;

@@ -18,6 +18,8 @@ double hf_param_min_effect(hf_request *request);
 
 /* Reads these and HF_STUDY_PARAMETERS. */
 hf_comparison_options hf_param_comparison(hf_request *request);
+/* Adds the measures that `metric` lists. HF_ERR_MALFORMED: it has an unknown one. */
+hf_status hf_param_measures(unsigned *out, const hf_request *request, hf_error *error);
 
 /* Sets `per`, `age_seconds`, `warmup_seconds` and `notes`. `measures` are those that were judged. */
 void hf_json_set_study(json_t *answer, const hf_study *study, unsigned measures);

@@ -20,6 +20,17 @@ hf_comparison_options hf_param_comparison(hf_request *request) {
     return options;
 }
 
+hf_status hf_param_measures(unsigned *out, const hf_request *request, hf_error *error) {
+    g_auto(GStrv) names = g_strsplit(hf_param_text(request, "metric", ""), ",", 0);
+    hf_status status = HF_OK;
+    for (char **name = names; !status && *name; name++) {
+        hf_measure measure = 0;
+        status = hf_measure_parse(&measure, g_strstrip(*name), "`metric`", error);
+        *out |= hf_measure_bit(measure);
+    }
+    return status;
+}
+
 void hf_json_set_study(json_t *answer, const hf_study *study, unsigned measures) {
     json_t *notes = json_array();
     for (guint i = 0; i < study->notes->len; i++) json_array_append_new(notes, hf_json_text(study->notes->pdata[i]));

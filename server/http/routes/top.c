@@ -13,16 +13,6 @@ enum { MAX_STACK_TEXT_BYTES = 64 << 20 };
 static const char *const METRICS[] = {HF_METRIC_NAMES, NULL}, *const ATS[] = {HF_AT_NAMES, NULL},
                          *const BYS[] = {HF_BY_NAMES, NULL}, *const SORTS[] = {"self", "total", NULL};
 
-static char *name_of(const hf_top_row *row, hf_by by) {
-    const hf_site_frame *frame = row->frame;
-    if (by == HF_BY_LINE && *frame->file) return g_strdup_printf("%s %s:%u", frame->name, frame->file, frame->line);
-    if (by != HF_BY_STACK) return g_strdup(frame->name);
-    GString *folded = g_string_new(NULL);
-    for (size_t depth = row->site->depth; depth--;)
-        g_string_append(g_string_append(folded, row->site->frames[depth]->name), depth ? ";" : "");
-    return g_string_free(folded, false);
-}
-
 static json_t *figures_json(const hf_tally *total, hf_metric metric, uint64_t sample_bytes) {
     const hf_interval interval = hf_metric_interval(metric, total, sample_bytes);
     return json_pack("{so so so}", "total", hf_json_amount(hf_metric_value(metric, total)), "low",
@@ -30,7 +20,7 @@ static json_t *figures_json(const hf_tally *total, hf_metric metric, uint64_t sa
 }
 
 static json_t *row_json(const hf_top_row *row, hf_top_options options, uint64_t sample_bytes) {
-    g_autofree char *name = name_of(row, options.by);
+    g_autofree char *name = hf_top_row_name(row, options.by);
     json_t *out = hf_json_frame(row->frame);
     json_object_set_new(out, "name", json_string(name));
     json_object_update_new(out, json_pack("{ss so}", "function", row->frame->name, "self",
