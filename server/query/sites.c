@@ -17,7 +17,6 @@ typedef struct {
 
 /* The source frames at one return address, the innermost first. */
 typedef struct {
-    uint64_t id;
     hf_site_address address;
     size_t count;
     hf_site_frame frames[];
@@ -105,11 +104,10 @@ static hf_status get_location(const location **out, hf_sites *sites, uint64_t id
         made->frames[i].file = frame->file;
         made->frames[i].line = frame->line;
     }
-    g_hash_table_insert(sites->locations, GSIZE_TO_POINTER(id), made);
     made->address = (hf_site_address){stored.location.build_id, stored.location.build_id_bytes, stored.location.offset,
                                       stored.location.is_file_offset};
     for (size_t i = 0; i < count; i++) made->frames[i].address = &made->address;
-    g_hash_table_add(sites->locations, made);
+    g_hash_table_insert(sites->locations, GSIZE_TO_POINTER(id), made);
     *out = made;
     return HF_OK;
 }
