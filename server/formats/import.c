@@ -8,6 +8,8 @@
 #include "formats/dhat.h"
 #include "formats/folded.h"
 #include "formats/heaptrack.h"
+#include "formats/jemalloc.h"
+#include "formats/legacy.h"
 #include "formats/massif_reader.h"
 #include "formats/mistaken.h"
 #include "formats/pprof_reader.h"
@@ -16,7 +18,8 @@
 
 /* In the order in which they are asked to recognize a file: the loosest signatures come last. */
 static const hf_reader *const READERS[] = {
-    &hf_reader_pprof, &hf_reader_dhat, &hf_reader_massif, &hf_reader_heaptrack, &hf_reader_sgen, &hf_reader_folded,
+    &hf_reader_pprof,    &hf_reader_dhat,   &hf_reader_massif, &hf_reader_heaptrack,
+    &hf_reader_jemalloc, &hf_reader_legacy, &hf_reader_sgen,   &hf_reader_folded,
 };
 
 static int by_name(const void *left, const void *right) {
@@ -75,7 +78,8 @@ static char *list_formats(void) {
 }
 
 hf_status hf_import_find_reader(const hf_reader **out, const char *name, hf_error *error) {
-    static const char *const ALIASES[][2] = {{"collapsed", "folded"}, {"mono", "sgen"}};
+    static const char *const ALIASES[][2] = {{"collapsed", "folded"},  {"mono", "sgen"},    {"heap_v2", "jemalloc"},
+                                             {"gperftools", "legacy"}, {"heapz", "legacy"}, {"legacy-heap", "legacy"}};
     for (size_t i = 0; i < G_N_ELEMENTS(ALIASES); i++)
         if (g_ascii_strcasecmp(ALIASES[i][0], name) == 0) name = ALIASES[i][1];
     for (size_t i = 0; i < G_N_ELEMENTS(READERS); i++) {

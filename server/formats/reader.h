@@ -33,6 +33,7 @@ typedef struct {
     char summary[128];    /* "28 minor and 5 major collections" */
     GPtrArray *owned;     /* What the push points to, for g_free. */
     hf_site_table *sites; /* See sites.h. */
+    GHashTable *inodes;   /* By path, of the files in its memory map. NULL stands for one that is not known. */
 
     /* What the user says that the values are, for a format that does not. */
     bool has_metric;

@@ -1,6 +1,5 @@
 #include "formats/site_table.h"
 
-#include "formats/sites.h"
 #include "wire/codec.h"
 
 /* What an entry costs beside its own bytes: its slot in a hash table and, for a stack, its rows. */
@@ -13,7 +12,8 @@ hf_site_table *hf_site_table_new(void) {
     hf_site_table *table = g_new0(hf_site_table, 1);
     table->bytes = g_string_chunk_new(64 << 10);
     table->texts = g_hash_table_new(g_str_hash, g_str_equal);
-    table->locations = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+    table->locations = g_ptr_array_new_with_free_func(g_free);
+    table->by_key = g_hash_table_new(g_int64_hash, g_int64_equal);
     table->stacks = g_array_new(false, false, sizeof(hf_stack));
     table->flags = g_hash_table_new(NULL, NULL);
     table->blocks = g_ptr_array_new_with_free_func(g_free);
@@ -23,7 +23,8 @@ hf_site_table *hf_site_table_new(void) {
 void hf_site_table_free(hf_site_table *table) {
     g_string_chunk_free(table->bytes);
     g_hash_table_unref(table->texts);
-    g_hash_table_unref(table->locations);
+    g_hash_table_unref(table->by_key);
+    g_ptr_array_unref(table->locations);
     g_array_unref(table->stacks);
     g_hash_table_unref(table->flags);
     g_ptr_array_unref(table->blocks);
@@ -57,9 +58,8 @@ static const void *keep_block(hf_site_table *table, const void *block, size_t si
 
 static const char *or_empty(const char *text) { return text ? text : ""; }
 
-const hf_location *hf_reading_locate(hf_reading *reading, const hf_location *location) {
-    hf_site_table *table = reading->sites;
-    hf_frame frames[HF_MAX_INLINE_DEPTH];
+/* Within the limits, with its frames in `frames`. */
+static hf_keyed_location bound(const hf_location *location, hf_frame frames[HF_MAX_INLINE_DEPTH]) {
     hf_location given = *location;
     given.module_path = or_empty(given.module_path);
     if (given.build_id_bytes > HF_MAX_BUILD_ID_BYTES) given.build_id_bytes = 0;
@@ -69,20 +69,53 @@ const hf_location *hf_reading_locate(hf_reading *reading, const hf_location *loc
         const hf_frame *frame = &location->frames[i];
         frames[i] = (hf_frame){or_empty(frame->function), or_empty(frame->file), frame->line};
     }
-    const uint64_t key = hf_location_key(&given);
-    hf_keyed_location *found = g_hash_table_lookup(table->locations, &key);
+    return (hf_keyed_location){hf_location_key(&given), given};
+}
+
+static void keep_parts(hf_site_table *table, hf_location *location, hf_frame *frames) {
+    for (size_t i = 0; i < location->frame_count; i++)
+        frames[i] = (hf_frame){keep_text(table, frames[i].function), keep_text(table, frames[i].file), frames[i].line};
+    location->frames = keep_block(table, frames, location->frame_count * sizeof *frames);
+    location->module_path = keep_text(table, location->module_path);
+    location->build_id = keep_block(table, location->build_id, location->build_id_bytes);
+}
+
+const hf_location *hf_reading_locate(hf_reading *reading, const hf_location *location) {
+    hf_site_table *table = reading->sites;
+    hf_frame frames[HF_MAX_INLINE_DEPTH];
+    hf_keyed_location given = bound(location, frames), *found = g_hash_table_lookup(table->by_key, &given.key);
     if (found) return &found->location;
     if (is_full(table)) return &NO_ROOM.location;
-
-    for (size_t i = 0; i < given.frame_count; i++)
-        frames[i] = (hf_frame){keep_text(table, frames[i].function), keep_text(table, frames[i].file), frames[i].line};
-    given.frames = keep_block(table, frames, given.frame_count * sizeof *frames);
-    given.module_path = keep_text(table, given.module_path);
-    given.build_id = keep_block(table, given.build_id, given.build_id_bytes);
-    found = g_memdup2(&(hf_keyed_location){key, given}, sizeof *found);
-    g_hash_table_add(table->locations, found);
+    keep_parts(table, &given.location, frames);
+    found = g_memdup2(&given, sizeof given);
+    g_ptr_array_add(table->locations, found);
+    g_hash_table_add(table->by_key, found);
     table->size_bytes += sizeof *found + ENTRY_BYTES;
     return &found->location;
+}
+
+GPtrArray *hf_reading_locations(const hf_reading *reading) {
+    const GPtrArray *keyed = reading->sites->locations;
+    GPtrArray *locations = g_ptr_array_sized_new(keyed->len);
+    for (guint i = 0; i < keyed->len; i++)
+        g_ptr_array_add(locations, &((hf_keyed_location *)keyed->pdata[i])->location);
+    return locations;
+}
+
+void hf_site_table_change_locations(hf_site_table *table, hf_relocate_fn change, void *context) {
+    g_hash_table_remove_all(table->by_key);
+    for (guint i = 0; i < table->locations->len; i++) {
+        hf_keyed_location *own = table->locations->pdata[i];
+        hf_frame frames[HF_MAX_INLINE_DEPTH];
+        hf_location location = own->location;
+        change(context, &location);
+        hf_keyed_location changed = bound(&location, frames);
+        if (changed.key != own->key) {
+            keep_parts(table, &changed.location, frames);
+            *own = changed;
+        }
+        g_hash_table_add(table->by_key, own);
+    }
 }
 
 const hf_location *hf_reading_locate_frame(hf_reading *reading, const char *function, const char *file, uint32_t line) {
@@ -114,6 +147,13 @@ uint64_t hf_site_table_other(hf_site_table *table) {
     return has_stack(table, other.key) ? other.key : keep_stack(table, other);
 }
 
+uint64_t hf_site_table_key_of(const hf_stack *stack) {
+    uint64_t keys[HF_MAX_STACK_DEPTH] = {0};
+    for (size_t i = 0; i < stack->depth; i++)
+        keys[i] = G_STRUCT_MEMBER(uint64_t, stack->locations[i], -(glong)offsetof(hf_keyed_location, location));
+    return hf_labelled_key(hf_stack_key(keys, stack->depth, stack->flags), stack->labels, stack->label_count);
+}
+
 uint64_t hf_reading_labelled_stack(hf_reading *reading, const hf_location *const *locations, size_t depth,
                                    const hf_label *labels, size_t label_count) {
     hf_site_table *table = reading->sites;
@@ -122,10 +162,7 @@ uint64_t hf_reading_labelled_stack(hf_reading *reading, const hf_location *const
                       .depth = MIN(depth, HF_MAX_STACK_DEPTH),
                       .labels = labels,
                       .label_count = MIN(label_count, HF_MAX_ROW_LABELS)};
-    uint64_t keys[HF_MAX_STACK_DEPTH] = {0};
-    for (size_t i = 0; i < stack.depth; i++)
-        keys[i] = G_STRUCT_MEMBER(uint64_t, locations[i], -(glong)offsetof(hf_keyed_location, location));
-    stack.key = hf_labelled_key(hf_stack_key(keys, stack.depth, stack.flags), labels, stack.label_count);
+    stack.key = hf_site_table_key_of(&stack);
     if (has_stack(table, stack.key)) return stack.key;
     return is_full(table) ? hf_site_table_other(table) : keep_stack(table, stack);
 }

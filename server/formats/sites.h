@@ -42,6 +42,14 @@ typedef struct {
 /* HF_ERR_MALFORMED: a value is negative, or takes a total past 2^60. The message has no place; the caller adds it. */
 hf_status hf_reading_add(hf_reading *reading, const hf_record *record, hf_error *error);
 
+/* Lets `change` rewrite each distinct location once, where a file explains its addresses only after using them. What it
+ * points the location to is copied before the next call. Keys of stacks from before are void. After
+ * hf_reading_finish it leaves the digest alone, so a file is one file with or without names. */
+typedef void (*hf_relocate_fn)(void *context, hf_location *location);
+void hf_reading_relocate(hf_reading *reading, hf_relocate_fn change, void *context);
+/* Every distinct location, in an array that the caller frees. */
+GPtrArray *hf_reading_locations(const hf_reading *reading);
+
 #define HF_HAS(metric) (1U << (metric))
 enum {
     HF_HAS_ALLOCATED = HF_HAS(HF_ALLOC_BYTES) | HF_HAS(HF_ALLOC_OBJECTS),

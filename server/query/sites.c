@@ -112,8 +112,14 @@ static hf_status get_location(const location **out, hf_sites *sites, uint64_t id
     return HF_OK;
 }
 
+/* Their own profilers' stacks start inside them, often without names. */
+static bool is_allocator_library(const char *module) {
+    return strstr(module, "/libjemalloc.so") || strstr(module, "/libtcmalloc");
+}
+
 static hf_role role_at(hf_sites *sites, size_t depth) {
     const hf_site_frame *frame = sites->frames->pdata[depth];
+    if (is_allocator_library(frame->module)) return HF_ROLE_ALLOCATOR;
     function *known = &g_array_index(sites->functions, function, frame->function);
     if (!known->has_role) known->role = hf_role_of(known->name, (const char *const *)sites->more_wrappers);
     known->has_role = true;

@@ -10,6 +10,10 @@ static const char *const ALLOCATORS[] = {
     "mallocx", "rallocx", "xallocx", "operator new", "operator new[]",
     "__libc_*alloc", "__libc_reallocarray", "__libc_memalign", "__GI___libc_*alloc", "__GI___libc_reallocarray",
     "je_*alloc", "je_*allocx", "tc_*alloc", "tc_new*", "mi_*alloc", "mi_*alloc_aligned", "mi_new*",
+    /* The stacks of jemalloc's and tcmalloc's own profilers start inside them. */
+    "prof_backtrace*", "prof_tctx_create", "prof_alloc_prep", "je_prof_*", "je_malloc_default", "malloc_default",
+    "_rjem_*", "imalloc", "imalloc_*", "irallocx_prof", "do_rallocx", "newImpl<*", "fallback_impl<*", "tcmalloc::*",
+    "MallocHook::*",
     NULL};
 
 /* Only the frames between a stack's leaf and its first other function are tested, so a library can be listed whole. */
