@@ -10,10 +10,13 @@ enum { WINDOWS = 3, SHORT_WINDOW_READINGS = 8 };
 enum { SLOPE_POINTS = 48 };
 /* Without the blocks' ages, a few readings cannot tell growth from a working set that comes and goes. */
 enum { AGELESS_READINGS = 6 };
+/* So many show the falls of any sawtooth whose period is 3% of the span or more. */
+enum { UNALIASED_READINGS = 36 };
 
 static const double MIN_WINDOW_S = 1;
 static const double MIN_DEVIATIONS = 3;
 static const double MIN_BLOCKS = 4;
+static const double MIN_RISE = 1.1, MIN_BLOCK_GROWTH = 2;
 /* What start-up held for a moment does not count as an earlier high. */
 static const double START_UP_SHARE = 0.1;
 /* A median of slopes through a random walk varies this much more than the line between its ends. */
@@ -137,6 +140,65 @@ static bool judge(hf_growth *out, const window *w) {
     return true;
 }
 
+/* The rest is for one block that grows, such as a vector. None of its old blocks stay, so its level must tell. */
+
+/* The first reading at or after a share of the span. */
+static size_t reading_at(const double *ages_s, size_t last, double span_s, double share) {
+    size_t at = last;
+    while (at && ages_s[at - 1] >= ages_s[last] - (1 - share) * span_s * (1 + 1e-9)) at--;
+    return at;
+}
+
+static bool is_above(const hf_tally *high, const hf_tally *low, double factor) {
+    return high->bytes > factor * low->bytes &&
+           high->bytes - low->bytes > MIN_DEVIATIONS * sqrt(high->bytes_variance + low->bytes_variance);
+}
+
+/* While it is copied, the old block is live beside the new, so a smaller fall means nothing. */
+static bool only_climbs(const hf_tally *live, size_t first, size_t late, size_t last) {
+    const hf_tally *high = &live[first];
+    for (size_t at = first; at <= last; at++) {
+        if (is_above(high, &live[at], 2)) return false;
+        if (live[at].bytes > high->bytes) high = &live[at];
+        if (at == late && !is_above(&live[last], high, MIN_RISE)) return false;
+    }
+    return true;
+}
+
+/* A buffer that is emptied between any two readings can seem to climb, as a wheel in a film seems to turn slowly. */
+static bool may_be_aliased(const window *w) {
+    if (w->last + 1 >= UNALIASED_READINGS) return false;
+    if (!has_ages(&w->live[w->last])) return true;
+    for (size_t at = w->first + 1; at <= w->last; at++)
+        if (w->live[at].birth_byte_s < w->ages_s[at - 1] * w->live[at].bytes) return false;
+    return true;
+}
+
+/* One that doubles stands still for the later half of its life so far, just as one that is full does. Only a step in
+ * the last fifth tells them apart. */
+static bool find_growing_block(hf_growth *out, const double *ages_s, const hf_tally *live, size_t last, double span_s) {
+    static const double MARKS[] = {0.1, 0.3, 0.6, 0.8};
+    size_t marks[4];
+    for (size_t i = 0; i < 4; i++) marks[i] = reading_at(ages_s, last, span_s, MARKS[i]);
+    const window w = open_window(ages_s, live, last, ages_s[marks[1]]);
+    const hf_tally *first = &live[w.first];
+    /* Samples, not objects: one sample of a small block stands for thousands. */
+    if (last + 1 < SHORT_WINDOW_READINGS || w.seconds < MIN_WINDOW_S ||
+        live[last].bytes * first->samples <= MIN_BLOCK_GROWTH * first->bytes * live[last].samples)
+        return false;
+    for (size_t i = 0; i < 2; i++)
+        if (live[marks[i + 1]].bytes <= MIN_RISE * live[marks[i]].bytes) return false;
+    if (!only_climbs(live, marks[0], marks[3], last) || may_be_aliased(&w)) return false;
+
+    double scatter, step_bytes = 0;
+    const double slope = fit_slope(&scatter, &w);
+    for (size_t at = w.first; at < last; at++) step_bytes = fmax(step_bytes, live[at + 1].bytes - live[at].bytes);
+    /* Either end of the window may lie anywhere on a step. */
+    const double variance = step_bytes * step_bytes / 6 + first->bytes_variance + live[last].bytes_variance;
+    if (slope > 0) *out = (hf_growth){slope, variance / (w.seconds * w.seconds), w.first};
+    return slope > 0;
+}
+
 bool hf_leak_find(hf_growth *out, const double *ages_s, const hf_tally *live, size_t count) {
     if (count < 2 || live[count - 1].bytes <= 0 || count_blocks(&live[count - 1]) <= 0) return false;
     if (!has_ages(&live[count - 1]) && count < AGELESS_READINGS) return false;
@@ -148,7 +210,7 @@ bool hf_leak_find(hf_growth *out, const double *ages_s, const hf_tally *live, si
         if (i && last - w.first < SHORT_WINDOW_READINGS) break;
         if (judge(out, &w)) return true;
     }
-    return false;
+    return find_growing_block(out, ages_s, live, last, span_s);
 }
 
 void hf_growth_add(hf_growth_sum *sum, const hf_growth *growth) {

@@ -69,6 +69,24 @@ def test_a_large_steady_heap_is_no_suspect_however_its_samples_fall(server):
     assert server.get("leaks")["suspects"] == []
 
 
+def test_a_vector_that_doubles_is_named_after_a_step_unless_it_is_full(server):
+    def vector(name, content):
+        size = 1 << (content - 1).bit_length()
+        return Row(f"main;{name}", size, 1, born=10 * size / 2 / MIB)
+
+    instance = Instance(server)
+    names, rows = {}, []
+    for push in range(1, 37):
+        gone, rows = rows, [vector("append", push * MIB), vector("fill", min(push, 17) * MIB)]
+        gone = [Row(old.stack, old.size, 0) for old, new in zip(gone, rows) if old.size != new.size]
+        instance.push(live=gone + rows)
+        if push in (32, 36):
+            names[push] = {suspect["name"]: suspect for suspect in server.get("leaks")["suspects"]}
+    assert not names[32] and list(names[36]) == ["append"]
+    suspect = names[36]["append"]
+    assert suspect["low"] < MIB / 10 < suspect["high"] and suspect["live_bytes"] == 64 * MIB
+
+
 def test_one_reading_is_too_little(server):
     play(server, 10, 1, MIB)
     assert "two readings" in server.get("leaks")["note"]

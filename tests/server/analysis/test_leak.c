@@ -152,6 +152,78 @@ static void test_without_ages_a_leak_must_be_larger(void **state) {
     }
 }
 
+/* One block, whose content grows steadily until `until` of the life, and is dropped every `period`. */
+typedef struct {
+    double factor; /* By which it grows when it is full. */
+    double until, period;
+    double spread; /* If not 0, its size only varies at random, by this much on a log scale. */
+} buffer;
+
+static const double FACTORS[] = {2, 1.5, 1.001};
+static const life BUFFER_LIVES[] = {{100, 10, false}, {20, 20, false},   {1920, 32, false},
+                                    {20, 100, false}, {3600, 60, false}, {20 * 86400, 120, false}};
+
+/* The content would come to between 64 and 128 MiB in the life, so the last step falls anywhere. */
+static score buffer_trial(life span, buffer block) {
+    score result = {0};
+    for (guint32 seed = 0; seed < SEEDS; seed++) {
+        g_autoptr(GRand) random = g_rand_new_with_seed(seed);
+        const double life_bytes = exp2(26 + (seed + 0.5) / SEEDS);
+        hf_tally live[MAX_READINGS], held = {0};
+        double ages_s[MAX_READINGS], birth = -1;
+        for (size_t i = 0; i < span.readings; i++) {
+            const double now = (double)(i + 1) / (double)span.readings;
+            const double phase = fmin(fmod(now, block.period), block.until), start = now - fmod(now, block.period);
+            double size = pow(block.factor, ceil(log(1 + phase * life_bytes) / log(block.factor)));
+            const double born = block.spread > 0 ? now : start + size / block.factor / life_bytes;
+            if (block.spread > 0) size = life_bytes * exp(block.spread * g_rand_double(random));
+            if (born != birth) {
+                held = hf_tally_of_sample((uint64_t)size, GAP_BYTES);
+                held.birth_byte_s = held.bytes * (birth = born) * span.seconds;
+                if (g_rand_double(random) * held.objects > 1) held = (hf_tally){0};
+            }
+            ages_s[i] = now * span.seconds;
+            live[i] = held;
+        }
+        hf_growth growth;
+        if (!hf_leak_find(&growth, ages_s, live, span.readings)) continue;
+        result.named++;
+        result.covered += fabs(growth.bytes_per_second - life_bytes / span.seconds) <= 1.96 * sqrt(growth.variance);
+    }
+    return result;
+}
+
+/* A step falls in the last fifth with a chance of log(1.25) / log(factor), less what a reading's delay takes. */
+static void test_a_block_that_grows_is_named_after_each_step(void **state) {
+    (void)state;
+    for (const life *span = BUFFER_LIVES; span < BUFFER_LIVES + G_N_ELEMENTS(BUFFER_LIVES); span++) {
+        const score doubling = buffer_trial(*span, (buffer){2, 1, 2, 0});
+        expect(span, doubling.named, SEEDS * 28 / 100, SEEDS * 34 / 100);
+        expect(span, doubling.covered, doubling.named * 95 / 100, SEEDS);
+        if (span->readings < 36) continue;
+        const score creeping = buffer_trial(*span, (buffer){1.001, 1, 2, 0});
+        expect(span, creeping.covered, SEEDS * 95 / 100, SEEDS);
+    }
+}
+
+static void test_a_block_that_filled_or_empties_or_varies_is_not(void **state) {
+    (void)state;
+    for (const life *span = BUFFER_LIVES; span < BUFFER_LIVES + G_N_ELEMENTS(BUFFER_LIVES); span++) {
+        int named = 0;
+        for (const double *factor = FACTORS; factor < FACTORS + G_N_ELEMENTS(FACTORS); factor++) {
+            for (int tenths = 2; tenths <= 8; tenths += 2)
+                named = MAX(named, buffer_trial(*span, (buffer){*factor, tenths / 10.0, 2, 0}).named);
+            for (int hundredths = 3; hundredths < 70; hundredths += 8)
+                named = MAX(named, buffer_trial(*span, (buffer){*factor, 1, hundredths / 100.0, 0}).named);
+            /* Just under the time between readings, where it seems to rise for the whole life. */
+            const double aliased = 1 / ((double)span->readings + 0.9);
+            if (aliased >= 0.03) named = MAX(named, buffer_trial(*span, (buffer){*factor, 1, aliased, 0}).named);
+            named = MAX(named, buffer_trial(*span, (buffer){2, 1, 2, *factor - 0.25}).named);
+        }
+        expect(span, named, 0, SEEDS / 100);
+    }
+}
+
 static void test_instances_that_differ_widen_the_interval(void **state) {
     (void)state;
     hf_growth_sum sum = {0};
@@ -171,6 +243,8 @@ int main(void) {
         cmocka_unit_test(test_a_cache_that_evicts_is_not),
         cmocka_unit_test(test_a_sawtooth_is_not),
         cmocka_unit_test(test_without_ages_a_leak_must_be_larger),
+        cmocka_unit_test(test_a_block_that_grows_is_named_after_each_step),
+        cmocka_unit_test(test_a_block_that_filled_or_empties_or_varies_is_not),
         cmocka_unit_test(test_instances_that_differ_widen_the_interval),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
