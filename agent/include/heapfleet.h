@@ -37,8 +37,7 @@ HF_API void hf_add_work(const char *unit, uint64_t count);
  *
  * `name` matches [a-zA-Z_][a-zA-Z0-9_]* in at most 64 bytes, and is not `heap` or one of the instance's labels. A
  * thread can have 7 labels at once, and a process 32 names. Past 1,024 values of a name or 8,192 in all, a new value
- * reads
- * "[other]". So does one of over 256 bytes, which is a bad call. */
+ * reads "[other]". So does one of over 256 bytes, which is a bad call. */
 HF_API void hf_set_label(const char *name, const char *value);
 
 /* Removes all of this thread's labels. */
@@ -54,7 +53,10 @@ typedef struct hf_saved_labels {
 HF_API void hf_save_labels(hf_saved_labels *out);
 HF_API void hf_restore_labels(const hf_saved_labels *saved);
 
-/* ---- Heaps other than malloc's ---- */
+/* ---- Heaps other than malloc's ----
+ *
+ * These and hf_report_free_blocks share a lock with malloc's samples. Do not call them while other threads are stopped
+ * at arbitrary points, as by a signal: one may hold it, and the call then waits two seconds and is dropped. */
 
 typedef struct hf_heap hf_heap;
 
