@@ -83,6 +83,9 @@ static void print_total(const char *prefix, const json_t *answer) {
     hf_print_line("%s%s allocated in %s%s%s%s", prefix, hf_format_bytes(bytes).text,
                   hf_count_of(round(hf_field_number(answer, "objects")), "object").text, *function ? " by " : "",
                   function, rounding_bytes > 0 ? rounding : "");
+    const double unsized_bytes = hf_field_number(answer, "unsized_bytes");
+    if (unsized_bytes > 0)
+        hf_print_line("That leaves out %s from files that tell no sizes", hf_format_bytes(unsized_bytes).text);
 }
 
 static void print(const json_t *answer) {

@@ -4,7 +4,7 @@
 #include "base/clock.h"
 #include "query/internal.h"
 #include "query/mixes.h"
-#include "query/selector.h"
+#include "query/rows.h"
 
 hf_free_space_study hf_free_space_begin(const hf_selection *selection, uint64_t large_bytes) {
     GHashTable *mixes =
@@ -23,12 +23,12 @@ static const char *selector_of(const hf_selection *selection, const hf_instance 
     g_autoptr(GString) selector = g_string_new("{");
     for (guint i = 0; i < selection->matchers->len; i++) {
         const hf_matcher *m = &g_array_index(selection->matchers, hf_matcher, i);
+        if (hf_matcher_names_malloc(m)) continue;
         add_matcher(selector, m->label, m->regex ? (m->negated ? "!~" : "=~") : (m->negated ? "!=" : "="), m->value);
     }
     add_matcher(selector, "service", "=", instance->identity.service);
     add_matcher(selector, "version", "=", instance->identity.version);
-    /* Naming malloc's heap would choose the same rows, but without the sketches. */
-    if (!g_str_equal(heap, HF_MALLOC_HEAP)) add_matcher(selector, HF_HEAP_LABEL, "=", heap);
+    add_matcher(selector, HF_HEAP_LABEL, "=", heap);
     return hf_query_text(selection->query, g_string_append_c(selector, '}')->str);
 }
 

@@ -63,6 +63,9 @@ static void find_replacements(GArray *collectors) {
 static hf_status find_collectors(gathering *g) {
     for (size_t i = 0; i < g->selection->count; i++) {
         const collector found = {g->selection->instances[i], INT64_MAX};
+        if (hf_rows_are_of_some_threads(g->selection->query, found.instance))
+            return hf_fail(g->error, HF_ERR_MISMATCH,
+                           "a collection stops a whole process: select without threads' labels");
         const hf_status status =
             scan(g, found.instance, (hf_range){0, g->selection->range.to_ms}, HF_LEVEL_DAY, stop_at_gc, NULL);
         if (status == HF_ERR_NOT_FOUND)

@@ -21,13 +21,13 @@ typedef struct {
     GPtrArray *found;
 } gathering;
 
-static const hf_selection *without_imports(const hf_selection *selection) {
+static const hf_selection *with_lifetimes(const hf_selection *selection) {
     hf_selection *live = hf_query_own(selection->query, g_memdup2(selection, sizeof *selection), g_free);
     live->instances = hf_query_own(selection->query, g_new(const hf_instance *, selection->count), g_free);
     live->count = 0;
     for (size_t i = 0; i < selection->count; i++) {
         const hf_instance *instance = selection->instances[i];
-        if (instance->identity.imported)
+        if (instance->identity.imported || hf_instance_lacks(instance, HF_ALLOC_BYTES))
             g_hash_table_add(live->partial_releases, GUINT_TO_POINTER(instance->release));
         else
             live->instances[live->count++] = instance;
@@ -125,7 +125,6 @@ static void rank(hf_lifetimes *out, GPtrArray *found) {
 hf_status hf_lifetimes_gather(const hf_lifetimes **out, const hf_selection *selection, hf_sites *sites,
                               const char *function, unsigned first_long_class, hf_error *error) {
     hf_query *query = selection->query;
-    selection = without_imports(selection);
     g_autoptr(GHashTable) by_name = g_hash_table_new(NULL, NULL);
     gathering g = {hf_query_own(query, g_new0(hf_lifetimes, 1), g_free),
                    sites,
@@ -134,6 +133,8 @@ hf_status hf_lifetimes_gather(const hf_lifetimes **out, const hf_selection *sele
                    .by_name = by_name,
                    .found =
                        hf_query_own(query, g_ptr_array_new_with_free_func(g_free), (GDestroyNotify)g_ptr_array_unref)};
+    hf_quality_add_blind(&g.out->quality, selection, HF_ALLOC_BYTES);
+    selection = with_lifetimes(selection);
     hf_status status = hf_fleet_scan(selection, HF_PART_ALLOCATED | HF_PART_FREED, add_block, &g, error);
     if (!status) status = add_instances(&g, selection, error);
     for (table which = 0; which < TABLE_COUNT; which++) {

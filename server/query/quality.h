@@ -18,3 +18,6 @@ typedef struct {
 void hf_quality_add_instance(hf_quality *quality, const hf_instance *instance, int64_t now_ms);
 /* Counts as warned the instances that hf_selection_having leaves out because their agent is blind. */
 void hf_quality_add_blind(hf_quality *quality, const hf_selection *selection, hf_metric metric);
+
+/* Why an answer is empty when it selected only such instances. */
+#define HF_BLIND_NOTE "no selected agent can see its host's allocations; `heapfleet instances` says why"

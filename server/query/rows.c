@@ -18,11 +18,18 @@ static void free_filter(void *owned) {
     g_free(owned);
 }
 
+bool hf_matcher_names_malloc(const hf_matcher *matcher) {
+    return !matcher->negated && strcmp(matcher->label, HF_HEAP_LABEL) == 0 &&
+           strcmp(matcher->value, HF_MALLOC_HEAP) == 0;
+}
+
 hf_row_filter *hf_row_filter_new(hf_query *query, const GArray *matchers, uint64_t mask, bool all_heaps) {
     hf_row_filter *filter = g_new(hf_row_filter, 1);
     *filter = (hf_row_filter){.query = query, .matchers = matchers, .mask = mask, .all_heaps = all_heaps};
     for (guint i = 0; i < matchers->len; i++)
         filter->all_heaps |= strcmp(g_array_index(matchers, hf_matcher, i).label, HF_HEAP_LABEL) == 0;
+    for (guint i = 0; i < matchers->len; i++)
+        filter->all_heaps &= !hf_matcher_names_malloc(&g_array_index(matchers, hf_matcher, i));
     return hf_query_own(query, filter, free_filter);
 }
 
@@ -61,16 +68,22 @@ bool hf_rows_are_narrowed(hf_query *query, const hf_instance *instance) {
     return filter && filter->mask;
 }
 
+/* Whether a matcher of `heap`, or one of another label, applies to the rows. */
+static bool applies(const hf_row_filter *filter, bool of_heap) {
+    for (guint i = 0; filter && i < filter->matchers->len; i++)
+        if (filter->mask >> i & 1 &&
+            (strcmp(g_array_index(filter->matchers, hf_matcher, i).label, HF_HEAP_LABEL) == 0) == of_heap)
+            return true;
+    return false;
+}
+
+bool hf_rows_are_of_some_threads(hf_query *query, const hf_instance *instance) {
+    return applies(hf_query_row_filter(query, instance), false);
+}
+
 bool hf_rows_may_be_of_other_heaps(hf_query *query, const hf_instance *instance) {
     const hf_row_filter *filter = hf_query_row_filter(query, instance);
-    bool names_heap = false;
-    for (guint i = 0; filter && i < filter->matchers->len; i++) {
-        const hf_matcher *matcher = &g_array_index(filter->matchers, hf_matcher, i);
-        if (!(filter->mask >> i & 1) || strcmp(matcher->label, HF_HEAP_LABEL) != 0) continue;
-        if (!matcher->negated && strcmp(matcher->value, HF_MALLOC_HEAP) == 0) return false;
-        names_heap = true;
-    }
-    return names_heap;
+    return applies(filter, true) && filter->all_heaps;
 }
 
 hf_status hf_rows_narrow(hf_profile *rows, hf_query *query, const hf_instance *instance, hf_error *error) {

@@ -5,9 +5,13 @@
 #pragma once
 
 #include "query/selection.h"
+#include "query/selector.h"
 #include "store/view.h"
 
 typedef struct hf_row_filter hf_row_filter;
+
+/* Such a matcher says what holds without one, so it narrows nothing. */
+bool hf_matcher_names_malloc(const hf_matcher *matcher);
 
 /* `matchers` is an array of hf_matcher that outlives the query's use, and `mask` has a bit for each that applies to
  * rows. The query owns the result. */
@@ -19,6 +23,8 @@ void hf_query_set_row_filter(hf_query *query, const hf_instance *instance, hf_ro
 
 /* Whether the instance's selector chose rows by a label, and so figures that know no labels do not apply. */
 bool hf_rows_are_narrowed(hf_query *query, const hf_instance *instance);
+/* The same, for a thread's label alone. */
+bool hf_rows_are_of_some_threads(hf_query *query, const hf_instance *instance);
 /* Whether it may have chosen another heap than malloc's, which is the only one that has a peak. */
 bool hf_rows_may_be_of_other_heaps(hf_query *query, const hf_instance *instance);
 /* Removes the rows that were not chosen. */

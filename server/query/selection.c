@@ -93,8 +93,9 @@ static hf_status visit_service(void *context, uint32_t service, const char *name
     s->row_mask = 0;
     for (guint i = 0; !status && i < s->selection->matchers->len; i++) {
         bool of_rows;
-        const char *label = g_array_index(s->selection->matchers, hf_matcher, i).label;
-        status = hf_view_has_row_label(&of_rows, view, service, label, s->error);
+        const hf_matcher *matcher = &g_array_index(s->selection->matchers, hf_matcher, i);
+        if (hf_matcher_names_malloc(matcher)) continue;
+        status = hf_view_has_row_label(&of_rows, view, service, matcher->label, s->error);
         s->row_mask |= (uint64_t)of_rows << i;
     }
     return status ? status : hf_view_each_instance(view, service, visit_instance, s, s->error);

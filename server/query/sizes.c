@@ -1,5 +1,6 @@
 #include "query/sizes.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -38,9 +39,13 @@ static hf_status fill_classes(hf_sizes *out, const hf_profile *rows, hf_sites *s
         const hf_site *site;
         const hf_status status = hf_sites_get(&site, sites, row->stack, error);
         if (status) return status;
-        if (row->size_class >= HF_SIZE_CLASS_COUNT || (function && strcmp(site->frames[0]->name, function) != 0))
+        if (function && strcmp(site->frames[0]->name, function) != 0) continue;
+        if (row->size_class >= HF_SIZE_CLASS_COUNT) {
+            out->unsized_bytes += row->tally.bytes;
             continue;
+        }
         hf_tally_add(&out->classes[row->size_class], &row->tally);
+        if (row->tally.usable_bytes < row->tally.bytes) out->classes[row->size_class].usable_bytes = NAN;
         out->quality.samples += row->tally.samples;
         bytes += row->tally.bytes;
         if (!site->frames[0]->named) unnamed_bytes += row->tally.bytes;

@@ -6,7 +6,8 @@
 #include "summary/size_class.h"
 
 typedef struct {
-    hf_tally classes[HF_SIZE_CLASS_COUNT];
+    hf_tally classes[HF_SIZE_CLASS_COUNT]; /* `usable_bytes` is NAN where some blocks did not tell theirs. */
+    double unsized_bytes;                  /* From files that tell no sizes. They are in nothing else here. */
     /* All hosts' sketches, merged and then cut. They know neither functions nor the labels of rows. */
     bool has_sketches;
     hf_sketch_list sizes, large_sizes;

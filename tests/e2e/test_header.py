@@ -232,6 +232,42 @@ def test_the_latest_scan_arrives_folded_and_again_at_the_end(rig):
     assert rig.loss() == {"bad_calls": 1}
 
 
+def test_gc_merges_the_scans_and_collections_of_real_hosts_and_compares_releases(rig):
+    """1,024 reports fold into 32 records of 32, and 64 into 32 of 2."""
+    minor = f"collection {MINOR} 0 2000000 500000 1000 - - 70 60"
+    starved = ["begin", "scan 512 9 10 0 8 5 7", "scan 512 1 10 3 2 1 0", "end"]
+    steady = ["begin", "scan 64 5 10 1 4 3 1", "end"]
+    rig.host(*starved, *steady, minor, version="1").end()
+    rig.host(*steady, *starved, minor, minor, "begin", "scan 1 1 1 0 1 1 1", version="2").kill()
+    rig.run("label tenant acme", "hold 1 100", *steady, "scan 1 1 1 0 1 1 1", minor, version="2")
+    head, base = (rig.profile(f'version="{version}"').select for version in "21")
+    answer = rig.server.get("gc", select=head, base=base)
+
+    def columns(side, *names):
+        return [tuple(record[name] for name in names) for record in side["scan"]["records"]]
+
+    counters = "copied_slots", "scanned_slots", "waits", "updates", "threads"
+    early, late = (32 * 9 + 10, 340, 2, 34, 6), (32 + 10, 340, 32 * 3 + 2, 34, 3)
+    assert columns(answer, *counters) == [early] * 16 + [late] * 16
+    assert columns(answer["base"], "copied_per_scanned", "waits_per_update", "scan_lists") == [(0.5, 1, 3)] * 32
+    assert columns(answer, "end_ms") == sorted(columns(answer, "end_ms"))
+    scans = [(side["scan"]["instances"], side["scan"]["starved_instances"]) for side in (answer, answer["base"])]
+    assert scans == [(2, 1), (1, 0)]
+    figures = [answer["minor"][name] for name in ("count", "pause_ms_total", "bridge_ms_total", "promoted_bytes")]
+    assert figures == [3, 6, 1.5, 3000] and answer["large_objects"]["peak_bytes"] == 70
+    assert answer["major_heap"]["after_bytes"] is None and answer["quality"]["loss"]["bad_calls"] == 1
+    shown = rig.server.cli("gc", head, "--base", base).stdout
+    assert "ran short of work on 1 of 2 instances" in shown and "The base's scanning" in shown
+    assert "without threads' labels" in rig.server.cli("gc", rig.profile('tenant="acme"').select, expect=2).stderr
+
+
+def test_a_scan_shows_without_any_collection(rig):
+    rig.run("begin", "scan 3 1 4 0 1 1 1", "end")
+    answer = rig.server.get("gc", select=rig.service)
+    assert answer["minor"]["count"] is None and answer["scan"]["records"][2]["copied_per_scanned"] == 0.25
+    assert "25%" in rig.server.cli("gc", rig.service).stdout
+
+
 BAD_CALLS = [
     *[f"label {name} x" for name in ["-", "", "9a", "a-b", "n" * 65, "heap", "service", "host", "region"]],
     *[f"heap {name}" for name in ["-", "", "malloc", "h" * 257]],

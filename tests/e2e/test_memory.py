@@ -162,6 +162,7 @@ def test_a_runtimes_blocks_meet_the_mix_of_its_own_heap(module_server):
     serve(module_server, "runtime", live=live, free_blocks=blocks("old", (50_000, 100)))
     model = module_server.get("memory", select="runtime")["fragmentation"]
     assert (model["heap"], model["share_of_free"]) == ("old", 1)
+    assert module_server.get("memory", select='runtime{heap="malloc"}')["fragmentation"]["heap"] == "old"
 
 
 @pytest.mark.parametrize("change", [{"bytes": [99]}, {"min_bytes": [200]}, {"count": [0]}, {"count": [1, 1]}])

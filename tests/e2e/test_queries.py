@@ -263,6 +263,30 @@ def test_threads_labels_and_heaps_select_rows(server):
     assert server.get("sizes", select='{tenant="a"}')["unlisted_bytes"] is None
 
 
+def test_naming_mallocs_heap_changes_no_answer(server):
+    rows = [Row("main;pool", 1000, usable=1024), Row("main;node", 1000, labels=(("heap", "arena"),))]
+    gauges = {"rss_bytes": MIB, "rss_anonymous_bytes": MIB}
+    Instance(server, start=T0).push(allocated=rows, live=rows, peak=rows[:1], gauges=gauges, final=True)
+    for route, key in ("sizes", "top_sizes"), ("memory", "parts"), ("timeline", "snapshots"), ("top", "rows"):
+        assert server.get(route, select='app{heap="malloc"}')[key] == server.get(route, select="app")[key] != []
+    assert server.get("top", select='app{heap="malloc"}', metric="peak_bytes")["total"] == 1000
+    assert server.get("top", select='app{heap="malloc",heap="arena"}')["total"] == 0
+
+
+def test_sizes_that_a_source_does_not_tell_are_null_or_set_apart(server):
+    arena = Row("main;node", 8, labels=(("heap", "arena"),))
+    push = (instance := Instance(server)).message(allocated=[Row("main;pool", 1, 10, usable=24), arena])
+    push.allocated.usable_bytes[1] = 0
+    instance.send(push)
+    assert [server.get("sizes", select=select)["rounding_bytes"] for select in ("app", '{heap=~".*"}')] == [230, None]
+
+    server.cli("import", "--service=folded", "--metric=alloc_bytes", "-", input="main;a 1000\nmain;b 500\n")
+    alone, mixed = server.get("sizes", select="folded"), server.get("sizes")
+    assert [alone[key] for key in ("bytes", "objects", "rounding_bytes", "unlisted_bytes")] == [None] * 4
+    assert "tell no sizes" in alone["note"] and (mixed["bytes"], mixed["unsized_bytes"]) == (10, 1500)
+    assert "leaves out 1.46 KiB" in server.cli("sizes").stdout
+
+
 def test_a_metric_that_a_source_lacks_is_null(server):
     log = Instance(server)
     log.identity.imported, log.identity.lacks = True, 15

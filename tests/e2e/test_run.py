@@ -137,5 +137,8 @@ def test_a_shadowed_agent_gives_no_figures_rather_than_zeros(run, server, tmp_pa
     for metric in "alloc_bytes", "live_bytes":
         top = server.get("top", metric=metric)
         assert (top["total"], top["quality"]["warned_instances"]) == (None, 1)
+    for route, total in ("sizes", "bytes"), ("lifetimes", "alloc_bytes"):
+        answer = server.get(route)
+        assert (answer[total], answer["quality"]["warned_instances"]) == (None, 1) and "can see" in answer["note"]
     assert server.get("series")["series"] == []
     assert server.get("instances", readings="on")["instances"][0]["reading"]["live_bytes"] is None

@@ -29,10 +29,7 @@ static void set_shares(json_t *out, double share, const hf_mix *mix, uint64_t fi
                                           share_json(mix, &mix->current, first, last)));
 }
 
-/* Not known if some blocks did not tell their usable size. */
-static json_t *rounding_json(const hf_tally *tally) {
-    return hf_json_amount(tally->usable_bytes >= tally->bytes ? tally->usable_bytes - tally->bytes : NAN);
-}
+static json_t *rounding_json(const hf_tally *tally) { return hf_json_amount(tally->usable_bytes - tally->bytes); }
 
 static hf_tally sum_classes(const hf_sizes *sizes, unsigned first, unsigned last) {
     hf_tally sum = {0};
@@ -125,17 +122,24 @@ static hf_status describe(json_t *out, const hf_selection *selection, const void
     if (!status) status = hf_mixes_gather(&mixes, selection, asked->sites, asked->function, error);
     if (status) return status;
 
-    const hf_tally all = sum_classes(sizes, 0, HF_SIZE_CLASS_COUNT - 1);
+    hf_tally all = sum_classes(sizes, 0, HF_SIZE_CLASS_COUNT - 1);
+    const bool is_known = sizes->quality.instances && !(hf_tally_is_empty(&all) && sizes->unsized_bytes > 0);
+    const bool has_sketches = is_known && sizes->has_sketches;
+    if (!is_known) all.bytes = all.objects = NAN;
     json_t *classes = classes_json(sizes, &mixes->classes, asked->stride, all.bytes);
     const hf_sketch_list top = cut_sketch(&sizes->sizes, 0, asked->limit);
     const hf_sketch_list large =
         cut_sketch(asked->large_bytes < HF_LARGE_OBJECT_BYTES ? &sizes->sizes : &sizes->large_sizes, asked->large_bytes,
                    asked->limit);
-    if (asked->function && selection->count && !json_array_size(classes))
+    if (selection->count && !is_known)
+        json_object_set_new(
+            out, "note",
+            json_string(sizes->quality.instances ? "the selected files tell no sizes of blocks" : HF_BLIND_NOTE));
+    else if (asked->function && selection->count && !json_array_size(classes))
         json_object_set_new(out, "note",
                             json_sprintf("no function named \"%s\" allocates itself here", asked->function));
     // clang-format off
-    json_object_update_new(out, json_pack("{ss? so so so so so so so sO so so so so so so}",
+    json_object_update_new(out, json_pack("{ss? so so so so so so so so sO so so so so so so}",
         "function", asked->function,
         "ratio", hf_json_amount(exp2((double)asked->stride / CLASSES_PER_DOUBLING)),
         "large", hf_json_number((double)asked->large_bytes),
@@ -144,13 +148,14 @@ static hf_status describe(json_t *out, const hf_selection *selection, const void
         "bytes", hf_json_amount(all.bytes),
         "objects", hf_json_amount(all.objects),
         "rounding_bytes", rounding_json(&all),
+        "unsized_bytes", hf_json_amount(sizes->quality.instances ? sizes->unsized_bytes : NAN),
         "classes", classes,
         "top_classes", top_classes_json(classes, 0, asked->limit),
         "large_classes", top_classes_json(classes, asked->large_bytes, asked->limit),
         "top_sizes", sketch_json(&top, &mixes->sizes, all.bytes),
-        "unlisted_bytes", hf_json_number(sizes->has_sketches ? (double)top.floor_bytes : NAN),
+        "unlisted_bytes", hf_json_number(has_sketches ? (double)top.floor_bytes : NAN),
         "large_sizes", sketch_json(&large, &mixes->sizes, all.bytes),
-        "unlisted_large_bytes", hf_json_number(sizes->has_sketches ? (double)large.floor_bytes : NAN)));
+        "unlisted_large_bytes", hf_json_number(has_sketches ? (double)large.floor_bytes : NAN)));
     // clang-format on
     json_decref(classes);
     g_free(top.items);
