@@ -67,3 +67,8 @@ void *hf_pprof_find(GArray *table, uint64_t id);
 /* In the file's order, once. A visitor's message is given the sample's place. */
 typedef hf_status (*hf_pprof_sample_fn)(void *context, const Pprof__Sample *sample, hf_error *error);
 hf_status hf_pprof_each_sample(hf_pprof_file *file, hf_pprof_sample_fn visit, void *context, hf_error *error);
+
+/* Whether heapfleet exported it. */
+static inline bool hf_pprof_is_own(const hf_pprof_file *file) {
+    return g_str_has_prefix(hf_pprof_text(file, file->first_comment), "heapfleet");
+}

@@ -36,6 +36,7 @@ static hf_status add_sample(void *context, const Pprof__Sample *sample, hf_error
         return hf_fail(error, HF_ERR_MALFORMED, "it has %zu values for %zu sample types", sample->n_value,
                        l->file.type_count);
     hf_record record = {
+        .size_is_mean = facts->is_own,
         .allocated = tally_of(&facts->negative_allocated, l, value_of(l, sample, HF_ALLOC_BYTES),
                               value_of(l, sample, HF_ALLOC_OBJECTS)),
         .live = tally_of(&facts->negative_live, l, value_of(l, sample, HF_LIVE_BYTES),
@@ -58,7 +59,7 @@ static void describe(hf_pprof_facts *out, const hf_pprof_file *file, unsigned me
     *out = (hf_pprof_facts){.source = {.metrics = metrics,
                                        .sample_bytes = hf_pprof_sample_bytes(file),
                                        .duration_ns = (uint64_t)MAX(file->duration_ns, 0)},
-                            .is_own = g_str_has_prefix(hf_pprof_text(file, file->first_comment), "heapfleet")};
+                            .is_own = hf_pprof_is_own(file)};
     out->is_from_go = !out->is_own && is_from_go(file);
     /* A difference of two of Go's profiles has the time of the later one. */
     const int64_t to_end_ns = out->is_from_go ? 0 : (int64_t)out->source.duration_ns;

@@ -23,6 +23,7 @@ static size_t parse_build_id(uint8_t out[HF_MAX_BUILD_ID_BYTES], const char *hex
 /* Native names get our own spelling, so that they match the agent's. Other languages' stay as they are. */
 static const char *name_of(GPtrArray *owned, const hf_pprof_file *file, const hf_pprof_function *function) {
     const char *name = hf_pprof_text(file, function->name), *symbol = hf_pprof_text(file, function->system_name);
+    if (*name && hf_pprof_is_own(file)) return name;
     if (!*name || hf_name_is_mangled(symbol)) name = symbol;
     const bool is_signature = strstr(name, "::") && (g_str_has_suffix(name, ")") || g_str_has_suffix(name, ") const"));
     if (!is_signature && !hf_name_is_mangled(name)) return name;
@@ -53,6 +54,15 @@ static hf_status list_frames(hf_location *out, hf_frame frames[HF_MAX_INLINE_DEP
     return HF_OK;
 }
 
+/* Our exports call a frame without a symbol "app+0x1a2b". It must come back without a name, to gain one later. */
+static bool has_placeholder(const hf_location *location) {
+    if (location->frame_count != 1 || *location->frames->file || !strstr(location->frames->function, "+0x"))
+        return false;
+    g_autofree char *module = g_path_get_basename(location->module_path);
+    g_autofree char *placeholder = g_strdup_printf("%s+0x%" PRIx64, module, location->offset);
+    return strcmp(location->frames->function, placeholder) == 0;
+}
+
 static hf_status resolve(hf_pprof_location *given, hf_reading *reading, const hf_pprof_file *file, hf_error *error) {
     hf_frame frames[HF_MAX_INLINE_DEPTH];
     uint8_t build_id[HF_MAX_BUILD_ID_BYTES];
@@ -67,6 +77,7 @@ static hf_status resolve(hf_pprof_location *given, hf_reading *reading, const hf
         location.module_path = hf_pprof_text(file, mapping->path);
         location.build_id_bytes = parse_build_id(build_id, hf_pprof_text(file, mapping->build_id));
         if (given->address) place_address(&location, mapping, given->address);
+        if (has_placeholder(&location)) location.frame_count = 0;
     }
     given->resolved = hf_reading_locate(reading, &location);
     return HF_OK;

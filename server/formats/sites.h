@@ -36,6 +36,7 @@ typedef struct {
     uint64_t stack;
     hf_tally allocated, live, peak; /* Zeros for what the source lacks. */
     bool has_size;                  /* Every block is known to be `size_bytes` long. */
+    bool size_is_mean;              /* Or rather, only to be of its class. */
     uint64_t size_bytes;
 } hf_record;
 

@@ -207,6 +207,51 @@ def test_a_comparison_as_pprof_is_the_head_less_the_base(server, releases, pprof
             assert flat[row["name"]] == pytest.approx(scale * (row["head"] - row["base"]), abs=2)
 
 
+def reimport(server, tmp_path, format, select, *options, **parameters):
+    """The name of a new service that holds the export."""
+    path = tmp_path / f"{select}_{format}"
+    path.write_bytes(export(server, format, select=select, **parameters).body)
+    server.cli("import", "--service", path.name, *options, path)
+    return path.name
+
+
+def test_pprof_comes_back_whole(server, pprof, tmp_path):
+    copy = reimport(server, tmp_path, "pprof", "shop", wrappers="off")
+
+    def both(path, *fields, labels="", **parameters):
+        answers = [server.get(path, select=service + labels, **parameters) for service in ("shop", copy)]
+        original, imported = ([answer[field] for field in fields] for answer in answers)
+        assert original == imported and all(original)
+
+    for metric in list(TYPES.values())[:4]:
+        both("top", "rows", "total", "low", "high", metric=metric, by="stack")
+    both("top", "total", labels='{tenant="acme"}')
+    both("top", "total", metric="peak_bytes")
+    assert server.get("top", select=copy)["quality"]["unnamed_share"] > 0
+    original, imported = (server.get("sizes", select=service) for service in ("shop", copy))
+    assert [[c["min"], c["objects"], c["bytes"]] for c in imported["classes"]] == [
+        [c["min"], c["objects"], c["bytes"]] for c in original["classes"]
+    ]
+    assert imported["top_sizes"] == []
+    first, second = (pprof("-raw", select=service, wrappers="off").split("\n") for service in ("shop", copy))
+    assert set(first) - set(second) == {"Comment: heapfleet: shop, 1 instance"}
+
+
+@pytest.mark.parametrize("format, options", [("pprof", []), ("folded", ["--metric", "alloc_bytes"])])
+def test_a_sampled_fleet_comes_back_with_its_stacks(server, tmp_path, format, options):
+    copy = reimport(server, tmp_path, format, "fleet", *options, metric="alloc_bytes")
+    answers = (server.get("top", select=name, metric="alloc_bytes", by="stack", limit=1000) for name in ("fleet", copy))
+    original, imported = ({row["name"]: row["self"] for row in answer["rows"]} for answer in answers)
+    assert original == imported and len(original) > 900
+
+
+@pytest.mark.parametrize("format", ["pprof", "folded"])
+def test_a_comparison_is_not_taken_back_for_a_profile(server, releases, tmp_path, format):
+    (tmp_path / "diff").write_bytes(export(server, format, **releases).body)
+    refused = server.cli("import", "--service", "diff", "--metric", "alloc_bytes", tmp_path / "diff", expect=2)
+    assert "import the two" in refused.stderr
+
+
 @pytest.mark.parametrize(
     "parameters, status, words",
     [
