@@ -102,6 +102,20 @@ test("dragging on the chart chooses a range, whose total is the API's", async ({
   await expect.poll(async () => Math.abs(((await shown()) * 2 ** 20) / total - 1)).toBeLessThan(0.006);
 });
 
+test("a service and a comparison are downloaded", async ({ page, demo }) => {
+  const files = {
+    "service?service=checkout&metric=alloc_bytes": ["Folded", "checkout-alloc_bytes.folded", /;load_cart \d+$/m],
+    "compare?service=checkout": ["CSV", "checkout-1.0-vs-checkout-1.1.csv", /^"render_receipt",.*"regression"/m],
+  } as const;
+  for (const [fragment, [label, name, line]] of Object.entries(files)) {
+    await open(page, demo, fragment);
+    const link = page.getByRole("group", { name: "Download" }).getByRole("link", { name: label });
+    const [download] = await Promise.all([page.waitForEvent("download"), link.click()]);
+    expect(download.suggestedFilename()).toBe(name);
+    expect(readFileSync(await download.path(), "utf8")).toMatch(line);
+  }
+});
+
 test("a comparison is copied as Markdown, and a dot leads to its instance", async ({ page, context, demo }) => {
   await context.grantPermissions(["clipboard-read", "clipboard-write"]);
   await open(page, demo, "compare?service=checkout");

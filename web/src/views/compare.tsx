@@ -5,6 +5,7 @@ import type { Comparison } from "../api/types";
 import { BLUE, ORANGE } from "../charts/colors";
 import { count, plural, share, time } from "../format";
 import { SizeHistogram, sizeLayer } from "../parts/distributions";
+import { Downloads } from "../parts/downloads";
 import { Answered, Empty, Panel } from "../parts/panel";
 import { QualityBanner } from "../parts/quality";
 import { isSampled } from "../parts/text";
@@ -83,6 +84,7 @@ function Result({ answer, query }: { answer: Comparison; query: Query }): JSX.El
           <VerdictBadge verdict={answer.verdict} />
           <div class="controls">
             <ShareButtons query={query} />
+            {answer.metrics.length > 0 && <Downloads query={query} />}
           </div>
         </div>
         <h2 class="sentence">{answer.reason}</h2>

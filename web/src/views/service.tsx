@@ -8,6 +8,7 @@ import { LineChart } from "../charts/line-chart";
 import { formatOf } from "../format";
 import { shortestName } from "../names";
 import { metricOf, MetricSwitch, metricTitle, Toggle } from "../parts/controls";
+import { Downloads } from "../parts/downloads";
 import { FlameControls, FlameGraph, flameQuery, NoSamples } from "../parts/flame-graph";
 import { Answered, Panel } from "../parts/panel";
 import { QualityBanner } from "../parts/quality";
@@ -72,7 +73,7 @@ export function ServiceView({ scope }: ScopeProps): JSX.Element {
         <Answered asked={history}>{(answer) => <History scope={scope} answer={answer} rss={rss.answer} />}</Answered>
       </Panel>
       <div class="columns profile">
-        <Panel title="Functions">
+        <Panel title="Functions" controls={top.answer?.rows.length ? <Downloads query={query} /> : undefined}>
           <Answered asked={top}>{(answer) => <FunctionTable top={answer} />}</Answered>
         </Panel>
         <Panel title="Flame graph" controls={<FlameControls />}>
