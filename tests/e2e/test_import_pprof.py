@@ -8,6 +8,7 @@ import pytest
 
 from support import ROOT, pprof
 from support.profiles import Profile
+from support.wire import Instance, Row
 
 METRICS = "alloc_objects", "alloc_bytes", "live_objects", "live_bytes"
 SAMPLES = ROOT.parent / "shared/samples"
@@ -110,6 +111,39 @@ def test_names_labels_and_bare_addresses(load, module_server):
     selves = {name: row["self"] for name, row in profile.rows().items() if row["self"]}
     assert selves == {"shop::Cart::add": 30, "f299": 40, "libz.so+0x3123": 80}
     assert module_server.get("top", select=f'{profile.select}{{queue_name="slow"}}')["total"] == 10
+
+
+@pytest.mark.parametrize("source", ["agent", "go"])
+def test_an_export_imports_as_it_was(load, module_server, source):
+    if source == "go":
+        original = load(pprof.from_go()["exact-2"])
+    else:
+        rows = [
+            Row("main@main.c:3;serve@serve.c:9|parse@parse.c:12", 100, 5000),
+            Row("main@main.c:3;0x1a2b", 1 << 20, 5000, labels=(("queue", "slow"),)),
+            Row("main@main.c:4;std::map<int, int>::operator()", 48, 7000),
+        ]
+        Instance(module_server, "exported", sample_bytes=4096).push(allocated=rows, live=rows[:2])
+        original = Profile(module_server, "exported")
+
+    def export(profile):
+        return module_server.request("GET", "export", select=profile.select, format="pprof").body
+
+    copy = load(export(original))
+    for metric in METRICS:
+        ours, theirs = (each.rows(metric, by="stack") for each in (original, copy))
+        assert {name: row["total"] for name, row in ours.items()} == {
+            name: row["total"] for name, row in theirs.items()
+        }
+    assert copy.top()["high"] == pytest.approx(original.top()["high"], rel=1e-6)
+    assert copy.rows(by="line").keys() == original.rows(by="line").keys()
+    before, after = (module_server.get("sizes", select=each.select)["classes"] for each in (original, copy))
+    assert [(each["max"], each["bytes"]) for each in before] == [(each["max"], each["bytes"]) for each in after]
+    before, after = (pprof.parse(export(each)) for each in (original, copy))
+    assert {each.address for each in before.location} == {each.address for each in after.location}
+    assert {each.memory_limit for each in before.mapping} == {each.memory_limit for each in after.mapping}
+    if source == "agent":
+        assert module_server.get("top", select=copy.select + '{queue="slow"}')["total"] == 5000 * MIB
 
 
 def spoil(change):
