@@ -37,6 +37,7 @@ add_subdirectory(server/compare)
 add_subdirectory(server/formats)
 add_subdirectory(web)
 add_subdirectory(server/export)
+add_subdirectory(server/pyroscope)
 add_subdirectory(server/http)
 add_subdirectory(cli)
 

@@ -14,6 +14,7 @@ enum {
     SMALL_BODY_BYTES = 256 << 10,
     MAX_DISCARDED_BYTES = 4 * HF_MAX_PUSH_BYTES, /* Of a refused body, before the connection is dropped instead. */
     MAX_WAITING_QUERIES = 1024,
+    MAX_WAITING_PROFILES = 16384, /* Some clients send on the full ten seconds, all at once. */
     BODY_DEADLINE_S = 120,
     INLINE_DECODE_BYTES = 64 << 10, /* A larger push would hold up the network thread for over a millisecond. */
 };
@@ -42,7 +43,7 @@ static void count_outcome(hf_monitor *monitor, const hf_exchange *exchange) {
         monitor->push_bytes += exchange->received_bytes;
         if (code >= MHD_HTTP_BAD_REQUEST)
             monitor->pushes[code < MHD_HTTP_INTERNAL_SERVER_ERROR ? HF_PUSH_REFUSED : HF_PUSH_UNAVAILABLE]++;
-    } else if (code && exchange->route && !exchange->route->without_store) {
+    } else if (code && exchange->route && !exchange->route->without_store && !exchange->route->takes_profiles) {
         monitor->queries[code < MHD_HTTP_BAD_REQUEST             ? HF_QUERY_OK
                          : code < MHD_HTTP_INTERNAL_SERVER_ERROR ? HF_QUERY_REFUSED
                          : code == MHD_HTTP_SERVICE_UNAVAILABLE  ? HF_QUERY_UNAVAILABLE
@@ -64,6 +65,8 @@ void hf_exchange_end(void *context, struct MHD_Connection *connection, void **sl
     drop_body(exchange);
     g_bytes_unref(exchange->response.body);
     g_free(exchange->target);
+    g_free(exchange->peer);
+    g_free(exchange->content_type);
     g_free(exchange);
 }
 
@@ -95,8 +98,9 @@ static hf_response check_headers(hf_exchange *exchange, const char *path, const 
     if (!is_push && !route)
         return hf_response_problem(MHD_HTTP_NOT_FOUND, "there is no route %.200s; /openapi.json lists them", path);
     const bool posts = strcmp(method, "POST") == 0, gets = g_strv_contains(HF_NAMES("GET", "HEAD"), method);
-    if (posts ? route && !route->takes_form : is_push || !gets) {
-        const char *allow = is_push ? "POST" : route->takes_form ? "GET, HEAD, POST" : "GET, HEAD";
+    const bool takes_profiles = route && route->takes_profiles, writes = is_push || takes_profiles;
+    if (posts ? !writes && !route->takes_form : writes || !gets) {
+        const char *allow = writes ? "POST" : route->takes_form ? "GET, HEAD, POST" : "GET, HEAD";
         hf_response refusal =
             hf_response_problem(MHD_HTTP_METHOD_NOT_ALLOWED, "%s takes %s, not %.20s", path, allow, method);
         refusal.allow = allow;
@@ -106,16 +110,18 @@ static hf_response check_headers(hf_exchange *exchange, const char *path, const 
         return hf_response_problem(MHD_HTTP_BAD_REQUEST, "unknown parameter \"%.80s\"; a push takes none",
                                    strchr(exchange->target, '?') + 1);
     /* Any web page can make a browser POST to a loopback port. */
-    if (is_push && *header(exchange, "Origin"))
+    if (writes && *header(exchange, "Origin"))
         return hf_response_problem(MHD_HTTP_FORBIDDEN,
                                    "a push with an Origin header comes from a web page, not an agent");
     const char *encoding = header(exchange, "Content-Encoding");
-    if (*encoding && g_ascii_strcasecmp(encoding, "identity") != 0)
+    const bool is_packed = !g_ascii_strcasecmp(encoding, "gzip") || !g_ascii_strcasecmp(encoding, "zstd");
+    if (takes_profiles) hf_pyroscope_note_sender(exchange, header(exchange, "Content-Type"), is_packed);
+    if (*encoding && g_ascii_strcasecmp(encoding, "identity") != 0 && !(takes_profiles && is_packed))
         return hf_response_problem(MHD_HTTP_UNSUPPORTED_MEDIA_TYPE,
                                    "Content-Encoding %.80s is not supported; send the body as it is", encoding);
     exchange->wants_html = strstr(header(exchange, "Accept"), "text/html");
     exchange->is_from_go = g_str_has_prefix(header(exchange, "User-Agent"), "Go-http-client/");
-    exchange->max_body_bytes = is_push ? HF_MAX_PUSH_BYTES : posts ? MAX_FORM_BYTES : 0;
+    exchange->max_body_bytes = writes ? HF_MAX_PUSH_BYTES : posts ? MAX_FORM_BYTES : 0;
     if (g_ascii_strtoull(header(exchange, "Content-Length"), NULL, 10) > exchange->max_body_bytes)
         return too_large(exchange);
     return (hf_response){0};
@@ -155,6 +161,10 @@ static hf_response answer_at_once(const hf_exchange *exchange) {
     hf_server *server = exchange->server;
     if (server->stopping) return hf_response_problem(MHD_HTTP_SERVICE_UNAVAILABLE, "the server is stopping");
     if (exchange->route && exchange->route->without_store) return hf_dispatch(exchange);
+    if (exchange->route && exchange->route->takes_profiles)
+        return g_thread_pool_unprocessed(server->profile_workers) < MAX_WAITING_PROFILES
+                   ? (hf_response){0}
+                   : hf_response_problem(MHD_HTTP_SERVICE_UNAVAILABLE, "too many profiles are waiting to be written");
     if (exchange->route && g_thread_pool_unprocessed(server->query_workers) >= MAX_WAITING_QUERIES)
         return hf_response_problem(MHD_HTTP_SERVICE_UNAVAILABLE, "%d queries are already waiting", MAX_WAITING_QUERIES);
     return (hf_response){0};
@@ -169,7 +179,8 @@ static enum MHD_Result start_work(hf_exchange *exchange) {
     MHD_suspend_connection(exchange->connection);
     server->suspended_count++;
     if (exchange->route)
-        g_thread_pool_push(server->query_workers, exchange, NULL);
+        g_thread_pool_push(exchange->route->takes_profiles ? server->profile_workers : server->query_workers, exchange,
+                           NULL);
     else if (exchange->body->len > INLINE_DECODE_BYTES)
         g_thread_pool_push(server->push_decoders, exchange, NULL);
     else

@@ -13,16 +13,18 @@
 #include "http/route.h"
 #include "http/server.h"
 #include "ingest/ingest.h"
+#include "pyroscope/receiver.h"
 
 #define HF_PUSH_PATH "/api/v1/push"
 
 struct hf_server {
     hf_store *store;
     hf_ingest *ingest;
+    hf_receiver *receiver;
     GStrv wrappers;
     hf_monitor monitor;
     hf_listener listener;
-    GThreadPool *query_workers, *push_decoders;
+    GThreadPool *query_workers, *push_decoders, *profile_workers;
     GAsyncQueue *finished; /* Exchanges that wait to be resumed. */
     int wake_fd;
     atomic_bool stopping;
@@ -43,6 +45,8 @@ typedef struct {
     enum { HF_EXCHANGE_NEW, HF_EXCHANGE_REFUSED_EARLY, HF_EXCHANGE_READING, HF_EXCHANGE_READ } phase;
     const hf_route *route; /* NULL for a push. */
     bool is_push, wants_html, is_from_go;
+    char *peer, *content_type; /* These three only where the route takes profiles. */
+    bool is_packed;
     GString *body; /* NULL once it has been refused. */
     size_t max_body_bytes, received_bytes;
     int64_t deadline_ns; /* For the body to arrive. */
@@ -64,6 +68,10 @@ void hf_exchange_finish(hf_exchange *exchange, hf_response response);
 /* Runs the exchange's route. */
 hf_response hf_dispatch(const hf_exchange *exchange);
 
-/* The jobs of the two thread pools. Each finishes its exchange, at once or later. */
+/* On the network thread: keeps what hf_pyroscope_job needs of the connection and the headers. */
+void hf_pyroscope_note_sender(hf_exchange *exchange, const char *content_type, bool is_packed);
+
+/* The jobs of the thread pools. Each finishes its exchange, at once or later. */
 void hf_query_job(void *exchange, void *server);
 void hf_push_job(void *exchange, void *server);
+void hf_pyroscope_job(void *exchange, void *server);

@@ -36,6 +36,7 @@ typedef struct {
     bool takes_form;       /* The parameters may be too long for a URL, so they can also be POSTed as a form. */
     bool is_page;          /* A failure is shown as a page to a client that asks for HTML. */
     bool is_read_by_pprof; /* A failure is sent to Go's client in a way that pprof shows. */
+    bool takes_profiles;   /* It is Pyroscope's: it takes only POST, and hf_pyroscope_job answers it. */
     bool without_store; /* It gets no query and runs on the network thread, so it answers however busy the workers are.
                          */
 } hf_route;

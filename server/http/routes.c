@@ -21,6 +21,8 @@
     X(hf_route_lifetimes) \
     X(hf_route_memory) \
     X(hf_route_metrics) \
+    X(hf_route_pyroscope_ingest) \
+    X(hf_route_pyroscope_push) \
     X(hf_route_series) \
     X(hf_route_services) \
     X(hf_route_sizes) \

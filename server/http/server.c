@@ -16,6 +16,7 @@ enum {
     MIN_QUERY_WORKERS = 4, /* More than a small machine's cores, so that quick queries get past slow ones. */
     MAX_QUERY_WORKERS = 32,
     PUSH_DECODERS = 2,
+    PROFILE_WORKERS = 8, /* Each waits for its commit, and those that wait together share one. */
     MAX_POLL_MS = 1000,
     FLUSH_MS = 2000, /* How long a stop waits for clients to take their last answers. */
 };
@@ -88,6 +89,8 @@ static void start_threads(hf_server *server) {
     server->ingest = hf_ingest_start(server->store);
     server->query_workers = g_thread_pool_new(hf_query_job, server, workers, TRUE, NULL);
     server->push_decoders = g_thread_pool_new(hf_push_job, server, PUSH_DECODERS, TRUE, NULL);
+    server->receiver = hf_receiver_new(server->store, server->ingest);
+    server->profile_workers = g_thread_pool_new(hf_pyroscope_job, server, PROFILE_WORKERS, TRUE, NULL);
     server->network_thread = g_thread_new("network", run_network, server);
     pthread_sigmask(SIG_SETMASK, &callers, NULL);
 }
@@ -98,6 +101,8 @@ static void stop_threads(hf_server *server) {
     g_thread_join(server->network_thread);
     g_thread_pool_free(server->query_workers, FALSE, TRUE);
     g_thread_pool_free(server->push_decoders, FALSE, TRUE);
+    g_thread_pool_free(server->profile_workers, FALSE, TRUE);
+    hf_receiver_free(server->receiver);
     hf_ingest_stop(server->ingest);
 }
 

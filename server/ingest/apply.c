@@ -126,7 +126,10 @@ static hf_status write_block(hf_writer *writer, hf_instance *instance, const hf_
 static hf_status write_push(hf_writer *writer, hf_instance *instance, const hf_push *push, bool is_latest,
                             int64_t now_ms, hf_error *error) {
     hf_status status = HF_OK;
-    if (!instance->number || (is_latest && strcmp(instance->identity.warning, push->identity.warning) != 0)) {
+    const bool has_changed = strcmp(instance->identity.warning, push->identity.warning) != 0 ||
+                             instance->identity.push_interval_ns != push->identity.push_interval_ns;
+    if (!instance->number || (is_latest && has_changed)) {
+        instance->identity.push_interval_ns = push->identity.push_interval_ns;
         instance->identity.warning = push->identity.warning;
         status = hf_writer_put_identity(writer, instance, error);
     }

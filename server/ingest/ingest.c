@@ -150,6 +150,37 @@ hf_status hf_ingest_submit(hf_ingest *ingest, hf_push *push, size_t size_bytes, 
     return HF_OK;
 }
 
+typedef struct {
+    GAsyncQueue *done;
+    hf_status status;
+    hf_ack *ack;
+    hf_error *error;
+} waiter;
+
+static void wake(void *context, hf_status status, const hf_ack *ack, const hf_error *error) {
+    waiter *w = context;
+    w->status = status;
+    if (status)
+        *w->error = *error;
+    else
+        *w->ack = *ack;
+    g_autoptr(GAsyncQueue) done = g_async_queue_ref(w->done);
+    g_async_queue_push(done, w);
+}
+
+hf_status hf_ingest_write(hf_ack *out, hf_ingest *ingest, const hf_push *push, hf_error *error) {
+    g_autoptr(GByteArray) body = hf_push_encode(push);
+    hf_push *copy;
+    const hf_status status = hf_push_decode(&copy, body->data, body->len, error);
+    if (status) return status;
+    g_autoptr(GAsyncQueue) done = g_async_queue_new();
+    waiter w = {done, .ack = out, .error = error};
+    if (hf_ingest_submit(ingest, copy, body->len, wake, &w))
+        return hf_fail(error, HF_ERR_FULL, "too many pushes are waiting to be written");
+    g_async_queue_pop(done);
+    return w.status;
+}
+
 void hf_ingest_stop(hf_ingest *ingest) {
     g_async_queue_push(ingest->queue, ingest);
     g_thread_join(ingest->thread);

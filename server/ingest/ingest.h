@@ -21,6 +21,10 @@ hf_ingest *hf_ingest_start(hf_store *store);
  * size. `done` may run before this returns. HF_ERR_FULL: the queue has no room, and `done` is not called. */
 hf_status hf_ingest_submit(hf_ingest *ingest, hf_push *push, size_t size_bytes, hf_ingest_done done, void *context);
 
+/* Thread safe. Checks a push that the server made itself as it would an agent's, submits a copy and waits for the
+ * answer. Fails as hf_push_decode, hf_ingest_submit and hf_ingest_done do. */
+hf_status hf_ingest_write(hf_ack *out, hf_ingest *ingest, const hf_push *push, hf_error *error);
+
 typedef struct {
     hf_latency commits; /* Of each group of pushes, with applying them. */
     _Atomic uint64_t failed_commits, failed_roll_ups;

@@ -11,8 +11,9 @@ static json_t *instance_json(const hf_instance *instance, hf_state state) {
     const hf_identity *identity = &instance->identity;
     const hf_progress *progress = &instance->progress;
     const hf_id_text id = hf_instance_id_text(identity->instance_id), parent = hf_instance_id_text(identity->parent_id);
+    const double interval_s = (double)identity->push_interval_ns / HF_NS_PER_S;
     // clang-format off
-    return json_pack("{ss so ss sI ss? so so so so ss? ss? so so}",
+    return json_pack("{ss so ss sI ss? so so so so so ss? ss? so so}",
         "id", id.text,
         "labels", hf_json_labels(identity),
         "state", hf_state_name(state),
@@ -21,6 +22,7 @@ static json_t *instance_json(const hf_instance *instance, hf_state state) {
         "started", hf_json_time(progress->birth_ms),
         "last_seen", hf_json_time(progress->end_ms),
         "age_seconds", hf_json_number((double)progress->end_age_ns / HF_NS_PER_S),
+        "push_interval_seconds", hf_json_number(identity->imported ? NAN : interval_s),
         "sample_bytes", hf_json_number((double)identity->sample_bytes),
         "allocator", *identity->allocator ? identity->allocator : NULL,
         "warning", *identity->warning ? identity->warning : NULL,

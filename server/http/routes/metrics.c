@@ -30,6 +30,12 @@ static void put_requests(GString *out, const hf_monitor *monitor) {
                             "From a query's arrival until its answer was sent.", &monitor->query_latency);
 }
 
+static void put_profiles(GString *out, const hf_receiver *receiver) {
+    put_outcomes(out, "heapfleet_server_pyroscope_profiles_total",
+                 "Profiles from Pyroscope's clients, by what became of them.", HF_NAMES(HF_FATE_NAMES),
+                 hf_receiver_peek_counts(receiver));
+}
+
 static void put_writer(GString *out, const hf_ingest_health *health) {
     hf_prometheus_histogram(out, "heapfleet_server_commit_duration_seconds",
                             "Applying one group of pushes and syncing it to disk.", &health->commits);
@@ -168,6 +174,7 @@ static hf_status answer(hf_reply *out, hf_request *request, hf_error *error) {
     *out = (hf_reply){.body = g_string_new(NULL), .content_type = HF_PROMETHEUS_TYPE};
     put_process(out->body, monitor);
     put_requests(out->body, monitor);
+    put_profiles(out->body, server->receiver);
     put_writer(out->body, hf_ingest_peek_health(server->ingest));
     hf_status status = put_store(out->body, server->store, error);
     g_mutex_lock(&monitor->scraping);
