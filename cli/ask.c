@@ -68,7 +68,7 @@ static void warn_of_stacks(const json_t *quality) {
     const double unnamed = hf_field_number(quality, "unnamed_share");
     const double cut = hf_field_number(json_object_get(quality, "loss"), "truncated_stacks");
     if (unnamed >= NOTABLE_SHARE)
-        hf_say("warning: %s of the bytes come from code without symbols; install its debug symbols, or do not strip it",
+        hf_say("warning: %s of the bytes come from code without symbols; `heapfleet symbols missing` says which",
                hf_format_share(unnamed).text);
     if (cut > NOTABLE_SHARE * hf_field_number(quality, "samples"))
         hf_say("warning: %s had a cut stack, so outer callers' totals may be too low", hf_count_of(cut, "sample").text);

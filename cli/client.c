@@ -238,6 +238,35 @@ hf_status hf_client_push(hf_ack *out, hf_client *client, const hf_push *push, hf
     return explain(client, answer_code(client), problem, error);
 }
 
+hf_status hf_client_post_file(json_t **out, hf_client *client, const char *path, FILE *file, int64_t size_bytes,
+                              hf_error *error) {
+    g_autoptr(GString) body = g_string_new(NULL);
+    g_autofree char *url = g_strconcat(client->endpoint.url, path, NULL);
+    struct curl_slist *headers = curl_slist_append(NULL, "Content-Type: application/octet-stream");
+    curl_easy_setopt(client->curl, CURLOPT_URL, url);
+    curl_easy_setopt(client->curl, CURLOPT_HTTPHEADER, headers);
+    curl_easy_setopt(client->curl, CURLOPT_POSTFIELDS, NULL);
+    curl_easy_setopt(client->curl, CURLOPT_POST, 1L);
+    curl_easy_setopt(client->curl, CURLOPT_READDATA, file);
+    curl_easy_setopt(client->curl, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)size_bytes);
+    curl_easy_setopt(client->curl, CURLOPT_TIMEOUT, 0L);
+    curl_easy_setopt(client->curl, CURLOPT_TCP_KEEPALIVE, 1L);
+    const hf_status status = perform(body, client, error);
+    curl_easy_setopt(client->curl, CURLOPT_TIMEOUT, (long)ANSWER_TIMEOUT_S);
+    curl_easy_setopt(client->curl, CURLOPT_POSTFIELDSIZE, -1L);
+    curl_easy_setopt(client->curl, CURLOPT_HTTPHEADER, NULL);
+    curl_slist_free_all(headers);
+    if (status) return status;
+    json_auto_t *answer = json_loadb(body->str, body->len, 0, NULL);
+    if (answer_code(client) == 413 && !*hf_field_text(answer, "detail"))
+        return hf_fail(error, HF_ERR_MALFORMED, "the file is too large for a proxy at %s (HTTP 413)",
+                       client->endpoint.shown_url);
+    if (answer_code(client) != 200 || !json_is_object(answer))
+        return explain(client, answer_code(client), answer, error);
+    *out = json_incref(answer);
+    return HF_OK;
+}
+
 void hf_print_json(const json_t *answer) {
     json_dumpf(answer, stdout, JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(JSON_REAL_DIGITS));
     putchar('\n');

@@ -51,5 +51,10 @@ hf_status hf_client_get_file(GString *out, hf_client *client, const char *path, 
 /* Sends a push, and fails as hf_client_get does. */
 hf_status hf_client_push(hf_ack *out, hf_client *client, const hf_push *push, hf_error *error);
 
+/* POSTs `size_bytes` of `file`, and waits for the JSON answer however long the server takes. Fails as hf_client_get
+ * does. */
+hf_status hf_client_post_file(json_t **out, hf_client *client, const char *path, FILE *file, int64_t size_bytes,
+                              hf_error *error);
+
 /* Writes an answer to stdout, as --json shows it. */
 void hf_print_json(const json_t *answer);

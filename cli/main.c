@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "cli/command.h"
+#include "naming/indexer.h"
 
 // clang-format off
 #define EACH_COMMAND(X) \
@@ -21,6 +22,7 @@
     X(hf_command_gc) \
     X(hf_command_import) \
     X(hf_command_export) \
+    X(hf_command_symbols) \
     X(hf_command_services) \
     X(hf_command_instances) \
     /* In the order of --help. */
@@ -76,6 +78,7 @@ static int run(int argc, char **argv) {
 }
 
 int main(int argc, char **argv) {
+    if (argc > 1 && strcmp(argv[1], HF_INDEXER_ARGUMENT) == 0) return hf_indexer_main(argc - 2, argv + 2);
     const int status = run(argc, argv);
     if (fflush(stdout) != 0 || ferror(stdout)) return hf_refuse("cannot write the output: %s", g_strerror(errno));
     return status;

@@ -2,6 +2,8 @@
 #include <stdio.h>
 #include <sys/resource.h>
 
+#include "base/clock.h"
+#include "base/units.h"
 #include "cli/command.h"
 #include "http/server.h"
 
@@ -31,14 +33,29 @@ static GStrv split_patterns(const char *list) {
     return patterns;
 }
 
+static int read_symbol_limits(hf_worker_limits *out, const hf_arguments *arguments) {
+    const char *memory = hf_argument(arguments, "symbols-memory"), *time = hf_argument(arguments, "symbols-time");
+    int64_t time_ns = 0;
+    if (memory && (hf_parse_bytes(&out->memory_bytes, memory) || !out->memory_bytes))
+        return hf_refuse("--symbols-memory is %s; it needs a size such as 16GiB", memory);
+    if (time && (hf_parse_duration(&time_ns, time) || time_ns < HF_NS_PER_S))
+        return hf_refuse("--symbols-time is %s; it needs a second or more, such as 30m", time);
+    out->seconds = (unsigned)MIN(time_ns / HF_NS_PER_S, INT_MAX);
+    return 0;
+}
+
 static int run(const hf_arguments *arguments) {
     const char *listen = hf_argument(arguments, "listen");
     g_auto(GStrv) wrappers = split_patterns(hf_argument(arguments, "wrappers"));
-    const hf_server_options options = {.data_directory = hf_argument(arguments, "data"),
-                                       .listen = listen ? listen : DEFAULT_LISTEN,
-                                       .allow_remote = hf_argument(arguments, "allow-remote") != NULL,
-                                       .wrappers = (const char *const *)wrappers};
+    g_auto(GStrv) debuginfod =
+        hf_argument(arguments, "debuginfod") ? g_strsplit_set(hf_argument(arguments, "debuginfod"), ", ", 0) : NULL;
+    hf_server_options options = {.data_directory = hf_argument(arguments, "data"),
+                                 .listen = listen ? listen : DEFAULT_LISTEN,
+                                 .allow_remote = hf_argument(arguments, "allow-remote") != NULL,
+                                 .wrappers = (const char *const *)wrappers,
+                                 .debuginfod = (const char *const *)debuginfod};
     if (!options.data_directory) return hf_refuse("serve needs --data DIR, the directory that keeps the profiles");
+    if (read_symbol_limits(&options.symbol_limits, arguments)) return HF_EXIT_ERROR;
     const sigset_t stop_signals = block_stop_signals();
     signal(SIGPIPE, SIG_IGN); /* The reader of the log may go away. */
     raise_descriptor_limit();
@@ -58,6 +75,9 @@ static const hf_option OPTIONS[] = {
     {"listen", "HOST:PORT", .help = "Default: " DEFAULT_LISTEN ". Port 0 takes a free one"},
     {"allow-remote", .help = "Allow an address that other machines can reach"},
     {"wrappers", "NAMES", "More allocation wrappers for every query: 'pool_alloc,arena_*'", .is_list = true},
+    {"debuginfod", "URLS", "Fetch missing debug files from these servers (default: from none)", .is_list = true},
+    {"symbols-memory", "SIZE", .help = "The memory for reading one debug file (default: 8GiB)"},
+    {"symbols-time", "DURATION", .help = "The time for reading one debug file (default: 20m)"},
     {0}};
 
 const hf_command hf_command_serve = {

@@ -1,7 +1,7 @@
 #include "symbols/dwarf_index.h"
 
 #include <dwarf.h>
-#include <elfutils/libdwelf.h>
+#include <gelf.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -21,8 +21,17 @@ typedef struct {
     GArray *functions; /* Ranges whose items index `scopes`. */
 } unit_contents;
 
+/* A function, or a call that was inlined into one. */
+typedef struct {
+    hf_dwarf_frame frame; /* Its file and line are those of the call, in the caller. */
+    GArray *inlined;      /* Of the calls directly within it; NULL until they are needed. */
+    GArray *ranges;       /* Items index `inlined`. */
+} call;
+
 struct hf_dwarf_index {
-    Dwarf *dwarf;
+    Dwarf *dwarf, *supplement;
+    bool is_damaged;
+    call latest; /* The function that was looked into last, since addresses mostly come in order. */
     uint64_t code_start;
     GArray *units;        /* Of Dwarf_Die. */
     GArray *unit_ranges;  /* Items index `units`. */
@@ -42,32 +51,52 @@ static void add_ranges(const hf_dwarf_index *index, GArray *ranges, Dwarf_Die *d
         if (start >= index->code_start) hf_range_index_add(ranges, start, end, item, 0);
 }
 
-/* dwz moves shared entries to another file, which libdw opens by its path without checking it. */
-static bool has_wrong_supplement(Dwarf *dwarf) {
-    const char *path;
-    const void *wanted;
-    const ssize_t wanted_bytes = dwelf_dwarf_gnu_debugaltlink(dwarf, &path, &wanted);
-    if (wanted_bytes <= 0) return false;
-    Dwarf *supplement = dwarf_getalt(dwarf);
-    if (!supplement) return true;
-    const hf_build_id found = hf_elf_build_id(dwarf_getelf(supplement));
-    return found.size_bytes != (size_t)wanted_bytes || memcmp(found.bytes, wanted, found.size_bytes) != 0;
+static void clear_call(void *data) {
+    call *cleared = data;
+    g_clear_pointer(&cleared->inlined, g_array_unref);
+    g_clear_pointer(&cleared->ranges, g_array_unref);
 }
 
-hf_dwarf_index *hf_dwarf_index_new(Elf *elf) {
+/* For libdw's results of 0 for success, 1 for no more and -1 for an error. */
+static bool succeeded(hf_dwarf_index *index, int result) {
+    index->is_damaged |= result < 0;
+    return result == 0;
+}
+
+/* libdw goes on without a section that it cannot unpack, and functions would then lack their names or their lines. */
+static bool has_packed_section(Elf *elf) {
+    static const char *const NEEDED[] = {".debug_info",        ".debug_abbrev", ".debug_str",
+                                         ".debug_str_offsets", ".debug_line",   ".debug_line_str",
+                                         ".debug_addr",        ".debug_ranges", ".debug_rnglists"};
+    for (size_t i = 0; elf && i < G_N_ELEMENTS(NEEDED); i++) {
+        GElf_Shdr header;
+        if (gelf_getshdr(hf_elf_section(elf, NEEDED[i]), &header) && header.sh_flags & SHF_COMPRESSED) return true;
+    }
+    return false;
+}
+
+hf_dwarf_index *hf_dwarf_index_new(Elf *elf, Elf *supplement) {
     Dwarf *dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
-    if (!dwarf || has_wrong_supplement(dwarf)) {
+    Dwarf *shared = dwarf && supplement ? dwarf_begin_elf(supplement, DWARF_C_READ, NULL) : NULL;
+    if (!dwarf || (supplement && !shared)) {
         dwarf_end(dwarf);
         return NULL;
     }
+    if (shared) dwarf_setalt(dwarf, shared);
     hf_dwarf_index *index = g_new(hf_dwarf_index, 1);
-    *index = (hf_dwarf_index){dwarf, hf_elf_code_start(elf), g_array_new(FALSE, FALSE, sizeof(Dwarf_Die)),
-                              hf_range_index_new(), g_hash_table_new_full(NULL, NULL, NULL, free_contents)};
+    *index = (hf_dwarf_index){.dwarf = dwarf,
+                              .supplement = shared,
+                              .is_damaged = has_packed_section(elf) || has_packed_section(supplement),
+                              .code_start = hf_elf_code_start(elf),
+                              .units = g_array_new(FALSE, FALSE, sizeof(Dwarf_Die)),
+                              .unit_ranges = hf_range_index_new(),
+                              .contents = g_hash_table_new_full(NULL, NULL, NULL, free_contents)};
     Dwarf_Die unit;
-    for (Dwarf_CU *cu = NULL; dwarf_get_units(dwarf, cu, &cu, NULL, NULL, &unit, NULL) == 0;) {
-        if (!unit.addr) continue;
-        add_ranges(index, index->unit_ranges, &unit, index->units->len);
-        g_array_append_val(index->units, unit);
+    for (Dwarf_CU *cu = NULL; succeeded(index, dwarf_get_units(dwarf, cu, &cu, NULL, NULL, &unit, NULL));) {
+        index->is_damaged |= !unit.addr || dwarf_tag(&unit) == DW_TAG_invalid;
+        const guint earlier_ranges = index->unit_ranges->len;
+        if (unit.addr) add_ranges(index, index->unit_ranges, &unit, index->units->len);
+        if (index->unit_ranges->len > earlier_ranges) g_array_append_val(index->units, unit);
     }
     hf_range_index_seal(index->unit_ranges);
     return index;
@@ -75,12 +104,18 @@ hf_dwarf_index *hf_dwarf_index_new(Elf *elf) {
 
 void hf_dwarf_index_free(hf_dwarf_index *index) {
     if (!index) return;
+    clear_call(&index->latest);
     g_hash_table_unref(index->contents);
     g_array_unref(index->units);
     g_array_unref(index->unit_ranges);
     dwarf_end(index->dwarf);
+    dwarf_end(index->supplement);
     g_free(index);
 }
+
+bool hf_dwarf_index_is_damaged(const hf_dwarf_index *index) { return index->is_damaged; }
+
+size_t hf_dwarf_index_unit_count(const hf_dwarf_index *index) { return index->units->len; }
 
 static bool is_scope(int tag) {
     return tag == DW_TAG_subprogram || tag == DW_TAG_namespace || tag == DW_TAG_structure_type ||
@@ -88,10 +123,10 @@ static bool is_scope(int tag) {
            tag == DW_TAG_module;
 }
 
-static void collect_scopes(const hf_dwarf_index *index, unit_contents *contents, Dwarf_Die *die, uint32_t parent,
+static void collect_scopes(hf_dwarf_index *index, unit_contents *contents, Dwarf_Die *die, uint32_t parent,
                            int nesting) {
     Dwarf_Die child;
-    if (nesting > MAX_NESTING || dwarf_child(die, &child) != 0) return;
+    if (nesting > MAX_NESTING || !succeeded(index, dwarf_child(die, &child))) return;
     do {
         const int tag = dwarf_tag(&child);
         if (tag == DW_TAG_lexical_block) collect_scopes(index, contents, &child, parent, nesting + 1);
@@ -101,7 +136,7 @@ static void collect_scopes(const hf_dwarf_index *index, unit_contents *contents,
         if (tag == DW_TAG_subprogram && !dwarf_hasattr(&child, DW_AT_declaration))
             add_ranges(index, contents->functions, &child, item);
         collect_scopes(index, contents, &child, item, nesting + 1);
-    } while (dwarf_siblingof(&child, &child) == 0);
+    } while (succeeded(index, dwarf_siblingof(&child, &child)));
 }
 
 static const unit_contents *contents_of(hf_dwarf_index *index, Dwarf_Die *unit) {
@@ -131,32 +166,45 @@ bool hf_dwarf_index_parent(hf_dwarf_index *index, Dwarf_Die *die, Dwarf_Die *par
     return item != NO_PARENT;
 }
 
-/* The call that is inlined directly into `die` at the address. */
-static bool find_inlined(Dwarf_Die *out, Dwarf_Die *die, uint64_t address, int nesting) {
-    Dwarf_Die child;
-    if (nesting > MAX_NESTING || dwarf_child(die, &child) != 0) return false;
-    do {
-        const int tag = dwarf_tag(&child);
-        if (tag == DW_TAG_inlined_subroutine && dwarf_haspc(&child, address) > 0) {
-            *out = child;
-            return true;
-        }
-        if (tag != DW_TAG_lexical_block) continue;
-        const bool has_code = dwarf_hasattr(&child, DW_AT_low_pc) || dwarf_hasattr(&child, DW_AT_ranges);
-        if ((!has_code || dwarf_haspc(&child, address) > 0) && find_inlined(out, &child, address, nesting + 1))
-            return true;
-    } while (dwarf_siblingof(&child, &child) == 0);
-    return false;
-}
-
-static void place_at_call(hf_dwarf_frame *caller, Dwarf_Die *inlined, Dwarf_Die *unit) {
+static call inlined_call(Dwarf_Die *inlined, Dwarf_Die *unit) {
+    call made = {.frame = {.function = *inlined, .origin = inlined->addr}};
     Dwarf_Attribute attribute;
     Dwarf_Word file, line;
     Dwarf_Files *files;
-    if (dwarf_formudata(dwarf_attr(inlined, DW_AT_call_line, &attribute), &line) == 0) caller->line = (uint32_t)line;
+    Dwarf_Die origin;
+    if (dwarf_formref_die(dwarf_attr(inlined, DW_AT_abstract_origin, &attribute), &origin))
+        made.frame.origin = origin.addr;
+    if (dwarf_formudata(dwarf_attr(inlined, DW_AT_call_line, &attribute), &line) == 0) made.frame.line = (uint32_t)line;
     if (dwarf_formudata(dwarf_attr(inlined, DW_AT_call_file, &attribute), &file) == 0 &&
         dwarf_getsrcfiles(unit, &files, NULL) == 0)
-        caller->file = dwarf_filesrc(files, file, NULL, NULL);
+        made.frame.file = dwarf_filesrc(files, file, NULL, NULL);
+    return made;
+}
+
+static void collect_inlined(hf_dwarf_index *index, call *caller, Dwarf_Die *die, Dwarf_Die *unit, int nesting) {
+    Dwarf_Die child;
+    if (nesting > MAX_NESTING || !succeeded(index, dwarf_child(die, &child))) return;
+    do {
+        const int tag = dwarf_tag(&child);
+        if (tag == DW_TAG_lexical_block) collect_inlined(index, caller, &child, unit, nesting + 1);
+        if (tag != DW_TAG_inlined_subroutine) continue;
+        add_ranges(index, caller->ranges, &child, caller->inlined->len);
+        const call found = inlined_call(&child, unit);
+        g_array_append_val(caller->inlined, found);
+    } while (succeeded(index, dwarf_siblingof(&child, &child)));
+}
+
+/* The call that is inlined directly into `caller` at the address, or NULL. */
+static call *find_inlined(hf_dwarf_index *index, call *caller, Dwarf_Die *unit, uint64_t address) {
+    if (!caller->inlined) {
+        caller->inlined = g_array_new(FALSE, FALSE, sizeof(call));
+        g_array_set_clear_func(caller->inlined, clear_call);
+        caller->ranges = hf_range_index_new();
+        collect_inlined(index, caller, &caller->frame.function, unit, 0);
+        hf_range_index_seal(caller->ranges);
+    }
+    const hf_range *range = hf_range_index_find(caller->ranges, address);
+    return range ? &g_array_index(caller->inlined, call, range->item) : NULL;
 }
 
 static void place_at_address(hf_dwarf_frame *frame, Dwarf_Die *unit, uint64_t address) {
@@ -186,13 +234,66 @@ size_t hf_dwarf_index_frames(hf_dwarf_index *index, uint64_t address, hf_dwarf_f
     const hf_range *in_function = hf_range_index_find(contents->functions, address);
     size_t last = 0;
     if (in_function) {
-        frames[0].function = g_array_index(contents->scopes, scope, in_function->item).die;
-        for (Dwarf_Die inlined; find_inlined(&inlined, &frames[last].function, address, 0);) {
-            place_at_call(&frames[last], &inlined, unit);
+        const Dwarf_Die function = g_array_index(contents->scopes, scope, in_function->item).die;
+        if (index->latest.frame.origin != function.addr) {
+            clear_call(&index->latest);
+            index->latest.frame = (hf_dwarf_frame){.function = function, .origin = function.addr};
+        }
+        frames[0] = index->latest.frame;
+        for (call *inner = &index->latest; (inner = find_inlined(index, inner, unit, address));) {
+            frames[last].file = inner->frame.file;
+            frames[last].line = inner->frame.line;
             last = MIN(last + 1, HF_MAX_INLINE_DEPTH - 1);
-            frames[last] = (hf_dwarf_frame){.function = inlined};
+            frames[last] = (hf_dwarf_frame){.function = inner->frame.function, .origin = inner->frame.origin};
         }
     }
     place_at_address(&frames[last], unit, address);
     return in_function ? last + 1 : 0;
+}
+
+static void add_inlined_ranges(hf_dwarf_index *index, GArray *ranges, Dwarf_Die *die, int nesting) {
+    Dwarf_Die child;
+    if (nesting > MAX_NESTING || !succeeded(index, dwarf_child(die, &child))) return;
+    do {
+        const int tag = dwarf_tag(&child);
+        if (tag == DW_TAG_inlined_subroutine) add_ranges(index, ranges, &child, 0);
+        if (tag == DW_TAG_inlined_subroutine || tag == DW_TAG_lexical_block)
+            add_inlined_ranges(index, ranges, &child, nesting + 1);
+    } while (succeeded(index, dwarf_siblingof(&child, &child)));
+}
+
+static void add_line_starts(hf_dwarf_index *index, Dwarf_Die *unit, GArray *addresses) {
+    Dwarf_Lines *lines;
+    size_t count;
+    if (!dwarf_hasattr(unit, DW_AT_stmt_list) || !succeeded(index, dwarf_getsrclines(unit, &lines, &count))) return;
+    for (size_t i = 0; i < count; i++) {
+        Dwarf_Addr address;
+        if (dwarf_lineaddr(dwarf_onesrcline(lines, i), &address) == 0) g_array_append_val(addresses, address);
+    }
+}
+
+void hf_dwarf_index_add_unit_changes(hf_dwarf_index *index, size_t number, GArray *addresses) {
+    Dwarf_Die *unit = &g_array_index(index->units, Dwarf_Die, number);
+    Dwarf_Die entries = entries_of(unit);
+    const unit_contents *contents = contents_of(index, &entries);
+    g_autoptr(GArray) inlined = hf_range_index_new(), all = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+    g_autofree bool *seen = g_new0(bool, contents->scopes->len + 1);
+    for (guint i = 0; i < contents->functions->len; i++) {
+        const uint32_t item = g_array_index(contents->functions, hf_range, i).item;
+        if (!seen[item]) add_inlined_ranges(index, inlined, &g_array_index(contents->scopes, scope, item).die, 0);
+        seen[item] = true;
+    }
+    hf_range_index_add_bounds(contents->functions, all);
+    hf_range_index_add_bounds(inlined, all);
+    add_line_starts(index, unit, all);
+    /* A unit also describes its copies of functions that the linker took from another. */
+    for (guint i = 0; i < all->len; i++) {
+        const uint64_t address = g_array_index(all, uint64_t, i);
+        const hf_range *owner = hf_range_index_find(index->unit_ranges, address);
+        if (owner && owner->item == number) g_array_append_val(addresses, address);
+    }
+}
+
+void hf_dwarf_index_add_unit_bounds(const hf_dwarf_index *index, GArray *addresses) {
+    hf_range_index_add_bounds(index->unit_ranges, addresses);
 }

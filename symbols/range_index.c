@@ -36,3 +36,10 @@ const hf_range *hf_range_index_find(const GArray *index, uint64_t address) {
         if (ranges[after - 1].end > address) return &ranges[after - 1];
     return NULL;
 }
+
+void hf_range_index_add_bounds(const GArray *index, GArray *addresses) {
+    for (guint i = 0; i < index->len; i++) {
+        const hf_range *range = &g_array_index(index, hf_range, i);
+        g_array_append_vals(addresses, (uint64_t[]){range->start, range->end}, 2);
+    }
+}

@@ -18,3 +18,6 @@ void hf_range_index_seal(GArray *index);
 
 /* Of the ranges that hold the address, the one that starts last. NULL if none does. */
 const hf_range *hf_range_index_find(const GArray *index, uint64_t address);
+
+/* Appends each range's start and end to an array of uint64_t. */
+void hf_range_index_add_bounds(const GArray *index, GArray *addresses);

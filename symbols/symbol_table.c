@@ -80,3 +80,7 @@ const char *hf_symbol_table_public_name(hf_symbol_table *table, const char *name
     const hf_range *extent = g_hash_table_lookup(table->by_name, name);
     return extent ? hf_symbol_table_at(table, extent->start) : name;
 }
+
+void hf_symbol_table_add_bounds(const hf_symbol_table *table, GArray *addresses) {
+    hf_range_index_add_bounds(table->extents, addresses);
+}

@@ -2,6 +2,7 @@
  */
 #pragma once
 
+#include <glib.h>
 #include <libelf.h>
 #include <stdint.h>
 
@@ -16,3 +17,6 @@ const char *hf_symbol_table_at(const hf_symbol_table *table, uint64_t address);
 
 /* The most public name of the function called `name`, such as strdup for __strdup; else `name` itself. */
 const char *hf_symbol_table_public_name(hf_symbol_table *table, const char *name);
+
+/* Appends each function's start and end to an array of uint64_t. */
+void hf_symbol_table_add_bounds(const hf_symbol_table *table, GArray *addresses);

@@ -31,7 +31,7 @@ static void limit_memory(uint64_t extra_bytes) {
     g_file_set_contents_full("/proc/self/oom_score_adj", "1000", -1, G_FILE_SET_CONTENTS_NONE, 0, NULL);
 }
 
-static void confine(hf_worker_limits limits) {
+void hf_worker_confine(hf_worker_limits limits) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
     limit_memory(limits.memory_bytes);
@@ -74,7 +74,7 @@ hf_status hf_symbol_worker_start(hf_symbol_worker **out, const hf_symbols_source
     const pid_t pid = fork();
     if (pid == 0) {
         FILE *pipe = keep_only(source->fd, ends[1]);
-        confine(limits);
+        hf_worker_confine(limits);
         _exit(look_up_all(pipe, *source, return_addresses, count));
     }
     const int fork_errno = errno;

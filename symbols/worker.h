@@ -9,6 +9,9 @@ typedef struct {
     unsigned seconds;
 } hf_worker_limits;
 
+/* Puts the calling process under the limits. It ends with SIGALRM when its time is up, and with its parent's thread. */
+void hf_worker_confine(hf_worker_limits limits);
+
 typedef struct hf_symbol_worker hf_symbol_worker;
 
 /* Starts on `return_addresses`, as for hf_symbols_lookup, and keeps no pointer. HF_ERR_IO: cannot start a process. */

@@ -27,6 +27,7 @@ static hf_status run_route(hf_reply *out, hf_request *request, const hf_exchange
     hf_request_parse(request, exchange->body->str, exchange->body->len, route->parameters);
     hf_status status = hf_params_status(request, error);
     if (!status && !route->without_store) status = hf_query_new(&request->query, exchange->server->store, 0, error);
+    if (request->query) hf_query_use_suppliers(request->query, &exchange->server->suppliers);
     if (!status) status = route->answer(out, request, error);
     hf_query_free(g_steal_pointer(&request->query));
     if (request->status) return hf_params_status(request, error);
@@ -49,6 +50,7 @@ hf_response hf_dispatch(const hf_exchange *exchange) {
     hf_request request;
     hf_request_init(&request, (const char *const *)exchange->server->wrappers);
     request.server = exchange->server;
+    request.file = exchange->file;
     hf_reply reply = {0};
     hf_error error = {""};
     const hf_status status = run_route(&reply, &request, exchange, &error);

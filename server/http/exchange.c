@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/units.h"
+#include "http/upload.h"
 
 enum {
     MAX_FORM_BYTES = 1 << 20,
@@ -16,6 +17,7 @@ enum {
     MAX_WAITING_QUERIES = 1024,
     MAX_WAITING_PROFILES = 16384, /* Some clients send on the full ten seconds, all at once. */
     BODY_DEADLINE_S = 120,
+    FILE_DEADLINE_S = 7200,
     INLINE_DECODE_BYTES = 64 << 10, /* A larger push would hold up the network thread for over a millisecond. */
 };
 
@@ -62,6 +64,7 @@ void hf_exchange_end(void *context, struct MHD_Connection *connection, void **sl
         hf_linger_add(&server->linger,
                       MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd);
     if (exchange->phase == HF_EXCHANGE_READ) server->unsent_count--;
+    if (exchange->upload) hf_upload_end(exchange);
     drop_body(exchange);
     g_bytes_unref(exchange->response.body);
     g_free(exchange->target);
@@ -71,8 +74,12 @@ void hf_exchange_end(void *context, struct MHD_Connection *connection, void **sl
 }
 
 void hf_exchange_finish(hf_exchange *exchange, hf_response response) {
-    hf_server *server = exchange->server;
     exchange->response = response;
+    hf_exchange_resume(exchange);
+}
+
+void hf_exchange_resume(hf_exchange *exchange) {
+    hf_server *server = exchange->server;
     g_async_queue_lock(server->finished);
     const bool was_empty = g_async_queue_length_unlocked(server->finished) == 0;
     g_async_queue_push_unlocked(server->finished, exchange);
@@ -98,7 +105,8 @@ static hf_response check_headers(hf_exchange *exchange, const char *path, const 
     if (!is_push && !route)
         return hf_response_problem(MHD_HTTP_NOT_FOUND, "there is no route %.200s; /openapi.json lists them", path);
     const bool posts = strcmp(method, "POST") == 0, gets = g_strv_contains(HF_NAMES("GET", "HEAD"), method);
-    const bool takes_profiles = route && route->takes_profiles, writes = is_push || takes_profiles;
+    const bool takes_file = route && route->max_file_bytes;
+    const bool takes_profiles = route && route->takes_profiles, writes = is_push || takes_profiles || takes_file;
     if (posts ? !writes && !route->takes_form : writes || !gets) {
         const char *allow = writes ? "POST" : route->takes_form ? "GET, HEAD, POST" : "GET, HEAD";
         hf_response refusal =
@@ -121,15 +129,18 @@ static hf_response check_headers(hf_exchange *exchange, const char *path, const 
                                    "Content-Encoding %.80s is not supported; send the body as it is", encoding);
     exchange->wants_html = strstr(header(exchange, "Accept"), "text/html");
     exchange->is_from_go = g_str_has_prefix(header(exchange, "User-Agent"), "Go-http-client/");
-    exchange->max_body_bytes = writes ? HF_MAX_PUSH_BYTES : posts ? MAX_FORM_BYTES : 0;
+    exchange->max_body_bytes = takes_file ? route->max_file_bytes
+                               : writes   ? HF_MAX_PUSH_BYTES
+                               : posts    ? MAX_FORM_BYTES
+                                          : 0;
     if (g_ascii_strtoull(header(exchange, "Content-Length"), NULL, 10) > exchange->max_body_bytes)
         return too_large(exchange);
-    return (hf_response){0};
+    return takes_file ? hf_upload_begin(exchange) : (hf_response){0};
 }
 
 static enum MHD_Result take_headers(hf_exchange *exchange, const char *path, const char *method) {
     exchange->response = check_headers(exchange, path, method);
-    exchange->deadline_ns = hf_clock_mono_ns() + BODY_DEADLINE_S * HF_NS_PER_S;
+    exchange->deadline_ns = hf_clock_mono_ns() + (exchange->upload ? FILE_DEADLINE_S : BODY_DEADLINE_S) * HF_NS_PER_S;
     /* An answer at this point closes the connection, which is worth it only to spare a body. */
     const bool early =
         exchange->response.code && (*header(exchange, "Content-Length") || *header(exchange, "Transfer-Encoding"));
@@ -156,10 +167,22 @@ static enum MHD_Result take_upload(hf_exchange *exchange, const char *upload, si
     return MHD_YES;
 }
 
+static enum MHD_Result take_file(hf_exchange *exchange, const char *upload, size_t size_bytes) {
+    exchange->received_bytes += size_bytes;
+    if (exchange->received_bytes > exchange->max_body_bytes + MAX_DISCARDED_BYTES ||
+        hf_clock_mono_ns() > exchange->deadline_ns || exchange->server->stopping)
+        return MHD_NO;
+    if (!exchange->response.code && exchange->received_bytes > exchange->max_body_bytes)
+        exchange->response = too_large(exchange);
+    if (!exchange->response.code) hf_upload_take(exchange, upload, size_bytes);
+    return MHD_YES;
+}
+
 /* Gives the answer if it is at hand, and none if another thread has to work for it. */
 static hf_response answer_at_once(const hf_exchange *exchange) {
     hf_server *server = exchange->server;
     if (server->stopping) return hf_response_problem(MHD_HTTP_SERVICE_UNAVAILABLE, "the server is stopping");
+    if (exchange->upload) return (hf_response){0};
     if (exchange->route && exchange->route->without_store) return hf_dispatch(exchange);
     if (exchange->route && exchange->route->takes_profiles)
         return g_thread_pool_unprocessed(server->profile_workers) < MAX_WAITING_PROFILES
@@ -178,7 +201,9 @@ static enum MHD_Result start_work(hf_exchange *exchange) {
     if (exchange->response.code) return hf_response_queue(&exchange->response, exchange->connection);
     MHD_suspend_connection(exchange->connection);
     server->suspended_count++;
-    if (exchange->route)
+    if (exchange->upload)
+        hf_upload_answer(exchange);
+    else if (exchange->route)
         g_thread_pool_push(exchange->route->takes_profiles ? server->profile_workers : server->query_workers, exchange,
                            NULL);
     else if (exchange->body->len > INLINE_DECODE_BYTES)
@@ -198,5 +223,6 @@ enum MHD_Result hf_exchange_handle(void *server, struct MHD_Connection *connecti
     *upload_bytes = 0;
     if (exchange->phase == HF_EXCHANGE_NEW) return take_headers(exchange, path, method);
     if (exchange->phase != HF_EXCHANGE_READING) return hf_response_queue(&exchange->response, connection);
+    if (size_bytes && exchange->upload) return take_file(exchange, upload, size_bytes);
     return size_bytes ? take_upload(exchange, upload, size_bytes) : start_work(exchange);
 }

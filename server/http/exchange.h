@@ -14,6 +14,7 @@
 #include "http/server.h"
 #include "ingest/ingest.h"
 #include "pyroscope/receiver.h"
+#include "query/supplied.h"
 
 #define HF_PUSH_PATH "/api/v1/push"
 
@@ -22,9 +23,10 @@ struct hf_server {
     hf_ingest *ingest;
     hf_receiver *receiver;
     GStrv wrappers;
+    hf_suppliers suppliers;
     hf_monitor monitor;
     hf_listener listener;
-    GThreadPool *query_workers, *push_decoders, *profile_workers;
+    GThreadPool *query_workers, *push_decoders, *profile_workers, *upload_writers, *upload_workers;
     GAsyncQueue *finished; /* Exchanges that wait to be resumed. */
     int wake_fd;
     atomic_bool stopping;
@@ -33,10 +35,12 @@ struct hf_server {
     /* The network thread's own. */
     struct MHD_Daemon *daemon;
     hf_linger linger;
-    size_t suspended_count;
+    size_t suspended_count, upload_count;
     size_t unsent_count;   /* Exchanges that were read in full, and whose answer has not left yet. */
     size_t buffered_bytes; /* Of all request bodies. */
 };
+
+typedef struct hf_upload hf_upload;
 
 typedef struct {
     hf_server *server;
@@ -47,7 +51,9 @@ typedef struct {
     bool is_push, wants_html, is_from_go;
     char *peer, *content_type; /* These three only where the route takes profiles. */
     bool is_packed;
-    GString *body; /* NULL once it has been refused. */
+    GString *body;     /* NULL once it has been refused. */
+    hf_upload *upload; /* In place of the body, for a route that takes a file. */
+    hf_spool *file;    /* The upload's, once it is whole. */
     size_t max_body_bytes, received_bytes;
     int64_t deadline_ns; /* For the body to arrive. */
     int64_t began_ns;
@@ -64,6 +70,8 @@ void hf_exchange_end(void *server, struct MHD_Connection *connection, void **exc
 
 /* From any thread: gives a suspended exchange back to the network thread, with its answer. */
 void hf_exchange_finish(hf_exchange *exchange, hf_response response);
+/* The same with no answer, to read more of its body. */
+void hf_exchange_resume(hf_exchange *exchange);
 
 /* Runs the exchange's route. */
 hf_response hf_dispatch(const hf_exchange *exchange);

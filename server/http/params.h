@@ -7,6 +7,7 @@
 
 #include <stdbool.h>
 
+#include "naming/spool.h"
 #include "query/selection.h"
 #include "query/sites.h"
 
@@ -21,6 +22,7 @@ enum { HF_MAX_WRAPPER_PATTERNS = 100 };
 typedef struct {
     hf_query *query;
     struct hf_server *server; /* For a route that tells of the server itself; see exchange.h. */
+    hf_spool *file;           /* The body, for a route that takes a file. */
 
     /* Private. */
     GHashTable *values;

@@ -24,6 +24,18 @@ static void on_ingested(void *context, hf_status status, const hf_ack *ack, cons
     hf_exchange_finish(exchange, status ? refusal(status, error) : acknowledgement(ack));
 }
 
+/* So that the names are there by the time someone asks. */
+static void want_names(hf_debuginfod *debuginfod, const hf_push *push) {
+    const uint8_t *latest = NULL;
+    for (const hf_stack *stack = push->stacks; stack && stack < push->stacks + push->stack_count; stack++) {
+        for (size_t i = 0; i < stack->depth; i++) {
+            const hf_location *location = stack->locations[i];
+            if (location->build_id == latest || !hf_location_is_poor(location)) continue;
+            hf_debuginfod_want(debuginfod, latest = location->build_id, location->build_id_bytes);
+        }
+    }
+}
+
 void hf_push_job(void *job, void *context) {
     hf_exchange *exchange = job;
     const hf_server *server = context;
@@ -31,6 +43,7 @@ void hf_push_job(void *job, void *context) {
     hf_push *push;
     hf_error error;
     hf_status status = hf_push_decode(&push, (const uint8_t *)exchange->body->str, size_bytes, &error);
+    if (!status && server->suppliers.debuginfod) want_names(server->suppliers.debuginfod, push);
     if (!status && hf_ingest_submit(server->ingest, push, size_bytes, on_ingested, exchange))
         status = hf_fail(&error, HF_ERR_FULL, "too many pushes are waiting to be written");
     if (status) hf_exchange_finish(exchange, refusal(status, &error));

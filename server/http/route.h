@@ -39,6 +39,9 @@ typedef struct {
     bool takes_profiles;   /* It is Pyroscope's: it takes only POST, and hf_pyroscope_job answers it. */
     bool without_store; /* It gets no query and runs on the network thread, so it answers however busy the workers are.
                          */
+    /* Not zero: it answers only POST, whose body may be this long and is streamed to `request->file`. It runs on a
+     * thread for uploads, even if it is `without_store`. */
+    uint64_t max_file_bytes;
 } hf_route;
 
 /* NULL if no route has that path. */

@@ -26,6 +26,8 @@
     X(hf_route_series) \
     X(hf_route_services) \
     X(hf_route_sizes) \
+    X(hf_route_symbols) \
+    X(hf_route_symbols_missing) \
     X(hf_route_timeline) \
     X(hf_route_top) \
     X(hf_route_trend) \

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "http/upload.h"
 
 enum {
     MAX_CONNECTIONS = 100000,
@@ -37,8 +38,10 @@ static void wait_for_events(hf_server *server) {
 /* libmicrohttpd's own epoll thread stalls when a multiple of 128 connections are ready at once, so we drive it. */
 static void run_once(hf_server *server) {
     wait_for_events(server);
-    for (hf_exchange *exchange; (exchange = g_async_queue_try_pop(server->finished)); server->suspended_count--)
+    for (hf_exchange *exchange; (exchange = g_async_queue_try_pop(server->finished)); server->suspended_count--) {
+        if (exchange->upload) hf_upload_resumed(exchange);
         MHD_resume_connection(exchange->connection);
+    }
     MHD_run(server->daemon);
     hf_linger_drain(&server->linger);
 }
@@ -91,6 +94,7 @@ static void start_threads(hf_server *server) {
     server->push_decoders = g_thread_pool_new(hf_push_job, server, PUSH_DECODERS, TRUE, NULL);
     server->receiver = hf_receiver_new(server->store, server->ingest);
     server->profile_workers = g_thread_pool_new(hf_pyroscope_job, server, PROFILE_WORKERS, TRUE, NULL);
+    hf_upload_start_threads(server);
     server->network_thread = g_thread_new("network", run_network, server);
     pthread_sigmask(SIG_SETMASK, &callers, NULL);
 }
@@ -99,11 +103,17 @@ static void stop_threads(hf_server *server) {
     server->stopping = true;
     eventfd_write(server->wake_fd, 1);
     g_thread_join(server->network_thread);
+    hf_upload_stop_threads(server);
     g_thread_pool_free(server->query_workers, FALSE, TRUE);
     g_thread_pool_free(server->push_decoders, FALSE, TRUE);
     g_thread_pool_free(server->profile_workers, FALSE, TRUE);
     hf_receiver_free(server->receiver);
     hf_ingest_stop(server->ingest);
+}
+
+static hf_status open_suppliers(hf_suppliers *out, const hf_server_options *options, hf_error *error) {
+    out->library = hf_library_new(options->data_directory, options->symbol_limits);
+    return options->debuginfod ? hf_debuginfod_new(&out->debuginfod, options->debuginfod, out->library, error) : HF_OK;
 }
 
 hf_status hf_server_start(hf_server **out, const hf_server_options *options, hf_error *error) {
@@ -115,14 +125,15 @@ hf_status hf_server_start(hf_server **out, const hf_server_options *options, hf_
     server->finished = g_async_queue_new();
     hf_status status = hf_listener_open(&server->listener, options->listen, options->allow_remote, error);
     if (!status) status = hf_store_open(&server->store, options->data_directory, error);
+    if (!status) status = open_suppliers(&server->suppliers, options, error);
     if (!status) status = start_daemon(server, error);
     if (status) {
         hf_server_stop(server);
         return status;
     }
     server->monitor.started_ms = hf_clock_unix_ms();
-    server->monitor.census =
-        hf_census_new(server->store, (hf_site_options){.more_wrappers = (const char *const *)server->wrappers});
+    server->monitor.census = hf_census_new(server->store, &server->suppliers,
+                                           (hf_site_options){.more_wrappers = (const char *const *)server->wrappers});
     start_threads(server);
     *out = server;
     return HF_OK;
@@ -132,7 +143,10 @@ const char *hf_server_url(const hf_server *server) { return server->listener.url
 
 void hf_server_stop(hf_server *server) {
     if (!server) return;
+    if (server->suppliers.library) hf_library_stop(server->suppliers.library);
     if (server->network_thread) stop_threads(server);
+    hf_debuginfod_free(server->suppliers.debuginfod);
+    hf_library_free(server->suppliers.library);
     hf_census_free(server->monitor.census);
     g_mutex_clear(&server->monitor.scraping);
     hf_store_close(server->store);

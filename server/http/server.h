@@ -1,16 +1,20 @@
 /* The whole server, on threads of its own: it opens the store, takes pushes and answers queries. Its threads block all
- * signals and its descriptors close on exec, so it can also run privately inside a client command. */
+ * signals and its descriptors close on exec, so it can also run privately inside a client command. The program must
+ * answer to HF_INDEXER_ARGUMENT; see naming/indexer.h. */
 #pragma once
 
 #include <stdbool.h>
 
 #include "base/status.h"
+#include "symbols/worker.h"
 
 typedef struct {
     const char *data_directory;
-    const char *listen;          /* "HOST:PORT" or "[IPv6]:PORT". Port 0 takes a free one. */
-    bool allow_remote;           /* Without it, only a loopback address is taken. */
-    const char *const *wrappers; /* NULL, or patterns ending with NULL: more allocation wrappers for every query. */
+    const char *listen;             /* "HOST:PORT" or "[IPv6]:PORT". Port 0 takes a free one. */
+    bool allow_remote;              /* Without it, only a loopback address is taken. */
+    const char *const *wrappers;    /* NULL, or patterns ending with NULL: more allocation wrappers for every query. */
+    const char *const *debuginfod;  /* NULL, or URLs ending with NULL: where to ask for debug files. */
+    hf_worker_limits symbol_limits; /* For reading one such file or upload. Zeros take the defaults. */
 } hf_server_options;
 
 typedef struct hf_server hf_server;

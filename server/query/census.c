@@ -33,6 +33,7 @@ typedef struct {
 
 struct hf_census {
     hf_store *store;
+    const hf_suppliers *suppliers;
     hf_site_options site_options;
     GArray *backlog; /* Of ids, oldest first. */
     size_t unread;   /* How many at its start must be read before any figure is whole. */
@@ -57,9 +58,10 @@ static void free_release(void *owned) {
     g_free(owned);
 }
 
-hf_census *hf_census_new(hf_store *store, hf_site_options options) {
+hf_census *hf_census_new(hf_store *store, const hf_suppliers *suppliers, hf_site_options options) {
     hf_census *census = g_new(hf_census, 1);
     *census = (hf_census){.store = store,
+                          .suppliers = suppliers,
                           .site_options = options,
                           .backlog = g_array_new(false, false, HF_INSTANCE_ID_BYTES),
                           .releases = g_hash_table_new_full(NULL, NULL, NULL, free_release),
@@ -348,6 +350,7 @@ static hf_status measure_release(release *owner, hf_query *query, hf_error *erro
 hf_status hf_census_measure(hf_census *census, const GPtrArray *releases, int64_t leak_budget_ns, hf_error *error) {
     g_autoptr(hf_query) query = NULL;
     hf_status status = hf_query_new(&query, census->store, 0, error);
+    if (!status) hf_query_use_suppliers(query, census->suppliers);
     if (!status) status = examine_some(census, query, releases, leak_budget_ns, error);
     for (guint i = 0; !status && i < releases->len; i++) status = measure_release(releases->pdata[i], query, error);
     return status;

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "query/sites.h"
+#include "query/supplied.h"
 
 /* How long a release stays listed after its last push, so that its last allocations are seen. */
 enum { HF_CENSUS_KEEP_MS = 3600000 };
@@ -23,8 +24,8 @@ typedef struct {
 
 typedef struct hf_census hf_census;
 
-/* `store` and what `options` points to must outlive it. */
-hf_census *hf_census_new(hf_store *store, hf_site_options options);
+/* `store`, `suppliers` and what `options` points to must outlive it. */
+hf_census *hf_census_new(hf_store *store, const hf_suppliers *suppliers, hf_site_options options);
 void hf_census_free(hf_census *census); /* Takes NULL. */
 
 /* `changed` has the id of each instance that has pushed since the last call, or is NULL if any may have. Reading them

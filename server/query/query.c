@@ -14,6 +14,7 @@ struct hf_query {
     GArray *possessions;
     GStringChunk *texts;
     GHashTable *row_filters; /* By the address of a selected instance. */
+    hf_supplied *supplied;
 };
 
 static void release_possession(void *owned) { ((possession *)owned)->release(((possession *)owned)->item); }
@@ -28,7 +29,8 @@ hf_status hf_query_new(hf_query **out, hf_store *store, int64_t now_ms, hf_error
                         hf_clock_mono_ns() + HF_QUERY_DEADLINE_S * HF_NS_PER_S,
                         g_array_new(false, false, sizeof(possession)),
                         g_string_chunk_new(4096),
-                        g_hash_table_new(NULL, NULL)};
+                        g_hash_table_new(NULL, NULL),
+                        .supplied = NULL};
     g_array_set_clear_func(query->possessions, release_possession);
     *out = query;
     return HF_OK;
@@ -52,6 +54,8 @@ hf_status hf_query_check(const hf_query *query, hf_error *error) {
 }
 
 hf_view *hf_query_view(hf_query *query) { return query->view; }
+
+hf_supplied **hf_query_supplied(hf_query *query) { return &query->supplied; }
 
 void *hf_query_own(hf_query *query, void *item, GDestroyNotify release) {
     const possession owned = {item, release};

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "query/internal.h"
+#include "query/supplied.h"
 #include "query/wrappers.h"
 
 /* A stripped library's wrapper often reaches malloc through a static function or two of its own. */
@@ -93,6 +94,7 @@ static hf_status get_location(const location **out, hf_sites *sites, uint64_t id
     hf_stored_location stored;
     const hf_status status = hf_view_location(&stored, hf_query_view(sites->query), id, error);
     if (status) return status;
+    hf_query_supply_names(sites->query, &stored);
     const size_t count = MAX(stored.location.frame_count, 1);
     location *made = g_malloc(sizeof *made + count * sizeof *made->frames);
     made->count = count;

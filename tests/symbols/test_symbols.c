@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "symbols/name_table.h"
 #include "symbols/worker.h"
 #include "unit.h"
 
@@ -195,6 +196,66 @@ static void test_a_worker_answers_in_order_and_stops_at_its_time_limit(void **st
     assert_int_equal(answers_of_worker("/dev/null", addresses, FEW, (hf_worker_limits){1 << 30, 100}), 0);
 }
 
+static hf_name_table *table_of(const char *dir, const char *name, hf_elf_summary *summary) {
+    g_autofree char *path = g_build_filename(dir, name, NULL), *table = g_strconcat(scratch, "/", name, ".names", NULL);
+    const hf_symbols_source source = {.fd = open(path, O_RDONLY), .path = path};
+    const int fd = open(table, O_WRONLY | O_CREAT | O_TRUNC, 0600);
+    assert_int_equal(hf_elf_inspect(summary, source.fd, NULL), HF_OK);
+    assert_int_equal(hf_name_table_write(fd, &source, summary, NULL), HF_OK);
+    close(fd);
+    close(source.fd);
+    return hf_name_table_open(table);
+}
+
+/* So that a function has one name, whether the host or the server found it. */
+static void test_a_name_table_agrees_with_a_lookup_at_every_byte(void **state) {
+    (void)state;
+    const char *fixtures[] = {"sites_gcc",   "sites_gcc_lto",   "sites_gcc_split", "sites_gcc_plain",
+                              "sites_clang", "sites_clang_lto", "sites_rust"};
+    for (size_t i = 0; i < G_N_ELEMENTS(fixtures); i++) {
+        hf_elf_summary summary;
+        g_autoptr(hf_name_table) table = table_of(FIXTURES, fixtures[i], &summary);
+        hf_symbols *symbols = open_symbols(FIXTURES, fixtures[i]);
+        const uint64_t start = summary.layout.segments[0].address, end = start + summary.layout.segments[0].size_bytes;
+        size_t named = 0;
+        for (uint64_t address = start; address <= end; address++) {
+            hf_source_frame expected[HF_MAX_INLINE_DEPTH], found[HF_MAX_INLINE_DEPTH];
+            const size_t count = hf_symbols_lookup(symbols, address + 1, expected);
+            assert_int_equal(hf_name_table_lookup(table, address, found), count);
+            for (size_t k = 0; k < count; k++) {
+                assert_string_equal(found[k].function, expected[k].function);
+                assert_string_equal(found[k].file, expected[k].file);
+                assert_int_equal(found[k].line, expected[k].line);
+            }
+            named += count > 0;
+        }
+        assert_true(named > 100);
+        hf_symbols_free(symbols);
+    }
+}
+
+static void test_a_damaged_name_table_is_safe_to_read(void **state) {
+    (void)state;
+    hf_elf_summary summary;
+    hf_name_table_free(table_of(FIXTURES, "sites_gcc", &summary));
+    const uint64_t member = site_in("sites_gcc", "member").address;
+    g_autofree char *path = g_build_filename(scratch, "sites_gcc.names", NULL), *bytes = NULL;
+    size_t size_bytes;
+    assert_true(g_file_get_contents(path, &bytes, &size_bytes, NULL));
+    const int fd = open(path, O_WRONLY);
+    for (size_t at = 0; at < size_bytes; at++) {
+        assert_int_equal(pwrite(fd, "\xff", 1, (off_t)at), 1);
+        g_autoptr(hf_name_table) table = hf_name_table_open(path);
+        hf_source_frame frames[HF_MAX_INLINE_DEPTH];
+        for (size_t k = table ? hf_name_table_lookup(table, member - 1, frames) : 0; k--;)
+            assert_true(g_utf8_validate(frames[k].function, -1, NULL) && g_utf8_validate(frames[k].file, -1, NULL));
+        assert_int_equal(pwrite(fd, bytes + at, 1, (off_t)at), 1);
+    }
+    assert_int_equal(ftruncate(fd, (off_t)size_bytes - 1), 0);
+    close(fd);
+    assert_null(hf_name_table_open(path));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_inlined_frames_are_right_for_every_toolchain),
@@ -206,6 +267,8 @@ int main(void) {
         cmocka_unit_test(test_a_debug_file_is_found_by_build_id_and_checked),
         cmocka_unit_test(test_a_debuglink_is_followed_and_checked),
         cmocka_unit_test(test_a_worker_answers_in_order_and_stops_at_its_time_limit),
+        cmocka_unit_test(test_a_name_table_agrees_with_a_lookup_at_every_byte),
+        cmocka_unit_test(test_a_damaged_name_table_is_safe_to_read),
     };
     scratch = g_dir_make_tmp("heapfleet-symbols-XXXXXX", NULL);
     const int failed = cmocka_run_group_tests(tests, NULL, NULL);
