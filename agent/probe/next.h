@@ -25,7 +25,8 @@ extern HF_HIDDEN hf_allocator hf_next;
 /* Fills hf_next, if that has not been done. False only inside itself. */
 bool hf_next_resolve(void);
 
-/* Call it before sampling begins: tcmalloc allocates when it is first asked for a size. */
+/* Call it before sampling begins, and before the operators are tried: jemalloc may allocate through the hooks as it
+ * starts, and tcmalloc does when it is first asked for a size. */
 void hf_next_warm_up(void);
 
 /* "glibc", "jemalloc", "tcmalloc", "mimalloc" or "". */

@@ -26,6 +26,7 @@ static HF_THREAD_LOCAL uint64_t seeded_from;
 
 /* Before the first sample, so that no free of one goes unseen. */
 static hf_status wake_hooks(hf_error *error) {
+    hf_next_warm_up();
     if (hf_hooks_wake_cxx() && hf_hooks_wake_jemalloc()) return HF_OK;
     return hf_fail(error, HF_ERR_IO, "cannot hook the allocator's own functions: mprotect: %s", strerrordesc_np(errno));
 }
@@ -41,7 +42,6 @@ static HF_NOINLINE void start(void) {
     if (hf_self) {
         hf_complain_note_stderr();
         memcpy(hf_settings.description.allocator, hf_next_name(), strlen(hf_next_name()));
-        hf_next_warm_up();
         hf_records_everything = hf_settings.description.sample_bytes == 1;
     }
     state = hf_self ? ON : OFF;

@@ -31,6 +31,8 @@ def test_each_entry_point_counts_once(probed, tmp_path, allocator, way):
     def run(size, count, sample_bytes):
         probed.spool = tmp_path / f"spool-{size}-{sample_bytes}"
         env = probed.env(preload=[] if flags else [PROBE], sample_bytes=sample_bytes)
+        if way == "preloaded":
+            env["MALLOC_CONF"] = "background_thread:true"  # jemalloc then calls calloc as it starts.
         done = probed.run(program, size, count, env=env | {"TCMALLOC_LARGE_ALLOC_REPORT_THRESHOLD": str(2**63 - 1)})
         assert done.returncode == 0 and "heapfleet" not in done.stderr, done.stderr
         *sites, owner = done.stdout.split()
