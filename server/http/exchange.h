@@ -40,7 +40,7 @@ struct hf_server {
     size_t buffered_bytes; /* Of all request bodies. */
 };
 
-typedef struct hf_upload hf_upload;
+typedef struct hf_file_upload hf_file_upload;
 
 typedef struct {
     hf_server *server;
@@ -51,9 +51,9 @@ typedef struct {
     bool is_push, wants_html, is_from_go;
     char *peer, *content_type; /* These three only where the route takes profiles. */
     bool is_packed;
-    GString *body;     /* NULL once it has been refused. */
-    hf_upload *upload; /* In place of the body, for a route that takes a file. */
-    hf_spool *file;    /* The upload's, once it is whole. */
+    GString *body;          /* NULL once it has been refused. */
+    hf_file_upload *upload; /* In place of the body, for a route that takes a file. */
+    hf_spool *file;         /* The upload's, once it is whole. */
     size_t max_body_bytes, received_bytes;
     int64_t deadline_ns; /* For the body to arrive. */
     int64_t began_ns;

@@ -2,7 +2,7 @@
 
 enum { PIECE_BYTES = 1 << 20, MAX_UPLOADS = 64, DISK_THREADS = 2, ANSWER_THREADS = 2 };
 
-struct hf_upload {
+struct hf_file_upload {
     /* The network thread's own. libmicrohttpd may hand over further chunks of a connection that was just suspended. */
     GByteArray *arriving;
     bool is_writing;
@@ -15,7 +15,7 @@ struct hf_upload {
     hf_error error;
 };
 
-static void write_piece(hf_upload *upload, GByteArray *piece, const hf_server *server) {
+static void write_piece(hf_file_upload *upload, GByteArray *piece, const hf_server *server) {
     if (!upload->status && !upload->file.path)
         upload->status =
             hf_spool_open(&upload->file, hf_library_spool_directory(server->suppliers.library), &upload->error);
@@ -23,12 +23,12 @@ static void write_piece(hf_upload *upload, GByteArray *piece, const hf_server *s
     g_byte_array_set_size(piece, 0);
 }
 
-static hf_response refusal(const hf_upload *upload) {
+static hf_response refusal(const hf_file_upload *upload) {
     return hf_response_problem(MHD_HTTP_INSUFFICIENT_STORAGE, "%s", upload->error.message);
 }
 
 static void disk_job(void *job, void *server) {
-    hf_upload *upload = job;
+    hf_file_upload *upload = job;
     if (upload->exchange) {
         write_piece(upload, upload->piece, server);
         if (upload->status) hf_spool_close(&upload->file);
@@ -43,7 +43,7 @@ static void disk_job(void *job, void *server) {
 
 static void answer_job(void *job, void *server) {
     hf_exchange *exchange = job;
-    hf_upload *upload = exchange->upload;
+    hf_file_upload *upload = exchange->upload;
     write_piece(upload, upload->arriving, server);
     exchange->file = &upload->file;
     const hf_response response = upload->status ? refusal(upload) : hf_dispatch(exchange);
@@ -65,13 +65,13 @@ hf_response hf_upload_begin(hf_exchange *exchange) {
     if (exchange->server->upload_count >= MAX_UPLOADS)
         return hf_response_problem(MHD_HTTP_SERVICE_UNAVAILABLE, "%d files are being uploaded already", MAX_UPLOADS);
     exchange->server->upload_count++;
-    exchange->upload = g_new(hf_upload, 1);
-    *exchange->upload = (hf_upload){g_byte_array_new(), .exchange = exchange, .piece = g_byte_array_new()};
+    exchange->upload = g_new(hf_file_upload, 1);
+    *exchange->upload = (hf_file_upload){g_byte_array_new(), .exchange = exchange, .piece = g_byte_array_new()};
     return (hf_response){0};
 }
 
 void hf_upload_take(hf_exchange *exchange, const char *data, size_t size_bytes) {
-    hf_upload *upload = exchange->upload;
+    hf_file_upload *upload = exchange->upload;
     g_byte_array_append(upload->arriving, (const uint8_t *)data, (guint)size_bytes);
     if (upload->is_writing || upload->arriving->len < PIECE_BYTES) return;
     GByteArray *emptied = upload->piece;
@@ -84,7 +84,7 @@ void hf_upload_take(hf_exchange *exchange, const char *data, size_t size_bytes) 
 }
 
 void hf_upload_resumed(hf_exchange *exchange) {
-    hf_upload *upload = exchange->upload;
+    hf_file_upload *upload = exchange->upload;
     if (upload->is_writing && upload->status && !exchange->response.code) exchange->response = refusal(upload);
     upload->is_writing = false;
 }
