@@ -64,6 +64,7 @@ static void print_collections(const json_t *answer) {
                                      {"90th percentile", "pause_ms_p90", format_ms},
                                      {"99th percentile", "pause_ms_p99", format_ms},
                                      {"Longest pause", "pause_ms_max", format_ms},
+                                     {"Collecting in all", "work_ms_total", format_ms},
                                      {"Bridge in all", "bridge_ms_total", format_ms},
                                      {"Longest bridge", "bridge_ms_max", format_ms},
                                      {"Promoted", "promoted_bytes", hf_format_bytes},
@@ -80,6 +81,17 @@ static void print_sizes(const json_t *answer) {
                                      {0}};
     static const char *const HEADINGS[] = {"IN USE", ">MAJOR HEAP", ">IN BASE", ">LARGE OBJECTS", ">IN BASE", NULL};
     print_figures(answer, HEADINGS, "major_heap", "large_objects", FIGURES);
+}
+
+static void print_traffic(const char *where, const json_t *answer) {
+    const double bytes = hf_field_number(answer, "allocated_bytes");
+    const double rate = hf_field_number(answer, "allocated_bytes_per_second");
+    if (isnan(bytes)) return;
+    printf("\nAllocated%s: %s", where, hf_format_bytes(bytes).text);
+    if (!isnan(rate)) printf(", or %s a second on each instance", hf_format_bytes(rate).text);
+    const double capacity_bytes = hf_field_number(answer, "capacity_bytes");
+    if (!isnan(capacity_bytes)) printf("; the heap's capacity is %s", hf_format_bytes(capacity_bytes).text);
+    putchar('\n');
 }
 
 static void print_scan(const char *prefix, const json_t *answer) {
@@ -112,6 +124,8 @@ static void print(const json_t *answer) {
     hf_print_scope(answer);
     print_collections(answer);
     print_sizes(answer);
+    print_traffic("", answer);
+    print_traffic(" in the base", json_object_get(answer, "base"));
     print_scan("Scanning", answer);
     print_scan("The base's scanning", json_object_get(answer, "base"));
     const double bad = hf_field_number(json_object_get(json_object_get(answer, "quality"), "loss"), "bad_calls");
@@ -131,8 +145,8 @@ const hf_command hf_command_gc = {
     "gc",
     "[SELECTOR]",
     "Show garbage collections, their pauses and the heaps' sizes",
-    "Rates are per instance, and an imported file has none. Percentiles are within\n"
-    "25%; counts, totals and the longest pause are exact.\n\n"
+    "Rates are per instance, and Mono's log has none unless followed.\n"
+    "Percentiles are within 25%; counts, totals and the longest pause are exact.\n\n"
     "Examples:\n"
     "  heapfleet gc billing --from now-1h\n"
     "  heapfleet gc 'billing{version=\"2\"}' --base 'billing{version=\"1\"}'",

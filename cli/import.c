@@ -109,7 +109,8 @@ static int run(const hf_arguments *arguments) {
         (metric && hf_import_set_metric(&to.options, metric, &error)) ||
         read_interval(&interval_ns, arguments, &error) || open_client(&client, arguments, &error))
         return hf_refuse("%s", error.message);
-    to.client = client;
+    to.client = to.options.send_context = client;
+    to.options.send = send_part;
     return follows ? hf_follow(client, &to.options.identity, arguments->operands, interval_ns)
                    : import_files(arguments, &to);
 }
@@ -119,7 +120,7 @@ static const hf_option OPTIONS[] = {{"service", "NAME", .help = "The service tha
                                     {"labels", "LABELS", "Such as host=eu-1,tier=canary", .is_list = true},
                                     {"metric", "METRIC", .help = "What folded stacks count, such as live_bytes"},
                                     {"format", "FORMAT", .help = "The files' format (default: known by their content)"},
-                                    {"follow", .help = "Keep reading Mono logs as they grow, until stopped"},
+                                    {"follow", .help = "Keep reading GC logs as they grow, until stopped"},
                                     {"interval", "DURATION", .help = "With --follow, how often to send (default: 10s)"},
                                     {0}};
 

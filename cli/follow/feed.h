@@ -1,14 +1,10 @@
-/* One followed log on its way to the server, each record once.
- *
- * Nothing is kept on disk. A record's sequence number is its place in the log, and the instance's id comes from the
- * first record, so a later run finds the same instance and asks how far it got. Since two logs can begin alike, the id
- * also has a slot number, and the instance's cursor holds digests by which a log knows its own slot. */
+/* One followed log on its way to the server, each record once. Nothing is kept on disk: see formats/gc_slot.h. */
 #pragma once
 
 #include "cli/client.h"
-#include "formats/sgen.h"
+#include "formats/gc_record.h"
 
-/* Records that the server is not known to have, at 88 bytes each. */
+/* Records that the server is not known to have, at 120 bytes each. */
 enum { HF_MAX_FEED_RECORDS = 500000 };
 
 /* One thread may add to it while another delivers. */
@@ -19,7 +15,7 @@ hf_feed *hf_feed_new(const hf_identity *identity, bool is_new);
 void hf_feed_free(hf_feed *feed);
 
 /* `bad_lines` came since the record before. */
-void hf_feed_add(hf_feed *feed, const hf_sgen_record *record, uint64_t digest, uint64_t bad_lines);
+void hf_feed_add(hf_feed *feed, const hf_gc_record *record, uint64_t digest, uint64_t bad_lines);
 bool hf_feed_is_full(hf_feed *feed);
 /* Drops the oldest tenth. They keep their numbers, so the server counts them as missing. */
 void hf_feed_shed(hf_feed *feed);

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "cli/complaints.h"
 #include "cli/follow/tail.h"
+#include "formats/gc_log.h"
 
 enum { LAST_PIECES = 16, FULL_WAIT_US = 20000, PATIENCE_US = 5000000, TRICKLE_BYTES = 4096 };
 
@@ -20,7 +21,7 @@ struct hf_source {
     hf_tail tail;
     hf_file_complaints bad;
     uint64_t told_bad_lines;
-    hf_sgen_log log;
+    hf_gc_log log;
     hf_feed *feed;
     int64_t first_record_ns;
 };
@@ -36,7 +37,7 @@ static void make_room(hf_source *source) {
     hf_feed_shed(source->feed);
 }
 
-static void add_record(void *context, const hf_sgen_record *record, uint64_t digest) {
+static void add_record(void *context, const hf_gc_record *record, uint64_t digest) {
     hf_source *source = context;
     if (!source->first_record_ns) source->first_record_ns = hf_clock_mono_ns();
     if (source->tail.is_stream && hf_feed_is_full(source->feed)) make_room(source);
@@ -46,7 +47,7 @@ static void add_record(void *context, const hf_sgen_record *record, uint64_t dig
 
 static void begin_log(hf_source *source, bool is_new) {
     hf_file_complaints_init(&source->bad, source->path);
-    hf_sgen_log_init(&source->log, &source->bad.complaints, add_record, source);
+    hf_gc_log_init(&source->log, HF_DIALECT_ANY, &source->bad.complaints, add_record, source);
     source->told_bad_lines = 0;
     source->feed = hf_feed_new(source->identity, is_new);
     g_mutex_lock(&source->lock);
@@ -55,8 +56,8 @@ static void begin_log(hf_source *source, bool is_new) {
 }
 
 static void end_log(hf_source *source, bool is_whole) {
-    if (is_whole) hf_lines_finish(&source->log.lines);
-    hf_lines_fini(&source->log.lines);
+    if (is_whole) hf_gc_log_finish(&source->log);
+    hf_gc_log_fini(&source->log);
     hf_feed_catch_up(source->feed);
 }
 
@@ -67,7 +68,7 @@ static bool is_live_stream(const hf_source *source) {
 }
 
 static void take_event(hf_source *source, hf_tail_event event) {
-    if (event == HF_TAIL_DATA) hf_lines_feed(&source->log.lines, source->tail.data, source->tail.size_bytes);
+    if (event == HF_TAIL_DATA) hf_gc_log_feed(&source->log, source->tail.data, source->tail.size_bytes);
     if (event == HF_TAIL_IDLE || is_live_stream(source)) hf_feed_catch_up(source->feed);
     if (event != HF_TAIL_NEW_LOG && event != HF_TAIL_REPLACED) return;
     end_log(source, event == HF_TAIL_NEW_LOG);
@@ -92,7 +93,7 @@ static void *read_logs(void *context) {
         if ((status && source->tail.is_stream) || (must_stop && event == HF_TAIL_IDLE)) break;
     }
     end_log(source, event == HF_TAIL_END);
-    if (!source->first_record_ns) hf_say("warning: %s had no GC_MINOR or GC_MAJOR line", source->bad.name);
+    if (!source->first_record_ns) hf_say("warning: %s had no collection of Mono's or OpenJ9's", source->bad.name);
     if (status) source->has_failed = true;
     source->has_ended = true;
     return NULL;

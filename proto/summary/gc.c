@@ -34,7 +34,7 @@ static void add_collections(hf_collections *sum, const hf_collections *next) {
 
 void hf_gc_append(hf_gc *sum, const hf_gc *next) {
     for (int kind = 0; kind < HF_GC_KIND_COUNT; kind++)
-        if (next->kinds[kind].count) add_collections(&sum->kinds[kind], &next->kinds[kind]);
+        if (!hf_collections_are_empty(&next->kinds[kind])) add_collections(&sum->kinds[kind], &next->kinds[kind]);
     for (hf_gc_size which = 0; which < HF_GC_SIZE_COUNT; which++) {
         if (!(next->known_sizes >> which & 1)) continue;
         const hf_gc_space space = hf_gc_space_of(which);
@@ -42,4 +42,10 @@ void hf_gc_append(hf_gc *sum, const hf_gc *next) {
         raise_to(&sum->largest_bytes[space], next->sizes_bytes[which]);
         raise_to(&sum->largest_bytes[space], next->largest_bytes[space]);
     }
+}
+
+void hf_gc_extras_append(hf_gc_extras *sum, const hf_gc_extras *next) {
+    for (int kind = 0; kind < HF_GC_KIND_COUNT; kind++) sum->work_ns[kind] += next->work_ns[kind];
+    sum->allocated_bytes += next->allocated_bytes;
+    if (next->capacity_bytes) sum->capacity_bytes = next->capacity_bytes;
 }

@@ -43,8 +43,21 @@ typedef struct {
     uint64_t largest_bytes[HF_GC_SPACE_COUNT]; /* Of the sizes in the span. It may leave out the latest. */
 } hf_gc;
 
+/* What only logs tell. It stands apart because hf_gc is also in the ledger's layout. Zero is unknown. */
+typedef struct {
+    uint64_t work_ns[HF_GC_KIND_COUNT]; /* The collector's own time, without that of stopping the threads. */
+    uint64_t allocated_bytes;           /* In the collected heap. */
+    uint64_t capacity_bytes;            /* Of the major heap, used or free, as last told. */
+} hf_gc_extras;
+
+/* A pause can come without a collection. */
+static inline bool hf_collections_are_empty(const hf_collections *kind) {
+    return !kind->count && !kind->pause_total_ns;
+}
+
 static inline bool hf_gc_is_empty(const hf_gc *gc) {
-    return !gc->kinds[HF_GC_KIND_MINOR].count && !gc->kinds[HF_GC_KIND_MAJOR].count && !gc->known_sizes;
+    return hf_collections_are_empty(&gc->kinds[HF_GC_KIND_MINOR]) &&
+           hf_collections_are_empty(&gc->kinds[HF_GC_KIND_MAJOR]) && !gc->known_sizes;
 }
 
 static inline uint64_t hf_gc_count(const hf_gc *gc) {
@@ -56,3 +69,4 @@ void hf_collections_add_pause(hf_collections *kind, uint64_t pause_ns);
 void hf_gc_set_size(hf_gc *gc, hf_gc_size which, uint64_t size_bytes);
 /* Extends `sum` by the span that follows it: counters add, sizes take the later value, and the largest stay. */
 void hf_gc_append(hf_gc *sum, const hf_gc *next);
+void hf_gc_extras_append(hf_gc_extras *sum, const hf_gc_extras *next);

@@ -83,6 +83,10 @@ static hf_status decode_gc(hf_decoder *decoder, const Hf__Gc *m) {
         .sizes_bytes = {m->major_before_bytes, m->major_after_bytes, m->large_before_bytes, m->large_after_bytes},
         .largest_bytes = {m->major_largest_bytes, m->large_largest_bytes}};
     decoder->push.gc = gc;
+    decoder->push.gc_extras =
+        (hf_gc_extras){{m->minor_work_ns, m->major_work_ns}, m->allocated_bytes, m->capacity_bytes};
+    if (MAX(MAX(m->minor_work_ns, m->major_work_ns), MAX(m->allocated_bytes, m->capacity_bytes)) > MAX_COUNT)
+        return hf_fail(decoder->error, HF_ERR_MALFORMED, "a figure in `gc` is too large");
     const hf_status status = decode_collections(&gc->kinds[HF_GC_KIND_MINOR], decoder->error, m->minor);
     return status ? status : decode_collections(&gc->kinds[HF_GC_KIND_MAJOR], decoder->error, m->major);
 }

@@ -52,7 +52,7 @@ static Hf__Collections *encode_collections(GPtrArray *pool, const hf_collections
     return message;
 }
 
-static Hf__Gc *encode_gc(GPtrArray *pool, const hf_gc *gc) {
+static Hf__Gc *encode_gc(GPtrArray *pool, const hf_gc *gc, const hf_gc_extras *extras) {
     Hf__Gc *message = hf_pool_take(pool, 1, sizeof *message);
     hf__gc__init(message);
     message->minor = encode_collections(pool, &gc->kinds[HF_GC_KIND_MINOR]);
@@ -64,6 +64,10 @@ static Hf__Gc *encode_gc(GPtrArray *pool, const hf_gc *gc) {
     message->large_after_bytes = gc->sizes_bytes[HF_GC_LARGE_AFTER];
     message->major_largest_bytes = gc->largest_bytes[HF_GC_SPACE_MAJOR];
     message->large_largest_bytes = gc->largest_bytes[HF_GC_SPACE_LARGE];
+    message->minor_work_ns = extras->work_ns[HF_GC_KIND_MINOR];
+    message->major_work_ns = extras->work_ns[HF_GC_KIND_MAJOR];
+    message->allocated_bytes = extras->allocated_bytes;
+    message->capacity_bytes = extras->capacity_bytes;
     return message;
 }
 
@@ -84,7 +88,7 @@ void hf_encode_details(GPtrArray *pool, Hf__Push *message, const hf_push *push) 
     message->by_bytes = encode_snapshots(pool, &push->snapshots[HF_SNAPSHOTS_BY_BYTES]);
     message->ages = encode_snapshots(pool, &push->snapshots[HF_SNAPSHOTS_OF_AGES]);
     if (push->free_blocks) message->free_blocks = encode_free_blocks(pool, push->free_blocks);
-    if (push->gc) message->gc = encode_gc(pool, push->gc);
+    if (push->gc) message->gc = encode_gc(pool, push->gc, &push->gc_extras);
     if (push->scan) message->scan = encode_scan(pool, push->scan);
     if (!push->cursor) return;
     message->n_cursor = push->cursor->count;

@@ -123,6 +123,7 @@ typedef struct {
     hf_profile freed;
     /* An empty list, or NULL, is left out. */
     const hf_gc *gc;
+    hf_gc_extras gc_extras; /* Only with `gc`. */
     hf_snapshots snapshots[HF_SNAPSHOT_LIST_COUNT];
     const hf_free_blocks *free_blocks;
     const hf_scan_history *scan;

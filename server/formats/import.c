@@ -7,18 +7,18 @@
 #include "base/clock.h"
 #include "formats/dhat.h"
 #include "formats/folded.h"
+#include "formats/gc_reader.h"
 #include "formats/heaptrack.h"
 #include "formats/jemalloc.h"
 #include "formats/legacy.h"
 #include "formats/massif_reader.h"
 #include "formats/mistaken.h"
 #include "formats/pprof_reader.h"
-#include "formats/sgen.h"
 #include "wire/codec.h"
 
 /* In the order in which they are asked to recognize a file: the loosest signatures come last. */
 static const hf_reader *const READERS[] = {
-    &hf_reader_pprof,    &hf_reader_dhat,   &hf_reader_massif, &hf_reader_heaptrack,
+    &hf_reader_pprof,    &hf_reader_openj9, &hf_reader_dhat,   &hf_reader_massif, &hf_reader_heaptrack,
     &hf_reader_jemalloc, &hf_reader_legacy, &hf_reader_sgen,   &hf_reader_folded,
 };
 
@@ -166,6 +166,8 @@ hf_status hf_import_read(hf_import *out, FILE *file, const hf_import_options *op
     hf_reading_init(reading, &options->identity);
     reading->has_metric = options->has_metric;
     reading->metric = options->metric;
+    reading->send = options->send;
+    reading->send_context = options->send_context;
     hf_input *input;
     hf_status status = hf_input_open(&input, file, &options->watcher, error);
     if (!status) status = read_input(out, input, options->reader, complaints, error);
@@ -173,9 +175,10 @@ hf_status hf_import_read(hf_import *out, FILE *file, const hf_import_options *op
     while (!status && input->size_bytes) status = hf_input_advance(input, error);
     hf_input_close(input);
     if (status) return status;
-    push->loss.bad_calls = complaints->count;
     if (options->time_ms)
         push->identity.start_unix_ns = MAX(options->time_ms * HF_NS_PER_MS - (int64_t)push->end_age_ns, HF_NS_PER_MS);
+    if (reading->has_id) return HF_OK;
+    push->loss.bad_calls = complaints->count;
     g_autofree char *key = g_strdup_printf("%s %016" PRIx64, out->reader->name, reading->digest);
     hf_import_derive_id(&push->identity, key);
     return HF_OK;

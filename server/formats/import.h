@@ -26,6 +26,8 @@ typedef struct {
     hf_metric metric;
     int64_t time_ms; /* When it was taken. Zero for the file's own word or, lacking that, now. */
     hf_input_watcher watcher;
+    hf_send_fn send; /* To the server that will get the file, as for hf_reading_send. NULL only if there is none. */
+    void *send_context;
 } hf_import_options;
 
 /* By its name or by pprof's, in any letter case. */

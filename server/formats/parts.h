@@ -3,8 +3,6 @@
 
 #include "formats/reader.h"
 
-typedef hf_status (*hf_send_fn)(hf_ack *out, void *context, const hf_push *push, hf_error *error);
-
 /* No query sees a reading in several parts before its last one, and sending it again goes on where it stopped.
  * `*out_is_duplicate`: the server had all of it. Fails as `send` does. */
 hf_status hf_reading_send(bool *out_is_duplicate, const hf_reading *reading, hf_send_fn send, void *context,

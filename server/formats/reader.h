@@ -25,6 +25,8 @@ static inline void hf_complain(hf_complaints *complaints, uint64_t line, const c
 
 #define HF_METRIC_LIST "alloc_bytes, alloc_objects, live_bytes, live_objects or peak_bytes"
 
+typedef hf_status (*hf_send_fn)(hf_ack *out, void *context, const hf_push *push, hf_error *error);
+
 typedef struct hf_site_table hf_site_table;
 
 typedef struct {
@@ -38,6 +40,11 @@ typedef struct {
     /* What the user says that the values are, for a format that does not. */
     bool has_metric;
     hf_metric metric;
+
+    /* For a log that may have grown: its reader asks what the server has, and sets the id and the loss itself. */
+    hf_send_fn send;
+    void *send_context;
+    bool has_id;
 } hf_reading;
 
 /* Begins the one, final push of an instance. */

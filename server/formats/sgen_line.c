@@ -76,17 +76,17 @@ static void take_space(scanner *s, uint64_t *before_bytes, uint64_t *after_bytes
     if (take(s, "empty") && take(s, "reserved:")) take_bytes(s, INFINITY);
 }
 
-static void take_reason(scanner *s, hf_sgen_record *record) {
+static void take_reason(scanner *s, hf_gc_record *record) {
     if (!take(s, "(")) return;
-    if (take(s, "minor") && take(s, "overflow") && !record->overflow) record->overflow = HF_SGEN_OVERFLOWED;
+    if (take(s, "minor") && take(s, "overflow") && !record->overflow) record->overflow = HF_GC_OVERFLOWED;
     s->at += strcspn(s->at, "):");
     require(s, *s->at == ')', "`)`");
     s->at += strspn(s->at, ")");
 }
 
-static void take_collection(scanner *s, hf_sgen_record *record) {
+static void take_collection(scanner *s, hf_gc_record *record) {
     uint64_t *sizes = record->sizes_bytes;
-    const bool is_major = record->kind == HF_SGEN_MAJOR;
+    const bool is_major = record->kind == HF_RECORD_MAJOR;
     take_reason(s, record);
     require(s, take(s, "pause") || take(s, "time"), "`pause` or `time`");
     record->work_ns = take_time_ns(s, true);
@@ -107,41 +107,39 @@ static void take_collection(scanner *s, hf_sgen_record *record) {
     take_space(s, &sizes[HF_GC_LARGE_BEFORE], &sizes[HF_GC_LARGE_AFTER], is_major);
 }
 
-static void take_sweep(scanner *s, hf_sgen_record *record) {
+static void take_sweep(scanner *s, hf_gc_record *record) {
     uint64_t earlier_bytes; /* Unlike a collection's, this second size is not the heap's just before it. */
     require(s, take(s, "major"), "`major`");
     take_space(s, &earlier_bytes, &record->sizes_bytes[HF_GC_MAJOR_AFTER], true);
 }
 
-static bool take_heading(scanner *s, hf_sgen_record *record) {
+static bool take_heading(scanner *s, hf_gc_record *record) {
     static const struct {
         const char *text;
-        hf_sgen_kind kind;
-        hf_sgen_overflow overflow;
-    } HEADINGS[] = {{"GC_MINOR:", HF_SGEN_MINOR, HF_SGEN_ORDINARY},
-                    {"GC_MAJOR:", HF_SGEN_MAJOR, HF_SGEN_ORDINARY},
-                    {"GC_MAJOR_SWEEP:", HF_SGEN_SWEEP, HF_SGEN_ORDINARY},
-                    {"GC_MAJOR_CONCURRENT_FINISH:", HF_SGEN_MAJOR, HF_SGEN_ORDINARY},
-                    {"GC_MINOR_OVERFLOW:", HF_SGEN_MINOR, HF_SGEN_OF_OVERFLOW},
-                    {"GC_MAJOR_OVERFLOW:", HF_SGEN_MAJOR, HF_SGEN_OF_OVERFLOW}};
+        hf_gc_record_kind kind;
+        hf_gc_overflow overflow;
+    } HEADINGS[] = {{"GC_MINOR:", HF_RECORD_MINOR, HF_GC_ORDINARY},
+                    {"GC_MAJOR:", HF_RECORD_MAJOR, HF_GC_ORDINARY},
+                    {"GC_MAJOR_SWEEP:", HF_RECORD_SWEEP, HF_GC_ORDINARY},
+                    {"GC_MAJOR_CONCURRENT_FINISH:", HF_RECORD_MAJOR, HF_GC_ORDINARY},
+                    {"GC_MINOR_OVERFLOW:", HF_RECORD_MINOR, HF_GC_OF_OVERFLOW},
+                    {"GC_MAJOR_OVERFLOW:", HF_RECORD_MAJOR, HF_GC_OF_OVERFLOW}};
     for (size_t i = 0; i < G_N_ELEMENTS(HEADINGS); i++) {
         if (!take(s, HEADINGS[i].text)) continue;
-        memset(record, 0xff, sizeof *record);
-        record->kind = HEADINGS[i].kind;
-        record->overflow = HEADINGS[i].overflow;
+        *record = hf_gc_record_of(HEADINGS[i].kind, HEADINGS[i].overflow);
         return true;
     }
     return false;
 }
 
 /* GC_MAJOR_CONCURRENT_START is passed over: it has no figures, and its pause is on the minor line before it. */
-hf_status hf_sgen_next_record(hf_sgen_record *out, const char **rest, hf_error *error) {
+hf_status hf_sgen_next_record(hf_gc_record *out, const char **rest, hf_error *error) {
     for (const char *start = *rest; (start = strcasestr(start, "GC_M")); start++) {
         scanner s = {.at = start};
-        hf_sgen_record record;
+        hf_gc_record record;
         if (!take_heading(&s, &record)) continue;
         const int heading_length = (int)(s.at - start) - 1;
-        (record.kind == HF_SGEN_SWEEP ? take_sweep : take_collection)(&s, &record);
+        (record.kind == HF_RECORD_SWEEP ? take_sweep : take_collection)(&s, &record);
         *rest = s.expected ? start + heading_length : s.at;
         if (s.expected && !*s.at)
             return hf_fail(error, HF_ERR_MALFORMED, "%.*s is cut short; expected %s", heading_length, start,

@@ -103,7 +103,8 @@ static hf_status write_block(hf_writer *writer, hf_instance *instance, const hf_
     hf_status status = number_rows(&block.allocated, writer, instance->service, &push->allocated, error);
     if (!status) status = number_rows(&block.freed, writer, instance->service, &push->freed, error);
     if (push->gc) block.gc = *push->gc;
-    if (!is_latest) block.gc.known_sizes = 0;
+    block.gc_extras = push->gc_extras;
+    if (!is_latest) block.gc.known_sizes = block.gc_extras.capacity_bytes = 0;
     span->allocated = hf_profile_total(&block.allocated);
     span->loss = push->loss;
     span->is_late = !is_latest;

@@ -24,7 +24,8 @@ typedef struct {
     /* Of the instance in hand. */
     const collector *collector;
     hf_gc latest; /* For its sizes. */
-    size_t step;  /* The next to get them. */
+    uint64_t capacity_bytes;
+    size_t step; /* The next to get them. */
     bool is_timed;
 } gathering;
 
@@ -134,14 +135,18 @@ static void hold_sizes(gathering *g, size_t next) {
     for (; g->step < next; g->step++) {
         if (!counts_in(g, g->step)) continue;
         add_sizes(g->report->points[g->step].sizes, &g->latest);
-        if (g->step == last) add_sizes(g->report->sizes, &g->latest);
+        if (g->step != last) continue;
+        add_sizes(g->report->sizes, &g->latest);
+        g->report->capacity.bytes += (double)g->capacity_bytes;
+        g->report->capacity.instances += g->capacity_bytes > 0;
     }
 }
 
 static hf_status take_sizes(void *context, const hf_block *block) {
-    hf_gc *latest = context;
+    gathering *g = context;
+    if (block->gc_extras.capacity_bytes) g->capacity_bytes = block->gc_extras.capacity_bytes;
     for (hf_gc_size which = 0; which < HF_GC_SIZE_COUNT; which++)
-        if (block->gc.known_sizes >> which & 1) hf_gc_set_size(latest, which, block->gc.sizes_bytes[which]);
+        if (block->gc.known_sizes >> which & 1) hf_gc_set_size(&g->latest, which, block->gc.sizes_bytes[which]);
     return HF_OK;
 }
 
@@ -161,12 +166,14 @@ static hf_status add_block(void *context, const hf_block *block) {
         point->promoted_bytes += kind->promoted_bytes;
     }
     hf_gc_append(&report->all, &block->gc);
-    if (g->is_timed) {
+    hf_gc_extras_append(&report->extras, &block->gc_extras);
+    if (g->is_timed && (block->span.duration_ns || !g->collector->instance->identity.imported)) {
+        hf_gc_extras_append(&report->timed_extras, &block->gc_extras);
         hf_gc_append(&report->timed, &block->gc);
         report->timed_seconds += (double)block->span.duration_ns / HF_NS_PER_S;
     }
     report->quality.loss.bad_calls += block->span.loss.bad_calls;
-    return take_sizes(&g->latest, block);
+    return take_sizes(g, block);
 }
 
 static hf_status add_collector(gathering *g, const collector *c) {
@@ -174,9 +181,9 @@ static hf_status add_collector(gathering *g, const collector *c) {
     const hf_range range = g->selection->range;
     g->collector = c;
     g->latest = (hf_gc){0};
-    g->step = 0;
+    g->step = g->capacity_bytes = 0;
     hf_quality_add_instance(&g->report->quality, instance, hf_query_now_ms(g->selection->query));
-    hf_status status = scan(g, instance, (hf_range){0, range.from_ms}, HF_LEVEL_DAY, take_sizes, &g->latest);
+    hf_status status = scan(g, instance, (hf_range){0, range.from_ms}, HF_LEVEL_DAY, take_sizes, g);
     /* What an earlier collection left is still there when the range begins. */
     hf_gc left = g->latest;
     left.known_sizes &= 1u << HF_GC_MAJOR_AFTER | 1u << HF_GC_LARGE_AFTER;

@@ -31,13 +31,14 @@ typedef struct {
 } hf_gc_scans;
 
 typedef struct {
-    hf_quality quality;   /* Of the instances that have reported a collector by the range's end. No others count. */
-    hf_gc all;            /* Its counters, and the largest sizes of any one instance. */
-    hf_gc timed;          /* The counters without what logs brought with no clock. */
-    double timed_seconds; /* In which those happened, added up over the instances. */
+    hf_quality quality; /* Of the instances that have reported a collector by the range's end. No others count. */
+    hf_gc all;          /* Its counters, and the largest sizes of any one instance. */
+    hf_gc timed;        /* The counters without what logs brought with no clock. */
+    hf_gc_extras extras, timed_extras; /* Their counters, likewise. */
+    double timed_seconds;              /* In which those happened, added up over the instances. */
     /* Of the processes that run at the range's end or, if none does, at the last moment when any did, and of the newest
      * import of each set of labels. */
-    hf_gc_level sizes[HF_GC_SIZE_COUNT];
+    hf_gc_level sizes[HF_GC_SIZE_COUNT], capacity;
     int64_t first_end_ms, step_ms; /* As in hf_series_set. */
     size_t steps;
     hf_gc_point *points;

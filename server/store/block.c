@@ -110,7 +110,7 @@ void hf_block_put(GByteArray *out, hf_block_codec *codec, hf_block *block, hf_lo
     put_profile_section(out, codec, HF_PART_HELD, &block->held);
     put_profile_section(out, codec, HF_PART_FREED, &block->freed);
     if (!hf_gc_is_empty(&block->gc)) {
-        hf_columns_put_gc(scratch(&codec->section, 0), &block->gc);
+        hf_columns_put_gc(scratch(&codec->section, 0), &block->gc, &block->gc_extras);
         put_section(out, codec, HF_PART_GC);
     }
     hf_columns_put_sketch(scratch(&codec->section, 0), &block->sizes);
@@ -143,7 +143,7 @@ static void take_section(hf_block *out, hf_bytes *section, uint32_t service, uin
     if (part == HF_PART_LIVE) hf_columns_take_profile(&out->live, section, service);
     if (part == HF_PART_HELD) hf_columns_take_profile(&out->held, section, service);
     if (part == HF_PART_FREED) hf_columns_take_profile(&out->freed, section, service);
-    if (part == HF_PART_GC) hf_columns_take_gc(&out->gc, section);
+    if (part == HF_PART_GC) hf_columns_take_gc(&out->gc, &out->gc_extras, section);
     if (part == HF_PART_SKETCHES) {
         hf_columns_take_sketch(&out->sizes, section);
         hf_columns_take_sketch(&out->large_sizes, section);
@@ -160,6 +160,7 @@ void hf_block_take(hf_block *out, hf_block_codec *codec, hf_bytes *in, uint32_t 
     if (parts & HF_PART_HELD) hf_profile_clear(&out->held);
     if (parts & HF_PART_FREED) hf_profile_clear(&out->freed);
     if ((parts & HF_PART_GC) && !hf_gc_is_empty(&out->gc)) out->gc = (hf_gc){0};
+    if (parts & HF_PART_GC) out->gc_extras = (hf_gc_extras){0};
     while (parts && in->left_bytes && !in->damaged) {
         const uint64_t part = hf_take_varint(in), plain_bytes = hf_take_varint(in);
         const hf_bytes stored = hf_take_blob(in);

@@ -93,6 +93,7 @@ typedef struct {
     hf_sketch_list sizes, large_sizes;
     hf_profile freed; /* By lifetime class. */
     hf_gc gc;         /* In a release's roll-up, its sizes mean nothing. */
+    hf_gc_extras gc_extras;
 } hf_block;
 
 static inline uint64_t hf_stored_id(uint32_t service, uint32_t number) { return (uint64_t)service << 32 | number; }

@@ -58,6 +58,7 @@ static void sum_add(block_sum *sum, const hf_block *block) {
     hf_profile_add(&sum->block.allocated, &block->allocated, 1);
     hf_profile_add(&sum->block.freed, &block->freed, 1);
     hf_gc_append(&sum->block.gc, &block->gc);
+    hf_gc_extras_append(&sum->block.gc_extras, &block->gc_extras);
     hf_sketch_sum_add(&sum->sizes, &block->sizes);
     hf_sketch_sum_add(&sum->large_sizes, &block->large_sizes);
 }

@@ -128,9 +128,9 @@ def test_a_file_counts_once_however_it_was_saved(load):
     assert load.answer()["minor"]["count"] == 2
     load(LOG, "--labels", "a=1,b=3")
     load(LOG, "--labels", "a=1,b=2", "--version", "2")
-    load(LOG + minor(1, in_use_kib=7), "--labels", "a=1,b=2")
+    load(minor(1) + LOG + minor(1, in_use_kib=7), "--labels", "a=1,b=2")
     answer = load.answer()
-    assert (answer["minor"]["count"], answer["quality"]["instances"]) == (9, 4)
+    assert (answer["minor"]["count"], answer["quality"]["instances"]) == (10, 4)
     # Of the two files with the same labels, only the newer has a heap.
     assert answer["major_heap"]["after_bytes"] == (200 + 200 + 7) * K
 

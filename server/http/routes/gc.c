@@ -29,7 +29,7 @@ static json_t *kind_json(const hf_gc_report *report, hf_gc_kind_index index) {
     const bool is_known = report->quality.instances;
     const double seconds = report->timed_seconds;
     // clang-format off
-    return json_pack("{so so so so so so so so so so so so so so so so}",
+    return json_pack("{so so so so so so so so so so so so so so so so so}",
         "count", hf_json_number(known_if(is_known, kind->count)),
         "per_second", hf_json_amount((double)timed->count / seconds),
         "overflows", hf_json_number(known_if(is_known, kind->overflows)),
@@ -41,6 +41,7 @@ static json_t *kind_json(const hf_gc_report *report, hf_gc_kind_index index) {
         "pause_ms_p999", ms_json(hf_pause_percentile_ns(kind, 0.999)),
         "pause_ms_max", ms_json(known_if(kind->count, kind->pause_max_ns)),
         "paused_share", hf_json_amount((double)timed->pause_total_ns / HF_NS_PER_S / seconds),
+        "work_ms_total", ms_json(known_if(report->extras.work_ns[index], report->extras.work_ns[index])),
         "bridge_ms_total", ms_json(known_if(kind->bridge_count, kind->bridge_total_ns)),
         "bridge_ms_max", ms_json(known_if(kind->bridge_count, kind->bridge_max_ns)),
         "promoted_bytes", hf_json_number(known_if(kind->promoted_count, kind->promoted_bytes)),
@@ -128,13 +129,18 @@ static hf_status describe(json_t *out, const hf_selection *selection, const void
     const hf_status status = hf_gc_gather(&report, selection, *(const int64_t *)step_ms, error);
     if (status) return status;
     if (selection->count && !report->quality.instances && !report->scans.instances)
-        json_object_set_new(out, "note",
-                            json_string("no selected instance has reported a garbage collection; a runtime reports "
-                                        "them through heapfleet.h, and `heapfleet import` reads Mono's log"));
+        json_object_set_new(
+            out, "note",
+            json_string("no selected instance has reported a garbage collection; a runtime reports "
+                        "them through heapfleet.h, and `heapfleet import` reads the logs of Mono and OpenJ9"));
+    const uint64_t allocated_bytes = report->extras.allocated_bytes, timed_bytes = report->timed_extras.allocated_bytes;
     // clang-format off
-    json_object_update_new(out, json_pack("{so so so so so so so so so}",
+    json_object_update_new(out, json_pack("{so so so so so so so so so so so so}",
         "quality", hf_json_quality(&report->quality),
         "instance_seconds", hf_json_amount(report->timed_seconds > 0 ? report->timed_seconds : NAN),
+        "allocated_bytes", hf_json_number(known_if(allocated_bytes, allocated_bytes)),
+        "allocated_bytes_per_second", hf_json_amount(known_if(timed_bytes, timed_bytes) / report->timed_seconds),
+        "capacity_bytes", level_json(report->capacity),
         "minor", kind_json(report, HF_GC_KIND_MINOR),
         "major", kind_json(report, HF_GC_KIND_MAJOR),
         "major_heap", space_json(report, HF_GC_MAJOR_BEFORE, HF_GC_MAJOR_AFTER),
