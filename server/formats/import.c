@@ -18,8 +18,8 @@
 
 /* In the order in which they are asked to recognize a file: the loosest signatures come last. */
 static const hf_reader *const READERS[] = {
-    &hf_reader_pprof,    &hf_reader_openj9, &hf_reader_dhat,   &hf_reader_massif, &hf_reader_heaptrack,
-    &hf_reader_jemalloc, &hf_reader_legacy, &hf_reader_sgen,   &hf_reader_folded,
+    &hf_reader_pprof,    &hf_reader_openj9, &hf_reader_dhat, &hf_reader_massif, &hf_reader_heaptrack,
+    &hf_reader_jemalloc, &hf_reader_legacy, &hf_reader_sgen, &hf_reader_folded,
 };
 
 static int by_name(const void *left, const void *right) {
@@ -154,7 +154,8 @@ static hf_status read_input(hf_import *out, hf_input *input, const hf_reader *gi
     const hf_status status = out->reader->read(&out->reading, input, complaints, &why);
     if (!status) return HF_OK;
     if (marked && marked != out->reader)
-        return hf_fail(error, status, "%s; its format seems to be %s, not %s", why.message, marked->name, given->name);
+        return hf_fail(error, status, "%s; its format seems to be %s, not %s", why.message, marked->name,
+                       out->reader->name);
     if (mistake) return hf_fail(error, status, "it is %s", mistake);
     return hf_fail(error, status, "%s", why.message);
 }

@@ -100,7 +100,7 @@ static inline double hf_take_real(hf_bytes *in) {
 static inline hf_bytes hf_take_blob(hf_bytes *in) {
     const size_t size_bytes = hf_take_count(in, SIZE_MAX);
     const uint8_t *data = hf_take_raw(in, size_bytes);
-    return (hf_bytes){data, data ? size_bytes : 0, in->damaged, in->copies};
+    return (hf_bytes){data, in->damaged ? 0 : size_bytes, in->damaged, in->copies};
 }
 
 static inline const char *hf_take_text(hf_bytes *in) {

@@ -5,6 +5,9 @@ add_executable(catalog_cc catalog.cc)
 target_compile_options(catalog_cc PRIVATE -O2 -g -std=gnu++17)
 target_link_libraries(catalog_cc PRIVATE Threads::Threads)
 
+add_executable(basket basket.cc)
+target_compile_options(basket PRIVATE -O1 -g -std=gnu++17)
+
 add_custom_command(OUTPUT catalog_rs COMMAND ${RUSTC} -O -g ${CMAKE_CURRENT_SOURCE_DIR}/catalog.rs -o catalog_rs
                    DEPENDS catalog.rs)
 add_custom_target(rust_host ALL DEPENDS catalog_rs)
