@@ -7,3 +7,6 @@ export function encodeQuery(query: Query): string {
   );
   return pairs.length ? `?${new URLSearchParams(pairs).toString()}` : "";
 }
+
+/** This server, for use between single quotes in a shell. */
+export const serverUrl = (): string => new URL(".", location.href).href.replace(/\/$/, "").replaceAll("'", "%27");

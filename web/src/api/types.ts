@@ -265,6 +265,14 @@ export interface Gc extends Measured {
   } | null;
 }
 
+export interface MissingBuild {
+  build_id: string | null;
+  module: string;
+  path: string;
+  self: number;
+  awaits: string | null;
+}
+
 /** Each route under /api/v1, and its answer. */
 export interface Answers {
   services: Selected & { services: Service[] };
@@ -278,6 +286,7 @@ export interface Answers {
   leaks: Measured & { suspects: Suspect[]; omitted: number };
   sizes: Sizes;
   lifetimes: Lifetimes;
+  "symbols/missing": Selected & { total: number | null; builds: MissingBuild[] };
   timeline: Timeline;
   memory: Memory;
   gc: Gc;

@@ -135,7 +135,7 @@ export function FlameGraph({ label, query, zoomName = "zoom", showsQuality }: Fl
     <Answered asked={asked}>
       {(tree) => (
         <>
-          {showsQuality && <QualityBanner quality={tree.quality} />}
+          {showsQuality && <QualityBanner quality={tree.quality} selection={tree} />}
           <Profile label={label} tree={tree} zoomName={zoomName} />
         </>
       )}

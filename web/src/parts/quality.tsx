@@ -2,6 +2,7 @@ import type { JSX } from "preact";
 
 import type { Quality } from "../api/types";
 import { plural, share } from "../format";
+import { MissingSymbols, type Weighed } from "./missing-symbols";
 
 /** With fewer samples, a total's 95% interval is wider than ±20%. */
 const THIN_SAMPLES = 100;
@@ -39,14 +40,17 @@ function caveatsOf(quality: Quality): [label: string, text: string][] {
   for (const [key, [label, noun, consequence]] of Object.entries(LOSSES))
     if (quality.loss[key]) caveats.push([label, `${plural(quality.loss[key], noun)} ${consequence}`]);
   if (quality.unnamed_share >= NOTABLE_UNNAMED_SHARE)
-    caveats.push([
-      "Unnamed",
-      `${share(quality.unnamed_share)} of the bytes come from code without symbols. Install its debug symbols.`,
-    ]);
+    caveats.push(["Unnamed", `${share(quality.unnamed_share)} of the bytes come from code without symbols.`]);
   return caveats;
 }
 
-export function QualityBanner({ quality, of }: { quality?: Quality; of?: string }): JSX.Element | null {
+interface BannerProps {
+  quality?: Quality;
+  selection?: Weighed;
+  of?: string;
+}
+
+export function QualityBanner({ quality, selection, of }: BannerProps): JSX.Element | null {
   const caveats = quality ? caveatsOf(quality) : [];
   if (!caveats.length) return null;
   return (
@@ -54,6 +58,7 @@ export function QualityBanner({ quality, of }: { quality?: Quality; of?: string 
       {caveats.map(([label, text]) => (
         <div key={text}>
           <b>{of ? `${label} in ${of}` : label}:</b> {text}
+          {label === "Unnamed" && selection && <MissingSymbols selection={selection} />}
         </div>
       ))}
     </div>

@@ -98,8 +98,16 @@ function Result({ answer, query }: { answer: Comparison; query: Query }): JSX.El
           ))}
         </ul>
       </section>
-      <QualityBanner quality={answer.quality.base} of="the base" />
-      <QualityBanner quality={answer.quality.head} of="the head" />
+      <QualityBanner
+        quality={answer.quality.base}
+        selection={{ select: answer.base, from: answer.base_from, to: answer.base_to }}
+        of="the base"
+      />
+      <QualityBanner
+        quality={answer.quality.head}
+        selection={{ select: answer.head, from: answer.head_from, to: answer.head_to }}
+        of="the head"
+      />
       <Changes answer={answer} />
       <Findings answer={answer} />
       {answer.metrics.length > 0 && <DifferentialFlame answer={answer} query={query} />}

@@ -86,7 +86,7 @@ export function FunctionView({ scope }: ScopeProps): JSX.Element {
         </div>
       </div>
       {shortName(name) !== name && <p class="function muted">{name}</p>}
-      <QualityBanner quality={lines.answer?.quality} />
+      <QualityBanner quality={lines.answer?.quality} selection={lines.answer} />
       <Panel
         title="Source lines"
         hint={`${metricTitle(metric)} ${metric.startsWith("live") ? "at the end of" : "in"} the range`}

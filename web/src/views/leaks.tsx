@@ -95,7 +95,7 @@ export function Leaks({ scope }: ScopeProps): JSX.Element {
     <Answered asked={asked}>
       {({ suspects, omitted, quality, note }) => (
         <>
-          <QualityBanner quality={quality} />
+          <QualityBanner quality={quality} selection={{ ...scope.query, metric: "live_bytes" }} />
           {suspects.map((suspect) => (
             <SuspectCard
               key={`${suspect.service} ${suspect.name}`}

@@ -53,7 +53,7 @@ export function LifetimesView({ scope }: ScopeProps): JSX.Element {
     <Answered asked={asked}>
       {(answer) => (
         <>
-          <QualityBanner quality={answer.quality} />
+          <QualityBanner quality={answer.quality} selection={answer} />
           <Panel title="Lifetimes" hint="Share of the blocks">
             <LifetimeHistogram lives={answer} />
           </Panel>

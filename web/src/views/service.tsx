@@ -57,7 +57,7 @@ export function ServiceView({ scope }: ScopeProps): JSX.Element {
   );
   return (
     <>
-      <QualityBanner quality={top.answer?.quality} />
+      <QualityBanner quality={top.answer?.quality} selection={top.answer} />
       <Panel
         title={metricTitle(metric)}
         hint={total}

@@ -66,7 +66,7 @@ function Answer({ sizes }: { sizes: Sizes }): JSX.Element {
   const [total, objects] = [sizes.bytes ?? NaN, sizes.objects ?? NaN];
   return (
     <>
-      <QualityBanner quality={sizes.quality} />
+      <QualityBanner quality={sizes.quality} selection={sizes} />
       <div class="tiles">
         <Tile title="Allocated" hint="in the range">
           {about(bytes(total), isEstimate)}

@@ -1,7 +1,9 @@
 import type { JSX } from "preact";
 
+import { serverUrl } from "../query";
+
 export function Welcome(): JSX.Element {
-  const server = new URL(".", location.href).href.replace(/\/$/, "").replaceAll("'", "%27");
+  const server = serverUrl();
   return (
     <section class="card welcome">
       <h2>Connect your first service</h2>
