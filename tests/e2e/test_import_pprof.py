@@ -2,11 +2,13 @@
 
 import csv
 import gzip
+import re
+import subprocess
 import time
 
 import pytest
 
-from support import ROOT, pprof
+from support import ROOT, cli, pprof
 from support.profiles import Profile
 from support.wire import Instance, Row
 
@@ -111,6 +113,25 @@ def test_names_labels_and_bare_addresses(load, module_server):
     selves = {name: row["self"] for name, row in profile.rows().items() if row["self"]}
     assert selves == {"shop::Cart::add": 30, "f299": 40, "libz.so+0x3123": 80}
     assert module_server.get("top", select=f'{profile.select}{{queue_name="slow"}}')["total"] == 10
+
+
+@pytest.mark.parametrize("linking", ["-no-pie", "-fuse-ld=lld"])
+def test_a_later_upload_of_symbols_names_a_bare_address(load, module_server, tmp_path, linking):
+    """With either option, the code's offsets in the file differ from its addresses."""
+    program, build_id = tmp_path / "app", linking.ljust(20).encode().hex()
+    source = "void *malloc(unsigned long); void *grab(void) { return malloc(8); } int main(void) { return !grab(); }"
+    command = ["cc", "-xc", "-g", linking, f"-Wl,--build-id=0x{build_id}", "-", "-o", program]
+    subprocess.run(command, input=source, text=True, check=True)
+    offset = int(re.search(r"<grab> \(File Offset: (\w+)\):", subprocess.getoutput(f"objdump -dF {program}"))[1], 16)
+    made = pprof.make([("", [1, 8, 1, 8])])
+    names = {"filename": pprof.text_index(made, "/srv/app"), "build_id": pprof.text_index(made, build_id)}
+    made.mapping.add(id=1, memory_start=0x555000, memory_limit=0x559000, file_offset=offset & ~0xFFF, **names)
+    made.location.add(id=1, mapping_id=1, address=0x555000 + offset % 0x1000)
+    made.sample[0].location_id.append(1)
+    profile = load(made)
+    assert list(profile.rows()) == [f"app+{offset:#x}"]
+    cli("symbols", "upload", "--server", module_server.url, program)
+    assert list(profile.rows()) == ["grab"]
 
 
 @pytest.mark.parametrize("source", ["agent", "go"])
