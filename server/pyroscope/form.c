@@ -7,11 +7,11 @@
 enum { MAX_CONFIG_BYTES = 64 << 10, MAX_BOUNDARY_BYTES = 70 };
 
 int64_t hf_form_parse_time_ns(const char *text) {
-    static const int64_t YEAR_2000_S = 946684800, YEAR_2200_S = 7258118400;
+    static const int64_t YEAR_2000_S = 946684800, YEAR_2100_S = 4102444800;
     gint64 number;
     if (!g_ascii_string_to_signed(text, 10, 1, INT64_MAX, &number, NULL)) return 0;
     for (int64_t per_second = 1; per_second <= HF_NS_PER_S; per_second *= 1000)
-        if (number / per_second >= YEAR_2000_S && number / per_second < YEAR_2200_S)
+        if (number / per_second >= YEAR_2000_S && number / per_second < YEAR_2100_S)
             return number * (HF_NS_PER_S / per_second);
     return 0;
 }

@@ -6,6 +6,9 @@
 
 #include "base/clock.h"
 
+/* A time past 2099, or a span of ten years, is a mistake, and would be too much for the wire. */
+static const int64_t LATEST_UNIX_NS = INT64_C(4102444800) * HF_NS_PER_S, LONGEST_SPAN_NS = 3650 * 86400 * HF_NS_PER_S;
+
 static hf_status load(hf_heap *out, GString *content, hf_error *error) {
     FILE *file = fmemopen(content->str, content->len, "r");
     if (!file) return hf_fail(error, HF_ERR_IO, "cannot read the profile: %s", g_strerror(errno));
@@ -38,7 +41,8 @@ void hf_heap_fini(hf_heap *heap) { hf_reading_fini(&heap->reading); }
 
 hf_arrival hf_heap_arrival(const hf_heap *heap, const hf_upload *upload) {
     const hf_source *source = &heap->facts.source;
-    const int64_t told_ns = upload->until_ns ? upload->until_ns : source->end_unix_ns;
+    const int64_t taken_ns = source->end_unix_ns < LATEST_UNIX_NS ? source->end_unix_ns : 0;
+    const int64_t told_ns = upload->until_ns ? upload->until_ns : taken_ns;
     const int64_t span[] = {GINT64_TO_LE(upload->from_ns), GINT64_TO_LE(upload->until_ns)};
     const uint64_t digest = XXH3_64bits_withSeed(span, sizeof span, heap->digest);
     hf_arrival arrival = {.from_ns = upload->from_ns,
@@ -48,7 +52,8 @@ hf_arrival hf_heap_arrival(const hf_heap *heap, const hf_upload *upload) {
                           .live_bytes = (uint64_t)hf_profile_total(&heap->reading.push.live).bytes,
                           .is_dated = told_ns || upload->id.size_bytes,
                           .spans_abut = upload->spans_abut};
-    if ((!arrival.from_ns || arrival.from_ns == arrival.end_ns) && source->duration_ns)
-        arrival.from_ns = MAX(arrival.end_ns - (int64_t)source->duration_ns, 0);
+    if ((!arrival.from_ns || arrival.from_ns == arrival.end_ns) && source->duration_ns &&
+        source->duration_ns < (uint64_t)LONGEST_SPAN_NS)
+        arrival.from_ns = arrival.end_ns - (int64_t)source->duration_ns;
     return arrival;
 }

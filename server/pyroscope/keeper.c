@@ -150,13 +150,6 @@ static hf_status read_previous(hf_counters **out, hf_slice packed, size_t *budge
     return hf_fail(error, status == HF_ERR_NOT_FOUND ? HF_ERR_MALFORMED : status, "prev_profile: %s", why.message);
 }
 
-static void name_push(hf_identity *identity, const hf_sender *sender) {
-    identity->service = sender->service;
-    identity->version = sender->version;
-    identity->label_count = sender->labels.count;
-    memcpy(identity->labels, sender->labels.items, sender->labels.count * sizeof(hf_label));
-}
-
 hf_status hf_keeper_take(hf_fate *out, hf_keeper *keeper, const hf_upload *upload, size_t *budget_bytes,
                          hf_error *error) {
     job j = {keeper, .counts = upload->counts};
@@ -166,7 +159,7 @@ hf_status hf_keeper_take(hf_fate *out, hf_keeper *keeper, const hf_upload *uploa
         status = read_previous(&j.previous, upload->previous, budget_bytes, error);
     if (!status) status = hf_sender_identify(&j.sender, upload, &j.heap.facts, error);
     if (!status) {
-        name_push(&j.heap.reading.push.identity, &j.sender);
+        hf_sender_name(&j.heap.reading.push.identity, &j.sender);
         j.arrival = hf_heap_arrival(&j.heap, upload);
         GMutex *lock = &keeper->locks[j.sender.key[0] % LOCKS];
         g_mutex_lock(lock);

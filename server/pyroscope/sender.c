@@ -61,3 +61,10 @@ hf_status hf_sender_identify(hf_sender *out, const hf_upload *upload, const hf_p
     out->key[1] = hash.high64;
     return HF_OK;
 }
+
+void hf_sender_name(hf_identity *identity, const hf_sender *sender) {
+    identity->service = sender->service;
+    identity->version = sender->version;
+    identity->label_count = sender->labels.count;
+    memcpy(identity->labels, sender->labels.items, sender->labels.count * sizeof(hf_label));
+}

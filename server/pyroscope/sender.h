@@ -15,3 +15,5 @@ typedef struct {
 
 /* HF_ERR_LIMIT. */
 hf_status hf_sender_identify(hf_sender *out, const hf_upload *upload, const hf_pprof_facts *facts, hf_error *error);
+/* Sets the service, the version and the labels, which then point into `sender`. */
+void hf_sender_name(hf_identity *identity, const hf_sender *sender);
