@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 import dashboard
 import footprint
 import instructions
+import outlets
 import times
 from rig import Rig
 from support.server import Server
@@ -26,6 +27,8 @@ SECTIONS = {
     "memory": footprint.memory,
     "fleet": footprint.fleet,
     "dashboard": dashboard.dashboard,
+    "export": outlets.export,
+    "metrics": outlets.metrics,
 }
 
 
