@@ -29,9 +29,10 @@ static void add_instance(hf_text_table *table, const json_t *instance) {
     hf_text_table_add(table, "%s", hf_field_text(labels, "service"));
     hf_text_table_add(table, "%s", hf_field_text(labels, "version"));
     hf_text_table_add(table, "%s", hf_field_text(labels, "host"));
-    hf_text_table_add(table, "%.0f", hf_field_number(instance, "pid"));
+    const double pid = hf_field_number(instance, "pid"), age_s = hf_field_number(instance, "age_seconds");
+    hf_text_table_add(table, "%.0d", isnan(pid) ? 0 : (int)pid);
     hf_text_table_add(table, "%s", hf_field_text(instance, "state"));
-    hf_text_table_add(table, "%s", hf_format_duration(hf_field_number(instance, "age_seconds")).text);
+    hf_text_table_add(table, "%s", isnan(age_s) ? "" : hf_format_duration(age_s).text);
     add_bytes(table, reading, "live_bytes");
     add_bytes(table, instance, "peak_bytes");
     add_bytes(table, reading, "rss_bytes");
@@ -62,7 +63,7 @@ static int run(const hf_arguments *arguments) {
 }
 
 static const hf_option OPTIONS[] = {
-    {"state", "STATE", "Only those that are running, exited or lost", .is_parameter = true},
+    {"state", "STATE", "Only those that are running, exited, lost or imported", .is_parameter = true},
     {"limit", "N", "Show the newest N (default: 100; in JSON, all)", .is_parameter = true},
     {0}};
 

@@ -57,7 +57,8 @@ static void add_row(hf_text_table *table, const json_t *answer, const json_t *ro
 
 /* Ranked by their own allocations, those that have none come last. */
 static bool is_mere_caller(const json_t *answer, const json_t *row) {
-    return hf_field_is(answer, "sort", "self") && hf_field_number(row, "self_objects") == 0;
+    return hf_field_is(answer, "sort", "self") && hf_field_number(row, "self") == 0 &&
+           !(hf_field_number(row, "self_objects") > 0);
 }
 
 static void print(const json_t *answer) {

@@ -6,7 +6,7 @@ find_library(IBERTY_LIBRARY iberty REQUIRED)
 
 hf_module(symbols
   SOURCES
-    dwarf_index.c dwarf_names.c elf_file.c inspect.c name_table.c name_table_writer.c names.c range_index.c
+    call_sites.c dwarf_index.c dwarf_names.c elf_file.c inspect.c name_table.c name_table_writer.c names.c range_index.c
     symbol_table.c symbols.c worker.c
   PUBLIC hf_base PkgConfig::GLIB
   PRIVATE PkgConfig::DW PkgConfig::ZLIB ${IBERTY_LIBRARY})

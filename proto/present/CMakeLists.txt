@@ -1,1 +1,2 @@
-hf_module(present SOURCES comparison.c evidence.c fields.c markdown.c text.c PUBLIC hf_base PkgConfig::GLIB PkgConfig::JANSSON)
+hf_module(present SOURCES comparison.c evidence.c fields.c markdown.c text.c times.c
+  PUBLIC hf_base PkgConfig::GLIB PkgConfig::JANSSON)

@@ -2,17 +2,29 @@
 
 #include <string.h>
 
+#include "compare/files.h"
+
 static const char *const SIDE_NAMES[] = {"the base", "the head"};
+
+static hf_status require_data(const hf_comparison *c, int side, hf_error *error) {
+    if (c->selections[side]->count) return HF_OK;
+    return hf_fail(error, HF_ERR_NOT_FOUND, "%s has no data: %s", SIDE_NAMES[side],
+                   hf_selection_why_empty(c->selections[side]));
+}
 
 static hf_status select_side(hf_comparison *c, const hf_comparison_options *options, int side, hf_error *error) {
     hf_error why;
     const hf_status status =
         hf_select(&c->selections[side], c->study.query, options->selectors[side], options->ranges[side], &why);
     if (status) return hf_fail(error, status, "%s: %s", SIDE_NAMES[side], why.message);
-    c->selections[side] = hf_selection_prune_imports(c->selections[side], HF_ALLOC_BYTES);
-    if (c->selections[side]->count) return HF_OK;
-    return hf_fail(error, HF_ERR_NOT_FOUND, "%s has no data: %s", SIDE_NAMES[side],
-                   hf_selection_why_empty(c->selections[side]));
+    return require_data(c, side, error);
+}
+
+static hf_status keep_comparable(hf_comparison *c, const hf_comparison_options *options, hf_error *error) {
+    const unsigned wanted = options->measures ? options->measures : ~hf_measure_bit(HF_MEASURE_USABLE_BYTES);
+    c->lead = hf_keep_comparable(c->selections, HF_SIDE_COUNT, wanted, options->study.per);
+    const hf_status status = require_data(c, HF_BASE, error);
+    return status ? status : require_data(c, HF_HEAD, error);
 }
 
 static bool has_equal_ranges(const hf_comparison *c) {
@@ -59,6 +71,9 @@ static hf_status check_limits(unsigned *measures, const hf_comparison *c, hf_err
         if (rule->per && strcmp(rule->per, per) != 0)
             return hf_fail(error, HF_ERR_MISMATCH, "budget: limits[%u] is per %.80s, but its metric is read per %s", i,
                            rule->per, per);
+        if (rule->measures & ~c->study.usable)
+            return hf_fail(error, HF_ERR_MISMATCH, "budget: limits[%u] is on a metric that these imported files %s", i,
+                           rule->measures & ~c->study.told ? "lack" : "give only when `per` is set");
         *measures |= rule->measures;
     }
     return HF_OK;
@@ -84,9 +99,11 @@ static hf_status require_allocations(const hf_study *study, int side, hf_error *
                    study->warmup_s > 0 ? " after the warm-up" : "");
 }
 
-static unsigned usual_measures(const hf_study *study) {
-    return hf_measure_bit(HF_MEASURE_ALLOC_BYTES) | hf_measure_bit(HF_MEASURE_ALLOC_OBJECTS) |
-           hf_measure_bit(HF_MEASURE_LIVE_BYTES) | (study->is_whole_runs ? hf_measure_bit(HF_MEASURE_PEAK_BYTES) : 0);
+static unsigned usual_measures(const hf_comparison *c) {
+    const unsigned usual = hf_measure_bit(HF_MEASURE_ALLOC_BYTES) | hf_measure_bit(HF_MEASURE_ALLOC_OBJECTS) |
+                           hf_measure_bit(HF_MEASURE_LIVE_BYTES) |
+                           (c->study.is_whole_runs ? hf_measure_bit(HF_MEASURE_PEAK_BYTES) : 0);
+    return usual | hf_measure_bit(c->lead);
 }
 
 static double mean_exposure(const hf_study *study, int side) {
@@ -105,6 +122,7 @@ static bool is_inflated(const hf_study *study, int side) {
 }
 
 static void judge(hf_comparison *c, const hf_comparison_options *options, unsigned wanted) {
+    c->unjudged = wanted & ~c->study.usable;
     for (hf_reading reading = 0; reading < HF_READING_COUNT; reading++)
         if (!hf_study_can_compare(&c->study, HF_BASE, reading) || !hf_study_can_compare(&c->study, HF_HEAD, reading))
             c->unjudged |= wanted & hf_reading_measures(reading);
@@ -112,7 +130,7 @@ static void judge(hf_comparison *c, const hf_comparison_options *options, unsign
                                 .sides = c->study.sides,
                                 .budget = &c->budget,
                                 .measures = wanted & ~c->unjudged,
-                                .decisive = options->measures ? wanted : hf_measure_bit(HF_MEASURE_ALLOC_BYTES),
+                                .decisive = options->measures ? wanted : hf_measure_bit(c->lead),
                                 .per = c->study.per,
                                 .min_effect = options->min_effect,
                                 .alpha = options->look ? hf_alpha_of_look(options->look) : HF_ALPHA,
@@ -136,7 +154,7 @@ hf_status hf_comparison_new(hf_comparison **out, hf_query *query, const hf_compa
     hf_error head_error;
     status = select_side(c, options, HF_HEAD, &head_error);
     if (status && (!base_status || status != HF_ERR_NOT_FOUND)) return hf_fail(error, status, "%s", head_error.message);
-    status = base_status;
+    status = base_status ? base_status : keep_comparable(c, options, error);
     c->has_one_side =
         !status && has_equal_ranges(c) && strcmp(options->selectors[HF_BASE], options->selectors[HF_HEAD]) == 0;
 
@@ -146,13 +164,14 @@ hf_status hf_comparison_new(hf_comparison **out, hf_query *query, const hf_compa
     /* A poller acts on its first conclusive answer, and start-up spread over a few requests looks like a regression. */
     if (!status && options->look && c->study.is_starting)
         status = hf_fail(error, HF_ERR_NOT_FOUND, "a side is still starting; to judge start-up too, set `warmup` to 0");
-    const unsigned wanted = options->measures ? options->measures : usual_measures(&c->study);
+    const unsigned wanted = options->measures ? options->measures : usual_measures(c);
     unsigned needed = wanted;
     if (!status) status = check_limits(&needed, c, error);
     if (!status) status = hf_study_gather(&c->study, needed, &options->study.sites, error);
     if (!status) status = count_limit_matches(c, error);
     for (int side = 0; !status && side < HF_SIDE_COUNT; side++)
-        if (wanted & hf_reading_measures(HF_READING_ALLOCATED)) status = require_allocations(&c->study, side, error);
+        if (wanted & c->study.usable & hf_reading_measures(HF_READING_ALLOCATED))
+            status = require_allocations(&c->study, side, error);
     if (status) return status;
     judge(c, options, wanted);
     *out = g_steal_pointer(&c);

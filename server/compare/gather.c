@@ -103,8 +103,9 @@ static hf_status gather_allocated(gatherer *g, hf_cohort *cohort, hf_evidence *e
         bytes += span->allocated.bytes;
         cohort->quality.samples += span->allocated.samples;
     }
-    evidence->is_repeatable = cohort->quality.sample_bytes <= 1 &&
-                              (study->per == HF_PER_WORK || (study->per == HF_PER_INSTANCE && study->is_whole_runs));
+    evidence->is_repeatable =
+        cohort->quality.sample_bytes <= 1 &&
+        (study->per == HF_PER_WORK || (study->per == HF_PER_INSTANCE && hf_study_takes_last_states(study)));
     for (guint i = 0; i < cohort->members->len; i++) {
         hf_member *member = hf_cohort_member(cohort, i);
         hf_witness witness = {.exposure = hf_study_exposure(study, &member->span),
@@ -162,13 +163,13 @@ static hf_status read_last_state(gatherer *g, const hf_member *member, hf_error 
 }
 
 static hf_status gather_live(gatherer *g, hf_cohort *cohort, hf_evidence *evidence, hf_error *error) {
-    const bool is_whole_runs = g->study->is_whole_runs;
+    const bool at_end = hf_study_takes_last_states(g->study);
     evidence->is_repeatable = cohort->quality.sample_bytes <= 1;
     for (guint i = 0; i < cohort->members->len; i++) {
         hf_member *member = hf_cohort_member(cohort, i);
-        if (member->part != g->part || (!is_whole_runs && !hf_member_has_age(member, cohort->age_s))) continue;
-        hf_status status = is_whole_runs ? read_last_state(g, member, error)
-                                         : read_at_age(&evidence->is_repeatable, g, member, cohort->age_s, error);
+        if (member->part != g->part || (!at_end && !hf_member_has_age(member, cohort->age_s))) continue;
+        hf_status status = at_end ? read_last_state(g, member, error)
+                                  : read_at_age(&evidence->is_repeatable, g, member, cohort->age_s, error);
         if (!status) status = testify(g, evidence, member, heap_witness(g->study, member), error);
         if (status) return status;
     }
@@ -188,7 +189,7 @@ static hf_member *highest_peak(const hf_cohort *cohort, size_t part) {
 }
 
 static hf_status gather_peak(gatherer *g, hf_cohort *cohort, hf_evidence *evidence, hf_error *error) {
-    evidence->is_repeatable = g->study->is_whole_runs;
+    evidence->is_repeatable = hf_study_takes_last_states(g->study) && cohort->quality.sample_bytes <= 1;
     const hf_member *only = g->study->adds_processes ? highest_peak(cohort, g->part) : NULL;
     for (guint i = 0; i < cohort->members->len; i++) {
         hf_member *member = hf_cohort_member(cohort, i);
@@ -221,15 +222,18 @@ static void plan_live_readings(gatherer *g) {
 }
 
 static hf_status gather_cohort(gatherer *g, hf_cohort *cohort, hf_side *side, unsigned measures, hf_error *error) {
+    const bool has_allocated = g->study->usable & hf_reading_measures(HF_READING_ALLOCATED);
+    measures &= g->study->usable;
     hf_status status = HF_OK;
     for (g->part = 0; !status && g->part < cohort->parts; g->part++) {
-        status = gather_allocated(g, cohort, &side->readings[HF_READING_ALLOCATED], error);
+        if (has_allocated) status = gather_allocated(g, cohort, &side->readings[HF_READING_ALLOCATED], error);
         if (!status && measures & hf_reading_measures(HF_READING_LIVE))
             status = gather_live(g, cohort, &side->readings[HF_READING_LIVE], error);
         if (!status && measures & hf_reading_measures(HF_READING_PEAK))
             status = gather_peak(g, cohort, &side->readings[HF_READING_PEAK], error);
     }
-    cohort->quality.unnamed_share = unnamed_share(g, &side->readings[HF_READING_ALLOCATED]);
+    cohort->quality.unnamed_share =
+        unnamed_share(g, &side->readings[has_allocated ? HF_READING_ALLOCATED : HF_READING_LIVE]);
     for (guint i = 0; i < cohort->members->len; i++)
         cohort->compared_instances += hf_cohort_member(cohort, i)->gave_evidence;
     return status;

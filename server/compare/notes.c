@@ -116,6 +116,9 @@ void hf_comparison_add_notes(hf_comparison *comparison) {
     if (comparison->study.warmup_s > 0)
         hf_study_note(&comparison->study, "The first %s of each process are left out as start-up.",
                       hf_format_duration(comparison->study.warmup_s).text);
+    if (comparison->study.is_of_files && !comparison->study.is_whole_runs &&
+        comparison->question.measures & hf_reading_measures(HF_READING_LIVE))
+        hf_study_note(&comparison->study, "Each file's live heap is taken as it is, at whatever age its process had.");
     note_traffic(comparison);
     for (int side = 0; side < HF_SIDE_COUNT; side++) note_side(comparison, side);
 }

@@ -223,9 +223,14 @@ static void append_caveats(GString *out, const hf_comparison *c) {
                                hf_format_share(HF_ASSUMED_SPREAD).text);
         if (answer->assumed != c->question.measures) append_measures(g_string_append(out, " for "), answer->assumed);
     }
-    if (c->unjudged & hf_reading_measures(HF_READING_LIVE))
+    const unsigned lacked = c->unjudged & ~c->study.told, untimed = c->unjudged & c->study.told & ~c->study.usable;
+    if (lacked) append_measures(g_string_append(out, "; the files do not all tell "), lacked);
+    if (untimed)
+        g_string_append(out, "; allocations are not judged, since they grow with an uptime that the files do not tell "
+                             "(per=instance compares them as they are)");
+    if (c->unjudged & c->study.usable & hf_reading_measures(HF_READING_LIVE))
         g_string_append(out, "; live bytes are not judged, since the sides have no process age in common");
-    if (c->unjudged & c->question.decisive & hf_reading_measures(HF_READING_PEAK))
+    if (c->unjudged & c->study.usable & c->question.decisive & hf_reading_measures(HF_READING_PEAK))
         g_string_append(out, "; peak_bytes is not judged, since a side has reported no peak");
 }
 
@@ -239,6 +244,8 @@ char *hf_comparison_reason(const hf_comparison *comparison) {
 }
 
 static const char *advice_without_figures(const hf_comparison *c) {
+    if (c->unjudged & c->question.decisive & c->study.told & ~c->study.usable)
+        return "If the files cover the same work, set `per` to instance.";
     if (c->unjudged & c->question.decisive)
         return "Select instances that both sides have such readings of, at the same process age.";
     for (guint i = 0; i < c->answer.limits->len; i++)

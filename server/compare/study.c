@@ -2,7 +2,9 @@
 
 #include <math.h>
 
+#include "compare/files.h"
 #include "query/history.h"
+#include "query/imports.h"
 
 static void cohort_fini(void *cohort) { g_array_unref(((hf_cohort *)cohort)->members); }
 
@@ -62,6 +64,7 @@ static bool is_whole_runs(const hf_study *study) {
         for (guint j = 0; j < cohort->members->len; j++) {
             const hf_instance *instance = hf_cohort_member(cohort, j)->instance;
             if (instance->identity.sample_bytes > 1 || !instance->progress.exited) return false;
+            if (instance->identity.lacks & HF_LACKS_WHOLE_RUN) return false;
             if (instance->progress.first_end_ms <= cohort->range.from_ms) return false;
             if (instance->progress.end_ms > cohort->range.to_ms) return false;
         }
@@ -69,13 +72,33 @@ static bool is_whole_runs(const hf_study *study) {
     return true;
 }
 
+/* Returns whether any member tells a duration. */
+static bool survey_files(hf_study *study, bool has_per) {
+    bool is_timed = false;
+    study->is_of_files = true;
+    study->told = study->usable = ~0U;
+    for (guint i = 0; i < study->cohorts->len; i++) {
+        const hf_cohort *cohort = hf_study_cohort(study, i);
+        for (guint j = 0; j < cohort->members->len; j++) {
+            const hf_instance *instance = hf_cohort_member(cohort, j)->instance;
+            study->is_of_files &= instance->identity.imported;
+            study->told &= hf_measures_told(instance);
+            study->usable &= hf_measures_usable(instance, has_per);
+            is_timed |= !hf_instance_lacks_duration(instance);
+        }
+    }
+    return is_timed;
+}
+
 hf_status hf_study_plan(hf_study *study, const hf_study_options *options, bool is_strict, hf_error *error) {
+    const bool is_timed = survey_files(study, options->per);
     study->is_whole_runs = is_whole_runs(study);
     if (study->is_whole_runs)
         hf_study_find_runs(study);
-    else
+    else if (!study->is_of_files)
         hf_study_choose_age(study);
-    const hf_status status = hf_study_choose_unit(study, options->per, is_strict, error);
+    const hf_status status =
+        hf_study_choose_unit(study, options->per || is_timed ? options->per : "instance", is_strict, error);
     return status ? status : hf_study_choose_warmup(study, options->warmup_ns, error);
 }
 
@@ -85,7 +108,8 @@ const char *hf_study_per(const hf_study *study, hf_measure measure) {
 
 bool hf_study_can_compare(const hf_study *study, size_t cohort, hf_reading reading) {
     if (!study->sides[cohort].readings[reading].witnesses->len) return false;
-    return reading != HF_READING_LIVE || study->is_whole_runs || hf_study_cohort(study, cohort)->age_s == study->age_s;
+    return reading != HF_READING_LIVE || hf_study_takes_last_states(study) ||
+           hf_study_cohort(study, cohort)->age_s == study->age_s;
 }
 
 bool hf_study_has(const hf_study *study, uint32_t function) {

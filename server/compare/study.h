@@ -49,6 +49,9 @@ typedef struct {
     hf_per per;
     const char *unit;
     bool is_whole_runs;  /* Every member is an exact run that has ended. */
+    bool is_of_files;    /* Every member is imported, and so is one reading. */
+    unsigned told;       /* The measures that every member has. */
+    unsigned usable;     /* Those that all of them can be judged by. */
     bool adds_processes; /* Each part of a cohort gives one witness: the mean of its runs. */
     double warmup_s;
     double age_s; /* That which most cohorts share; NAN for whole runs. */
@@ -79,6 +82,11 @@ static inline hf_cohort *hf_study_cohort(const hf_study *study, size_t index) {
 
 static inline hf_member *hf_cohort_member(const hf_cohort *cohort, size_t index) {
     return &g_array_index(cohort->members, hf_member, index);
+}
+
+/* Whether live heaps are read at each member's end, and not at a common age. */
+static inline bool hf_study_takes_last_states(const hf_study *study) {
+    return study->is_whole_runs || study->is_of_files;
 }
 
 /* The name of what the measure is divided by. */

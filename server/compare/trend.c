@@ -3,6 +3,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "compare/files.h"
+
 static const hf_instance *first_of(const GPtrArray *instances) { return instances->pdata[0]; }
 
 /* Arrays of instances, in order of their first data. */
@@ -77,12 +79,16 @@ hf_status hf_trend_new(hf_trend **out, hf_query *query, const hf_trend_options *
     hf_study_init(&trend->study, query);
     trend->releases = g_array_new(false, false, sizeof(hf_release));
     hf_status status = hf_select(&trend->selection, query, options->selector, options->range, error);
-    if (!status) trend->selection = hf_selection_prune_imports(trend->selection, HF_ALLOC_BYTES);
+    if (!status) hf_keep_comparable(&trend->selection, 1, hf_measure_bit(options->measure), options->study.per);
     if (!status && !trend->selection->count)
         status =
             hf_fail(error, HF_ERR_NOT_FOUND, "the selection has no data: %s", hf_selection_why_empty(trend->selection));
     if (!status) status = add_releases(trend, options->limit, error);
     if (!status) status = hf_study_plan(&trend->study, &options->study, false, error);
+    if (!status && !(trend->study.usable & hf_measure_bit(options->measure)))
+        status = hf_fail(error, HF_ERR_MISMATCH,
+                         "these files' allocations grow with an uptime that they do not tell; set `per` to instance, "
+                         "or follow live_bytes");
     if (!status)
         status = hf_study_gather(&trend->study, hf_measure_bit(options->measure), &options->study.sites, error);
     uint32_t function;

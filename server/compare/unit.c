@@ -168,7 +168,7 @@ static bool leaves_enough(hf_study *study, const GPtrArray *trimmed) {
 
 hf_status hf_study_choose_warmup(hf_study *study, int64_t warmup_ns, hf_error *error) {
     const bool is_given = warmup_ns != HF_WARMUP_DEFAULT;
-    if (!is_given && (study->per == HF_PER_INSTANCE || study->is_whole_runs || exposures_are_equal(study)))
+    if (!is_given && (study->per == HF_PER_INSTANCE || hf_study_takes_last_states(study) || exposures_are_equal(study)))
         return HF_OK;
     const double warmup_s = is_given ? (double)warmup_ns / HF_NS_PER_S : usual_warmup_s(study);
     g_autoptr(GPtrArray) trimmed = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);

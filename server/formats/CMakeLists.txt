@@ -7,6 +7,6 @@ add_custom_command(
 
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 hf_module(formats SOURCES ${sources} ${generated}/pprof.pb-c.c
-  PUBLIC hf_wire PkgConfig::GLIB
+  PUBLIC hf_wire PkgConfig::GLIB PkgConfig::JANSSON
   PRIVATE hf_present hf_symbols PkgConfig::YAJL PkgConfig::EXPAT PkgConfig::XXHASH PkgConfig::ZSTD PkgConfig::ZLIB m)
 target_include_directories(hf_formats SYSTEM PUBLIC ${generated})

@@ -185,4 +185,22 @@ hf_status hf_import_read(hf_import *out, FILE *file, const hf_import_options *op
     return HF_OK;
 }
 
+json_t *hf_import_describe(const hf_import *import, bool is_duplicate) {
+    const hf_push *push = &import->reading.push;
+    char id[2 * HF_INSTANCE_ID_BYTES + 1];
+    for (size_t i = 0; i < HF_INSTANCE_ID_BYTES; i++) g_snprintf(id + 2 * i, 3, "%02x", push->identity.instance_id[i]);
+    const char *warning = push->loss.overflow_samples
+                              ? "it has more distinct stacks than an import keeps, and the rest count under [other]"
+                              : push->identity.warning;
+    // clang-format off
+    return json_pack("{ss ss ss ss? sI sb}",
+        "format", import->reader->name,
+        "instance", id,
+        "summary", import->reading.summary,
+        "warning", *warning ? warning : NULL,
+        "bad_lines", (json_int_t)push->loss.bad_calls,
+        "duplicate", is_duplicate);
+    // clang-format on
+}
+
 void hf_import_fini(hf_import *import) { hf_reading_fini(&import->reading); }

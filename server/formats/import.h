@@ -1,6 +1,8 @@
 /* From a file of any known format to the one push of an imported instance. */
 #pragma once
 
+#include <jansson.h>
+
 #include "formats/reader.h"
 
 /* Makes the identity that imports start from. `labels` is "a=1,b=2", in any order; it is cut up in place, and the
@@ -39,4 +41,6 @@ hf_status hf_import_set_time(hf_import_options *options, int64_t time_ms, hf_err
 /* Call hf_import_fini on failure too. */
 hf_status hf_import_read(hf_import *out, FILE *file, const hf_import_options *options, hf_complaints *complaints,
                          hf_error *error);
+/* As the command and the API tell of a file that was imported. */
+json_t *hf_import_describe(const hf_import *import, bool is_duplicate);
 void hf_import_fini(hf_import *import);

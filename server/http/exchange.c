@@ -124,9 +124,13 @@ static hf_response check_headers(hf_exchange *exchange, const char *path, const 
     const char *encoding = header(exchange, "Content-Encoding");
     const bool is_packed = !g_ascii_strcasecmp(encoding, "gzip") || !g_ascii_strcasecmp(encoding, "zstd");
     if (takes_profiles) hf_pyroscope_note_sender(exchange, header(exchange, "Content-Type"), is_packed);
-    if (*encoding && g_ascii_strcasecmp(encoding, "identity") != 0 && !(takes_profiles && is_packed))
+    if (*encoding && g_ascii_strcasecmp(encoding, "identity") != 0 &&
+        !(is_packed && route && (takes_profiles || route->unpacks)))
         return hf_response_problem(MHD_HTTP_UNSUPPORTED_MEDIA_TYPE,
                                    "Content-Encoding %.80s is not supported; send the body as it is", encoding);
+    if (takes_file && g_str_has_prefix(header(exchange, "Content-Type"), "multipart/"))
+        return hf_response_problem(MHD_HTTP_UNSUPPORTED_MEDIA_TYPE,
+                                   "the body is a form; send the file itself, as `curl --data-binary @FILE` does");
     exchange->wants_html = strstr(header(exchange, "Accept"), "text/html");
     exchange->is_from_go = g_str_has_prefix(header(exchange, "User-Agent"), "Go-http-client/");
     exchange->max_body_bytes = takes_file ? route->max_file_bytes

@@ -3,7 +3,9 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/clock.h"
 #include "base/units.h"
+#include "present/times.h"
 
 /* Values are quoted up to 80 bytes, so that the rest of the sentence always fits. */
 #define QUOTED "\"%.80s\""
@@ -134,7 +136,8 @@ int64_t hf_param_time_ms(hf_request *request, const char *name) {
     const char *text = hf_param_text(request, name, NULL);
     int64_t time_ms = HF_TIME_DEFAULT;
     hf_error why;
-    if (text && hf_time_parse(&time_ms, text, hf_query_now_ms(request->query), &why))
+    if (text &&
+        hf_time_parse(&time_ms, text, request->query ? hf_query_now_ms(request->query) : hf_clock_unix_ms(), &why))
         fault(request, "`%s`: %s", name, why.message);
     return time_ms;
 }

@@ -42,6 +42,7 @@ typedef struct {
     /* Not zero: it answers only POST, whose body may be this long and is streamed to `request->file`. It runs on a
      * thread for uploads, even if it is `without_store`. */
     uint64_t max_file_bytes;
+    bool unpacks; /* Its file may come with a Content-Encoding of gzip or zstd. */
 } hf_route;
 
 /* NULL if no route has that path. */

@@ -15,6 +15,7 @@
     X(hf_route_flamegraph) \
     X(hf_route_gc) \
     X(hf_route_healthz) \
+    X(hf_route_import) \
     X(hf_route_instances) \
     X(hf_route_labels) \
     X(hf_route_leaks) \

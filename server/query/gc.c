@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "query/imports.h"
 #include "query/internal.h"
 #include "query/rows.h"
 #include "query/series.h"
@@ -40,23 +41,13 @@ static hf_status stop_at_gc(void *context, const hf_block *block) {
     return hf_gc_is_empty(&block->gc) ? HF_OK : HF_ERR_NOT_FOUND;
 }
 
-static char *labels_of(const hf_instance *instance) {
-    GString *key = g_string_new(NULL);
-    g_string_printf(key, "%u", instance->release);
-    for (size_t i = 0; i < instance->identity.label_count; i++) /* No UTF-8 holds the byte 0xff. */
-        g_string_append_printf(key, "\xff%s=%s", instance->identity.labels[i].name, instance->identity.labels[i].value);
-    return g_string_free(key, false);
-}
-
 static void find_replacements(GArray *collectors) {
-    g_autoptr(GHashTable) newer = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    for (guint i = collectors->len; i--;) {
-        collector *c = &g_array_index(collectors, collector, i);
-        if (!c->instance->identity.imported) continue;
-        char *labels = labels_of(c->instance);
-        const hf_instance *next = g_hash_table_lookup(newer, labels);
-        if (next) c->replaced_ms = next->progress.first_end_ms;
-        g_hash_table_insert(newer, labels, (void *)c->instance);
+    g_autofree const hf_instance **instances = g_new(const hf_instance *, collectors->len);
+    for (guint i = 0; i < collectors->len; i++) instances[i] = g_array_index(collectors, collector, i).instance;
+    g_autoptr(GHashTable) successors = hf_imports_find_successors(instances, collectors->len);
+    for (guint i = 0; i < collectors->len; i++) {
+        const hf_instance *next = g_hash_table_lookup(successors, instances[i]);
+        if (next) g_array_index(collectors, collector, i).replaced_ms = next->progress.first_end_ms;
     }
 }
 

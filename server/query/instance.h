@@ -25,6 +25,7 @@ hf_id_text hf_instance_id_text(const uint8_t id[HF_INSTANCE_ID_BYTES]);
 const char *hf_instance_label(hf_query *query, const hf_instance *instance, const char *name);
 
 static inline bool hf_instance_lacks(const hf_instance *instance, hf_metric metric) {
+    if (metric == HF_PEAK_BYTES) return instance->identity.imported && !instance->progress.has_peak;
     return instance->identity.lacks >> metric & 1;
 }
 

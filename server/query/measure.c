@@ -2,6 +2,7 @@
 
 #include "query/fleet.h"
 #include "query/history.h"
+#include "query/imports.h"
 #include "query/internal.h"
 #include "query/rows.h"
 #include "query/sites.h"
@@ -48,10 +49,12 @@ static hf_status measure_peak(hf_measurement *out, const hf_selection *selection
 }
 
 int64_t hf_measurement_moment_ms(const hf_selection *selection) {
-    int64_t moment_ms = HF_TIME_DEFAULT;
-    for (size_t i = 0; i < selection->count; i++)
-        moment_ms = MAX(moment_ms, hf_instance_until_ms(selection->instances[i], hf_query_now_ms(selection->query)));
-    return MIN(moment_ms, selection->range.to_ms);
+    int64_t of_agents_ms = HF_TIME_DEFAULT, of_imports_ms = HF_TIME_DEFAULT;
+    for (size_t i = 0; i < selection->count; i++) {
+        int64_t *moment_ms = selection->instances[i]->identity.imported ? &of_imports_ms : &of_agents_ms;
+        *moment_ms = MAX(*moment_ms, hf_instance_until_ms(selection->instances[i], hf_query_now_ms(selection->query)));
+    }
+    return MIN(of_agents_ms == HF_TIME_DEFAULT ? of_imports_ms : of_agents_ms, selection->range.to_ms);
 }
 
 typedef struct {
@@ -59,7 +62,8 @@ typedef struct {
     const hf_selection *selection;
     hf_at at;
     bool with_quality;
-    hf_profile rows;      /* Of the instance in hand. */
+    hf_profile rows; /* Of the instance in hand. */
+    GHashTable *successors;
     GHashTable *families; /* By root: the largest hf_tally that one of its orphans inherited. */
     hf_error *error;
 } level_sum;
@@ -69,10 +73,16 @@ static double weight_after(const level_sum *sum, const hf_instance *instance, in
     const hf_range range = sum->selection->range;
     const int64_t now_ms = hf_query_now_ms(sum->selection->query);
     if (sum->at == HF_AT_LAST) return 1;
+    const bool is_import = instance->identity.imported;
+    const hf_instance *next = g_hash_table_lookup(sum->successors, instance);
+    if (sum->at == HF_AT_END && is_import) return !next;
     if (sum->at == HF_AT_END)
         return after_ms < sum->out->time_ms && hf_instance_is_running_at(instance, sum->out->time_ms, now_ms);
     const int64_t start_ms = MAX(MAX(after_ms, range.from_ms), instance->progress.start_ms);
-    const int64_t end_ms = MIN(range.to_ms, hf_instance_until_ms(instance, now_ms));
+    const int64_t until_ms = next        ? next->progress.start_ms
+                             : is_import ? INT64_MAX
+                                         : hf_instance_until_ms(instance, now_ms);
+    const int64_t end_ms = MIN(range.to_ms, until_ms);
     return start_ms < end_ms ? (double)(end_ms - start_ms) / (double)(range.to_ms - range.from_ms) : 0;
 }
 
@@ -99,7 +109,7 @@ static hf_status add_level(level_sum *sum, const hf_instance *instance) {
     const double weight = weight_after(sum, instance, 0);
     if (weight == 0) return HF_OK;
     hf_span reading;
-    hf_status status = sum->at == HF_AT_MEAN
+    hf_status status = sum->at == HF_AT_MEAN && !instance->identity.imported
                            ? hf_history_mean_live(&sum->rows, query, instance, range, sum->error)
                            : hf_history_live(&sum->rows, &reading, query, instance, range.to_ms, sum->error);
     hf_profile_add(&sum->out->rows, &sum->rows, weight);
@@ -113,7 +123,9 @@ static hf_status add_level(level_sum *sum, const hf_instance *instance) {
 static hf_status measure_live(hf_measurement *out, const hf_selection *selection, hf_at at, bool with_quality,
                               hf_error *error) {
     g_autoptr(GHashTable) families = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    g_autoptr(GHashTable) successors = hf_imports_find_successors(selection->instances, selection->count);
     level_sum sum = {.out = out,
+                     .successors = successors,
                      .selection = selection,
                      .at = at,
                      .with_quality = with_quality,
@@ -151,6 +163,11 @@ hf_status hf_measurement_take(const hf_measurement **out, const hf_selection *se
                              : hf_metric_is_live(metric) ? measure_live(made, selection, at, true, error)
                                                          : measure_allocated(made, selection, error);
     made->is_known = metric == HF_PEAK_BYTES ? made->instance != NULL : is_empty || selection->count;
+    for (size_t i = 0; metric != HF_PEAK_BYTES && i < selection->count; i++)
+        made->lacks_other_unit |=
+            hf_instance_lacks(selection->instances[i], hf_metric_is_objects(metric) ? metric - 1 : metric + 1);
+    if (made->instance && made->instance->identity.imported)
+        made->lacks_other_unit = !hf_profile_total(&made->rows).objects;
     made->quality.samples = hf_profile_total(&made->rows).samples;
     if (!status) *out = made;
     return status;

@@ -4,7 +4,7 @@
 #include "query/quality.h"
 #include "summary/metric.h"
 
-/* Which readings of a level are added up. */
+/* Which readings of a level are added up. For imports, see imports.h. */
 typedef enum {
     HF_AT_END,  /* Those of the instances that run at the range's end or, if none does, at the last moment when any did.
                  */
@@ -21,6 +21,7 @@ typedef struct {
     int64_t time_ms;             /* The moment that HF_AT_END read, else HF_TIME_DEFAULT. */
     const hf_instance *instance; /* For a peak: the largest instance, or NULL if none has a peak. */
     uint64_t peak_age_ns;
+    bool lacks_other_unit; /* Some tell the bytes but not the objects, or the reverse. */
 } hf_measurement;
 
 /* Counts the instance in `quality`. A level bears the marks of every loss before it, in the range or not. */
@@ -34,5 +35,5 @@ hf_status hf_measurement_take(const hf_measurement **out, const hf_selection *se
 /* The total of the live rows at HF_AT_END. It gathers no quality, and so reads no history. */
 hf_status hf_measure_live_total(hf_tally *out, const hf_selection *selection, hf_error *error);
 
-/* The moment that HF_AT_END reads. */
+/* The moment at which HF_AT_END reads processes. With none selected, that of the newest import. */
 int64_t hf_measurement_moment_ms(const hf_selection *selection);

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "query/history.h"
+#include "query/imports.h"
 #include "query/internal.h"
 #include "query/measure.h"
 #include "query/rows.h"
@@ -117,9 +118,14 @@ hf_status hf_memory_gather(const hf_fleet_memory **out, const hf_selection *sele
     hf_free_space_study study = hf_free_space_begin(selection, large_bytes);
     hf_profile rows = {0};
     hf_status status = HF_OK;
-    for (size_t i = 0; !status && i < selection->count; i++)
-        if (hf_instance_is_running_at(selection->instances[i], fleet->total.time_ms, hf_query_now_ms(query)))
-            status = add_instance(fleet, &rows, &study, selection->instances[i], error);
+    g_autoptr(GHashTable) successors = hf_imports_find_successors(selection->instances, selection->count);
+    for (size_t i = 0; !status && i < selection->count; i++) {
+        const hf_instance *instance = selection->instances[i];
+        if (instance->identity.imported
+                ? !g_hash_table_contains(successors, instance)
+                : hf_instance_is_running_at(instance, fleet->total.time_ms, hf_query_now_ms(query)))
+            status = add_instance(fleet, &rows, &study, instance, error);
+    }
     hf_profile_fini(&rows);
     fleet->quality.samples = fleet->total.resident.live.samples;
     qsort(fleet->instances, fleet->total.resident.instances, sizeof *fleet->instances, largest_first);

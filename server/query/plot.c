@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "query/history.h"
+#include "query/imports.h"
 #include "query/rows.h"
 
 /* A running instance that is this far behind the others is catching up, and does not hold their series back. */
@@ -62,13 +63,16 @@ typedef struct {
     double *out, *columns;
     hf_range covered;
     bool *has_data;
+    const hf_instance *instance; /* In hand. */
 } rate_plot;
 
 /* A block is spread evenly over its span. */
 static hf_status spread_block(void *context, const hf_block *block) {
     const rate_plot *r = context;
     const hf_plot *plot = r->plot;
-    const int64_t end_ms = block->span.end_ms, start_ms = MIN(block->span.start_ms, end_ms - 1);
+    const bool is_part = r->instance->identity.lacks & HF_LACKS_ALL_UNTIL_FINAL;
+    const int64_t end_ms = block->span.end_ms;
+    const int64_t start_ms = MIN(is_part ? r->instance->progress.start_ms : block->span.start_ms, end_ms - 1);
     const int64_t from_ms = MAX(start_ms, r->covered.from_ms), to_ms = MIN(end_ms, r->covered.to_ms);
     if (from_ms >= to_ms) return HF_OK;
     const hf_status status = read_columns(r->columns, plot, &block->span.allocated, &block->allocated);
@@ -104,10 +108,11 @@ hf_status hf_plot_rates(double *out, const hf_plot *plot, const GPtrArray *insta
     hf_query *query = plot->selection->query;
     g_autofree double *columns = g_new(double, plot->column_count);
     g_autofree bool *has_data = g_new0(bool, plot->set->steps);
-    rate_plot r = {plot, out, columns, find_covered(plot, instances), has_data};
+    rate_plot r = {plot, out, columns, find_covered(plot, instances), .has_data = has_data};
     hf_scan scan = {r.covered.from_ms, 0, coarsest_level(plot), plot->columns ? HF_PART_ALLOCATED : 0,
                     spread_block,      &r};
     for (guint i = 0; i < instances->len; i++) {
+        r.instance = instances->pdata[i];
         /* The push that ends after the range may have begun within it. */
         hf_status status =
             hf_history_next_ms(&scan.to_ms, query, instances->pdata[i], r.covered.to_ms - 1, plot->error);
@@ -127,6 +132,7 @@ typedef struct {
     double *out;
     const int64_t *moments_ms; /* For each step, the time at which it is read; zero if nothing ran in it. */
     GHashTable *families;      /* By root: for each step, the most that one of its orphans inherited. */
+    GHashTable *successors;
     hf_status status;
 
     /* Of the instance in hand. */
@@ -145,12 +151,19 @@ static void note_inherited(level_plot *l) {
     largest[l->step] = MAX(largest[l->step], l->inherited);
 }
 
+static int64_t until_ms_of(const level_plot *l) {
+    if (!l->instance->identity.imported)
+        return hf_instance_until_ms(l->instance, hf_query_now_ms(l->plot->selection->query));
+    const hf_instance *next = g_hash_table_lookup(l->successors, l->instance);
+    return next ? next->progress.first_end_ms - 1 : INT64_MAX;
+}
+
 /* The reading in hand holds until just before `next_ms`. */
 static void hold_reading(level_plot *l, int64_t next_ms) {
-    const int64_t now_ms = hf_query_now_ms(l->plot->selection->query);
-    const size_t last = step_of(l->plot, hf_instance_until_ms(l->instance, now_ms));
+    const int64_t until_ms = until_ms_of(l);
+    const size_t last = step_of(l->plot, until_ms);
     for (; l->step <= last && l->moments_ms[l->step] < next_ms; l->step++) {
-        if (!hf_instance_is_running_at(l->instance, l->moments_ms[l->step], now_ms)) continue;
+        if (l->moments_ms[l->step] < l->instance->progress.first_end_ms || l->moments_ms[l->step] > until_ms) continue;
         add_columns(l->out, l->plot, l->step, l->columns, 1);
         if (l->inherited > 0 && l->moments_ms[l->step] > l->ancestry.until_ms) note_inherited(l);
     }
@@ -204,7 +217,14 @@ hf_status hf_plot_levels(double *out, const hf_plot *plot, const GPtrArray *inst
     g_autofree int64_t *moments_ms = find_moments(plot, instances);
     g_autofree double *columns = g_new0(double, plot->column_count);
     g_autoptr(GHashTable) families = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    level_plot l = {.plot = plot, .out = out, .moments_ms = moments_ms, .families = families, .columns = columns};
+    g_autoptr(GHashTable) successors =
+        hf_imports_find_successors((const hf_instance **)instances->pdata, instances->len);
+    level_plot l = {.plot = plot,
+                    .successors = successors,
+                    .out = out,
+                    .moments_ms = moments_ms,
+                    .families = families,
+                    .columns = columns};
     hf_status status = HF_OK;
     for (guint i = 0; !status && i < instances->len; i++) status = plot_level(&l, instances->pdata[i]);
 

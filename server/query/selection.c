@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "query/imports.h"
 #include "query/internal.h"
 #include "query/rows.h"
 #include "query/selector.h"
@@ -160,27 +161,42 @@ hf_status hf_select_these(const hf_selection **out, hf_query *query, const GArra
     return select_rows(out, query, "", (hf_range){HF_TIME_DEFAULT, HF_TIME_DEFAULT}, false, instances, error);
 }
 
-static hf_selection *narrow(const hf_selection *selection, hf_metric metric, bool keeps_agents) {
+typedef bool (*keeps_fn)(const hf_instance *instance, int detail);
+
+/* `lacked` says what those left out do not tell, or is NULL. */
+static const hf_selection *narrow(const hf_selection *selection, keeps_fn keeps, int detail, const char *lacked) {
     hf_selection *narrowed = hf_query_own(selection->query, g_memdup2(selection, sizeof *selection), g_free);
     narrowed->instances = hf_query_own(selection->query, g_new(const hf_instance *, selection->count), g_free);
     narrowed->count = 0;
     for (size_t i = 0; i < selection->count; i++)
-        if (!hf_instance_lacks(selection->instances[i], metric) ||
-            (keeps_agents && !selection->instances[i]->identity.imported))
-            narrowed->instances[narrowed->count++] = selection->instances[i];
+        if (keeps(selection->instances[i], detail)) narrowed->instances[narrowed->count++] = selection->instances[i];
     if (narrowed->count && selection->given.from_ms == HF_TIME_DEFAULT)
         narrowed->range.from_ms = narrowed->instances[0]->progress.start_ms;
+    if (selection->count && !narrowed->count) narrowed->lacked = lacked;
     return narrowed;
 }
 
+static bool has_metric(const hf_instance *instance, int metric) { return !hf_instance_lacks(instance, metric); }
+
 const hf_selection *hf_selection_having(const hf_selection *selection, hf_metric metric) {
-    return narrow(selection, metric, false);
+    return narrow(selection, has_metric, (int)metric, NULL);
+}
+
+static bool has_metric_or_agent(const hf_instance *instance, int metric) {
+    return !instance->identity.imported || has_metric(instance, metric);
 }
 
 const hf_selection *hf_selection_prune_imports(const hf_selection *selection, hf_metric metric) {
-    hf_selection *narrowed = narrow(selection, metric, true);
-    if (selection->count && !narrowed->count) narrowed->lacked = (const char *const[]){HF_METRIC_NAMES}[metric];
-    return narrowed;
+    return narrow(selection, has_metric_or_agent, (int)metric, (const char *const[]){HF_METRIC_NAMES}[metric]);
+}
+
+static bool is_timed(const hf_instance *instance, int keeps_whole_runs) {
+    return !hf_instance_lacks_duration(instance) ||
+           (keeps_whole_runs && !(instance->identity.lacks & HF_LACKS_WHOLE_RUN));
+}
+
+const hf_selection *hf_selection_prune_untimed(const hf_selection *selection, bool keeps_whole_runs) {
+    return narrow(selection, is_timed, keeps_whole_runs, "duration, so their allocations have a total but no rate");
 }
 
 hf_status hf_selection_has_row_label(bool *out, const hf_selection *selection, const char *name, hf_error *error) {

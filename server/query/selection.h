@@ -10,9 +10,6 @@ typedef struct {
     int64_t from_ms, to_ms;
 } hf_range;
 
-/* Reads RFC 3339, Unix seconds, "now" or "now-1h". HF_ERR_MALFORMED: the error shows the forms that are taken. */
-hf_status hf_time_parse(int64_t *out_ms, const char *text, int64_t now_ms, hf_error *error);
-
 typedef struct {
     hf_query *query;
     const char *selector;          /* As given. */
@@ -39,6 +36,8 @@ hf_status hf_select_these(const hf_selection **out, hf_query *query, const GArra
 const hf_selection *hf_selection_having(const hf_selection *selection, hf_metric metric);
 /* The same, but blind agents stay, to be warned of. If nothing stays, hf_selection_why_empty says why. */
 const hf_selection *hf_selection_prune_imports(const hf_selection *selection, hf_metric metric);
+/* The same for imports that tell no duration. */
+const hf_selection *hf_selection_prune_untimed(const hf_selection *selection, bool keeps_whole_runs);
 /* Whether stacks of a selected service have the label, as they do a thread's or `heap`. */
 hf_status hf_selection_has_row_label(bool *out, const hf_selection *selection, const char *name, hf_error *error);
 

@@ -126,6 +126,7 @@ hf_status hf_series_gather(hf_series_set *out, const hf_selection *selection, co
     *out = (hf_series_set){.step_ms = options->step_ms};
     if (!options->rss) hf_quality_add_blind(&out->quality, selection, options->metric);
     selection = (options->rss ? hf_selection_prune_imports : hf_selection_having)(selection, options->metric);
+    if (!hf_metric_is_live(options->metric)) selection = hf_selection_prune_untimed(selection, false);
     if (!selection->count) return HF_OK;
     for (size_t i = 0; i < selection->count; i++)
         hf_quality_add_instance(&out->quality, selection->instances[i], hf_query_now_ms(selection->query));

@@ -1,6 +1,5 @@
 """Importing pprof: real files of Go, and made ones for what Go does not write."""
 
-import csv
 import gzip
 import re
 import subprocess
@@ -13,7 +12,6 @@ from support.profiles import Profile
 from support.wire import Instance, Row
 
 METRICS = "alloc_objects", "alloc_bytes", "live_objects", "live_bytes"
-SAMPLES = ROOT.parent / "shared/samples"
 MIB = 1 << 20
 
 
@@ -200,18 +198,3 @@ def test_samples_beyond_what_memory_holds_are_all_counted(load):
     one = pprof.Profile(sample=made.sample).SerializeToString()
     count = 17 * MIB // len(one)
     assert load(one * count + made.SerializeToString()).top()["total"] == 64 * (count + 1)
-
-
-@pytest.mark.skipif(not SAMPLES.exists(), reason="the shared samples are absent")
-def test_the_shared_samples_have_their_expected_totals(load):
-    with (SAMPLES / "EXPECTED.tsv").open() as table:
-        rows = [row for row in csv.DictReader(table, delimiter="\t") if row["format"] == "pprof"]
-    profiles = {file: load((SAMPLES / file).read_bytes()) for file in {row["file"] for row in rows}}
-    assert rows
-    for row in rows:
-        what, _, earlier = row["metric"].replace("inuse", "live").partition(" minus ")
-        metric, _, function = what.rstrip("]").partition("[")
-        profile = profiles[row["file"]]
-        found = profile.rows(metric).get(function, {"self": 0})["self"] if function else profile.top(metric)["total"]
-        found -= profiles[f"public/{earlier}"].top(metric)["total"] if earlier else 0
-        assert found == int(row["expected"]), row

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "query/history.h"
+#include "query/imports.h"
 
 enum { MAX_INSTANCES = 100000 };
 
@@ -13,15 +14,16 @@ static json_t *instance_json(const hf_instance *instance, hf_state state) {
     const hf_id_text id = hf_instance_id_text(identity->instance_id), parent = hf_instance_id_text(identity->parent_id);
     const double interval_s = (double)identity->push_interval_ns / HF_NS_PER_S;
     // clang-format off
-    return json_pack("{ss so ss sI ss? so so so so so ss? ss? so so}",
+    return json_pack("{ss so ss so ss? so so so so so ss? ss? so so}",
         "id", id.text,
         "labels", hf_json_labels(identity),
         "state", hf_state_name(state),
-        "pid", (json_int_t)identity->pid,
+        "pid", identity->pid ? json_integer(identity->pid) : json_null(),
         "parent", hf_instance_is_forked(instance) ? parent.text : NULL,
         "started", hf_json_time(progress->birth_ms),
         "last_seen", hf_json_time(progress->end_ms),
-        "age_seconds", hf_json_number((double)progress->end_age_ns / HF_NS_PER_S),
+        "age_seconds", hf_json_number(
+            hf_instance_lacks_duration(instance) ? NAN : (double)progress->end_age_ns / HF_NS_PER_S),
         "push_interval_seconds", hf_json_number(identity->imported ? NAN : interval_s),
         "sample_bytes", hf_json_number((double)identity->sample_bytes),
         "allocator", *identity->allocator ? identity->allocator : NULL,

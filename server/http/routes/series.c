@@ -84,7 +84,9 @@ static hf_status answer(hf_reply *out, hf_request *request, hf_error *error) {
     json_t *series = json_array();
     for (size_t i = 0; i < set.count; i++)
         json_array_append_new(series, series_json(&set.series[i], &set, selection, &options));
-    out->json = hf_json_selection(hf_selection_prune_imports(selection, options.metric));
+    selection = hf_selection_prune_imports(selection, options.metric);
+    if (!hf_metric_is_live(options.metric)) selection = hf_selection_prune_untimed(selection, false);
+    out->json = hf_json_selection(selection);
     json_object_update_new(out->json, json_pack("{ss so so so}", "metric", METRICS[metric], "step",
                                                 hf_json_number(set.step_ms ? (double)set.step_ms / 1000 : NAN),
                                                 "quality", hf_json_quality(&set.quality), "series", series));

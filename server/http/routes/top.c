@@ -51,6 +51,13 @@ static json_t *rows_json(const hf_top *top, hf_top_options options, size_t limit
     return rows;
 }
 
+static void blank_other_unit(json_t *rows, hf_metric metric) {
+    const bool counts = hf_metric_is_objects(metric);
+    for (size_t i = 0; i < json_array_size(rows); i++)
+        json_object_update_new(json_array_get(rows, i), json_pack("{sn sn}", counts ? "self_bytes" : "self_objects",
+                                                                  counts ? "total_bytes" : "total_objects"));
+}
+
 static json_t *peak_json(const hf_measurement *measured) {
     const hf_instance *instance = measured->instance;
     return json_pack("{ss so}", "instance", hf_instance_id_text(instance->identity.instance_id).text, "time",
@@ -79,6 +86,7 @@ static hf_status answer(hf_reply *out, hf_request *request, hf_error *error) {
     hf_quality quality = measured->quality;
     quality.unnamed_share = top.unnamed_share;
     json_t *rows = rows_json(&top, options, limit, quality.sample_bytes);
+    if (measured->lacks_other_unit) blank_other_unit(rows, options.metric);
     out->json = hf_json_selection(hf_selection_prune_imports(selection, options.metric));
     json_object_update_new(out->json,
                            json_pack("{ss ss? ss ss so sn}", "metric", METRICS[options.metric], "at",

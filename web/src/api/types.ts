@@ -53,9 +53,9 @@ export interface Instance {
   id: string;
   labels: Record<string, string>;
   state: "running" | "exited" | "lost" | "imported";
-  pid: number;
+  pid: number | null;
   started: number;
-  age_seconds: number;
+  age_seconds: number | null;
   sample_bytes: number;
   allocator: string | null;
   warning: string | null;
@@ -70,9 +70,9 @@ export interface TopRow extends Frame, Bounds {
   self_low: number;
   self_high: number;
   self_bytes: number;
-  self_objects: number;
+  self_objects: number | null;
   total_bytes: number;
-  total_objects: number;
+  total_objects: number | null;
 }
 
 export interface Top extends Measured, Bounds {

@@ -126,7 +126,7 @@ function Life({ id, timeline }: { id: string; timeline: Timeline }): JSX.Element
 function Heading({ instance }: { instance: Instance }): JSX.Element {
   const { labels } = instance;
   const facts = [
-    `pid ${instance.pid}`,
+    instance.pid === null ? [] : `pid ${instance.pid}`,
     `started ${time(instance.started)}`,
     instance.allocator ?? [],
     instance.sample_bytes > 1 ? `a sample every ${terse(bytes(instance.sample_bytes))}` : "exact",

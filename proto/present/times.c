@@ -1,7 +1,8 @@
-/* Times as people give them. */
-#include "query/selection.h"
+#include "present/times.h"
 
+#include <glib.h>
 #include <math.h>
+#include <stdbool.h>
 #include <string.h>
 
 #include "base/clock.h"

@@ -1,0 +1,100 @@
+/* The file is on the disk by now, and this runs on a thread for uploads. Paths in the file are only ever text here. */
+#include "http/exchange.h"
+
+#include <errno.h>
+
+#include "formats/import.h"
+#include "formats/parts.h"
+#include "wire/codec.h"
+
+enum { BUSY_TRIES = 600, BUSY_PAUSE_MS = 50, NAMED_LINES = 20 };
+
+typedef struct {
+    GAsyncQueue *done;
+    hf_status status;
+    hf_ack ack;
+    hf_error error;
+} delivery;
+
+static hf_status check_running(void *server, uint64_t read_bytes, hf_error *error) {
+    (void)read_bytes;
+    return ((hf_server *)server)->stopping ? hf_fail(error, HF_ERR_FULL, "the server is stopping") : HF_OK;
+}
+
+static void on_ingested(void *context, hf_status status, const hf_ack *ack, const hf_error *error) {
+    delivery *self = context;
+    self->status = status;
+    if (status)
+        self->error = *error;
+    else
+        self->ack = *ack;
+    g_autoptr(GAsyncQueue) done = g_async_queue_ref(self->done);
+    g_async_queue_push(done, self);
+}
+
+/* Through the one decoder, as any push. With one part in the writer's queue at a time, agents wait for one at most. */
+static hf_status send_part(hf_ack *out, void *context, const hf_push *part, hf_error *error) {
+    hf_server *server = context;
+    g_autoptr(GByteArray) body = hf_push_encode(part);
+    g_autoptr(GAsyncQueue) done = g_async_queue_new();
+    delivery sent = {.done = done};
+    for (int tries = 1;; tries++) {
+        hf_push *push;
+        hf_status status = check_running(server, 0, error);
+        if (!status) status = hf_push_decode(&push, body->data, body->len, error);
+        if (status) return status;
+        if (!hf_ingest_submit(server->ingest, push, body->len, on_ingested, &sent)) break;
+        if (tries == BUSY_TRIES) return hf_fail(error, HF_ERR_FULL, "too many pushes are waiting to be written");
+        g_usleep(BUSY_PAUSE_MS * 1000UL);
+    }
+    g_async_queue_pop(done);
+    *out = sent.ack;
+    return sent.status ? hf_fail(error, sent.status, "%s", sent.error.message) : HF_OK;
+}
+
+static void note_line(void *skipped, uint64_t line, const char *why) {
+    if (json_array_size(skipped) < NAMED_LINES)
+        json_array_append_new(skipped, json_pack("{sI so}", "line", (json_int_t)line, "why", hf_json_text(why)));
+}
+
+static hf_status read_options(hf_import_options *out, hf_request *request, char *labels, hf_error *error) {
+    const char *service = hf_param_required(request, "service"),
+               *version = hf_param_text(request, "version", "unknown");
+    const char *format = hf_param_text(request, "format", NULL), *metric = hf_param_text(request, "metric", NULL);
+    const int64_t time_ms = hf_param_time_ms(request, "time");
+    hf_status status = hf_params_status(request, error);
+    if (!status) status = hf_import_identify(&out->identity, service, version, labels, error);
+    if (!status && format) status = hf_import_find_reader(&out->reader, format, error);
+    if (!status && metric) status = hf_import_set_metric(out, metric, error);
+    if (!status && time_ms != HF_TIME_DEFAULT) status = hf_import_set_time(out, time_ms, error);
+    return status ? HF_ERR_MALFORMED : HF_OK;
+}
+
+static hf_status answer(hf_reply *out, hf_request *request, hf_error *error) {
+    g_autofree char *labels = g_strdup(hf_param_text(request, "labels", ""));
+    hf_import_options options = {
+        .watcher = {check_running, request->server}, .send = send_part, .send_context = request->server};
+    hf_status status = read_options(&options, request, labels, error);
+    if (status) return status;
+    FILE *file = fopen(request->file->path, "rbe");
+    if (!file) return hf_fail(error, HF_ERR_IO, "cannot read the upload: %s", g_strerror(errno));
+    json_auto_t *skipped = json_array();
+    hf_import import;
+    hf_error why;
+    bool is_duplicate;
+    status = hf_import_read(&import, file, &options, &(hf_complaints){note_line, .context = skipped}, &why);
+    fclose(file);
+    if (!status) status = hf_reading_send(&is_duplicate, &import.reading, send_part, request->server, &why);
+    if (!status) {
+        out->json = hf_import_describe(&import, is_duplicate);
+        json_object_set(out->json, "skipped", skipped);
+    }
+    hf_import_fini(&import);
+    if (status == HF_ERR_NOT_FOUND) status = HF_ERR_MALFORMED;
+    return status ? hf_fail(error, status, "the file was not imported: %s", why.message) : HF_OK;
+}
+
+const hf_route hf_route_import = {
+    "/api/v1/import", HF_NAMES("service", "version", "labels", "time", "format", "metric"),
+    .answer = answer, .without_store = true,
+    .unpacks = true,  .max_file_bytes = (uint64_t)HF_MAX_INPUT_GIB << 30};

@@ -1,0 +1,111 @@
+"""Every row of the shared samples' EXPECTED.tsv, through a real server, with the files also saved in other ways."""
+
+import csv
+import gzip
+import re
+
+import pytest
+
+from support import ROOT
+from support.imports import Imports
+
+SAMPLES = ROOT.parent / "shared/samples"
+pytestmark = pytest.mark.skipif(not SAMPLES.exists(), reason="the shared samples are absent")
+
+ROWS = []
+if SAMPLES.exists():
+    ROWS = list(csv.DictReader((SAMPLES / "EXPECTED.tsv").read_text().splitlines(), delimiter="\t"))
+
+FOLDED = {"allocations": "alloc_objects", "leaked": "live_bytes", "peak": "peak_bytes"}
+# These count a file's lines, or hold figures that are not of the heap or that later ones replace. No view shows them.
+OF_THE_FILE = {"records", "lines", "program_points", "raw_inuse_bytes", "peak_stacks_bytes"} | {
+    "GC_MAJOR_lines",
+    "GC_MAJOR_SWEEP_lines",
+    "last_minor_major_in_use_KiB",
+}
+
+
+def both(gc, key):
+    return [gc[kind][key] or 0 for kind in ("minor", "major")]
+
+
+def kinds(timeline):
+    return [snapshot["kind"] for snapshot in timeline["snapshots"]]
+
+
+# The route, its parameters, and the figure in its answer.
+FIGURES = {
+    "sample_period": ("top", {}, lambda top: top["quality"]["sample_bytes"]),
+    "raw_inuse_objects": ("top", {}, lambda top: top["quality"]["samples"]),
+    "peak_objects": (
+        "top",
+        {"metric": "peak_bytes", "limit": 9999},
+        lambda t: sum(r["self_objects"] for r in t["rows"]),
+    ),
+    "snapshots": ("timeline", {}, lambda t: len(kinds(t))),
+    "time_unit": ("timeline", {}, lambda t: {"bytes": "B", "instructions": "i", "time": "ms"}[t["axis"]]),
+    "peak_snapshot": ("timeline", {}, lambda t: kinds(t).index("peak")),
+    "peak_time": ("timeline", {}, lambda t: t["peak"]["x"]),
+    "peak_heap_bytes": ("top", {"metric": "peak_bytes"}, lambda top: top["total"]),
+    "peak_extra_bytes": ("timeline", {}, lambda t: t["peak"]["extra_bytes"]),
+    "max_heap_bytes": ("timeline", {}, lambda t: max(snapshot["live_bytes"] for snapshot in t["snapshots"])),
+    "last_snapshot_heap_bytes": ("top", {}, lambda top: top["total"]),
+    "collections": ("gc", {}, lambda gc: sum(both(gc, "count"))),
+    "collections[scavenge]": ("gc", {}, lambda gc: gc["minor"]["count"]),
+    "collections[partial gc]": ("gc", {}, lambda gc: gc["minor"]["count"]),
+    "minor_collections": ("gc", {}, lambda gc: gc["minor"]["count"]),
+    "major_collections": ("gc", {}, lambda gc: gc["major"]["count"]),
+    "pause_ms_sum": ("gc", {}, lambda gc: sum(both(gc, "pause_ms_total"))),
+    "stw_ms_sum": ("gc", {}, lambda gc: sum(both(gc, "pause_ms_total"))),
+    "stw_ms_max": ("gc", {}, lambda gc: max(both(gc, "pause_ms_max"))),
+    "gc_ms_sum": ("gc", {}, lambda gc: sum(both(gc, "work_ms_total"))),
+    "promoted_KiB_sum": ("gc", {}, lambda gc: gc["minor"]["promoted_bytes"] / 1024),
+    "max_los_in_use_KiB": ("gc", {}, lambda gc: gc["large_objects"]["peak_bytes"] / 1024),
+    "last_used_before_bytes": ("gc", {}, lambda gc: gc["major_heap"]["before_bytes"]),
+    "last_used_after_bytes": ("gc", {}, lambda gc: gc["major_heap"]["after_bytes"]),
+    "last_heap_total_bytes": ("gc", {}, lambda gc: gc["capacity_bytes"]),
+    "allocated_bytes_sum": ("gc", {}, lambda gc: gc["allocated_bytes"]),
+}
+
+
+def load(service, file, change=bytes):
+    metric = FOLDED[re.search(r"-(\w+)\.folded", file)[1]] if file.endswith(".folded") else None
+    return service.post(change((SAMPLES / file).read_bytes()), metric=metric)
+
+
+def figure(service, file, name):
+    if name in FIGURES:
+        path, parameters, pick = FIGURES[name]
+        return pick(service.get(path, **parameters))
+    metric, function, rest = re.fullmatch(r"(\w+)(?:\[(?:.* = )?(.*)\])?(.*)", name.replace("inuse", "live")).groups()
+    if function:
+        return service.own(metric).get(function, 0)
+    if rest.startswith(" minus "):
+        earlier = Imports(service.server)
+        load(earlier, "public/" + rest.split()[1])
+        return service.total(metric) - earlier.total(metric)
+    # pprof leaves out the record with no stack.
+    return service.total(metric) - (service.own(metric)["[unknown]"] if "gobench" in file and not rest else 0)
+
+
+def saved_otherwise(content):
+    return b"\xef\xbb\xbf" + content.replace(b"\r\n", b"\n").replace(b"\n", b"\r\n\r\n")
+
+
+@pytest.mark.parametrize("file", sorted({row["file"] for row in ROWS}))
+def test_a_sample_has_its_expected_figures(module_server, file):
+    is_text = not file.endswith((".pprof", ".gz", ".zst"))
+    changes = [saved_otherwise, bytes, lambda content: content.replace(b"\n", b"\r\n")] if is_text else [bytes]
+    service = Imports(module_server)
+    first = load(service, file, changes[0])
+    assert (first["bad_lines"], first["warning"]) == (0, None)
+    # A duplicate has the same digest, so the figures below are those of every form.
+    assert all(load(service, file, change)["duplicate"] for change in [*changes[1:], gzip.compress])
+    rows = [row for row in ROWS if row["file"] == file and row["metric"] not in OF_THE_FILE]
+    assert rows
+    for row in rows:
+        expected = row["expected"]
+        expected = (
+            expected if expected.isalpha() else pytest.approx(float(expected), abs=float(row["tolerance"]) + 1e-6)
+        )
+        assert figure(service, file, row["metric"]) == expected, row["metric"]
