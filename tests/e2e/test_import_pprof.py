@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from support import ROOT, cli, pprof
+from support import cli, pprof
 from support.profiles import Profile
 from support.wire import Instance, Row
 
