@@ -5,7 +5,8 @@
 
 typedef struct {
     const hf_instance *first; /* Its oldest instance, which has its service and version. */
-    size_t instances, running;
+    size_t instances, running, running_at_end, imported;
+    uint32_t metrics; /* A bit for each hf_metric that any of them tells. */
     int64_t last_seen_ms;
 } hf_release;
 

@@ -112,11 +112,11 @@ hf_status hf_plot_rates(double *out, const hf_plot *plot, const GPtrArray *insta
     hf_scan scan = {r.covered.from_ms, 0, coarsest_level(plot), plot->columns ? HF_PART_ALLOCATED : 0,
                     spread_block,      &r};
     for (guint i = 0; i < instances->len; i++) {
-        r.instance = instances->pdata[i];
+        const hf_instance *instance = r.instance = instances->pdata[i];
+        if (instance->identity.imported && !instance->progress.end_age_ns) continue; /* No duration, so no rate. */
         /* The push that ends after the range may have begun within it. */
-        hf_status status =
-            hf_history_next_ms(&scan.to_ms, query, instances->pdata[i], r.covered.to_ms - 1, plot->error);
-        if (!status) status = hf_rows_scan(query, instances->pdata[i], HF_READ_RANGE, scan, plot->error);
+        hf_status status = hf_history_next_ms(&scan.to_ms, query, instance, r.covered.to_ms - 1, plot->error);
+        if (!status) status = hf_rows_scan(query, instance, HF_READ_RANGE, scan, plot->error);
         if (status) return status;
     }
     for (size_t step = 0; step < plot->set->steps; step++) {

@@ -304,6 +304,8 @@ def test_services_and_instances_are_listed(server):
         ("auth", ["1"], 1, 0),
         ("checkout", ["1.9", "1.10"], 2, 1),
     ]
+    earlier = server.get("services", select="checkout", to=T0 + 10)["services"][0]
+    assert (earlier["running"], earlier["running_at_end"], earlier["imported"]) == (0, 1, 0)
     instances = server.get("instances", select="checkout", readings="on")["instances"]
     assert [(i["id"], i["state"], i["reading"]["live_bytes"]) for i in instances] == [
         (new.id, "running", 7),

@@ -8,6 +8,13 @@ static json_t *release_json(const hf_release *release) {
                      hf_json_time(release->first->progress.start_ms), "last_seen", hf_json_time(release->last_seen_ms));
 }
 
+static json_t *metrics_json(uint32_t metrics) {
+    json_t *names = json_array();
+    for (hf_metric metric = 0; metric <= HF_PEAK_BYTES; metric++)
+        if (metrics >> metric & 1) json_array_append_new(names, json_string(HF_NAMES(HF_METRIC_NAMES)[metric]));
+    return names;
+}
+
 static json_t *service_json(const hf_release *releases, size_t count) {
     json_t *versions = json_array(), *details = json_array();
     hf_release all = {0};
@@ -16,12 +23,16 @@ static json_t *service_json(const hf_release *releases, size_t count) {
         json_array_append_new(details, release_json(&releases[i]));
         all.instances += releases[i].instances;
         all.running += releases[i].running;
+        all.running_at_end += releases[i].running_at_end;
+        all.imported += releases[i].imported;
+        all.metrics |= releases[i].metrics;
         all.last_seen_ms = MAX(all.last_seen_ms, releases[i].last_seen_ms);
     }
-    return json_pack("{ss so sI sI so so so}", "name", releases->first->identity.service, "versions", versions,
-                     "instances", (json_int_t)all.instances, "running", (json_int_t)all.running, "first_seen",
-                     hf_json_time(releases->first->progress.start_ms), "last_seen", hf_json_time(all.last_seen_ms),
-                     "releases", details);
+    return json_pack("{ss so sI sI sI sI so so so so}", "name", releases->first->identity.service, "versions", versions,
+                     "instances", (json_int_t)all.instances, "running", (json_int_t)all.running, "running_at_end",
+                     (json_int_t)all.running_at_end, "imported", (json_int_t)all.imported, "metrics",
+                     metrics_json(all.metrics), "first_seen", hf_json_time(releases->first->progress.start_ms),
+                     "last_seen", hf_json_time(all.last_seen_ms), "releases", details);
 }
 
 static hf_status answer(hf_reply *out, hf_request *request, hf_error *error) {
