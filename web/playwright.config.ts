@@ -10,6 +10,7 @@ export default defineConfig({
   reporter: "list",
   use: {
     viewport: { width: 1024, height: 768 },
+    actionTimeout: 30_000,
     locale: "en-US",
     timezoneId: "UTC",
     launchOptions: { executablePath: process.env.CHROMIUM ?? execSync("command -v chromium").toString().trim() },

@@ -72,3 +72,16 @@ export const plural = (amount: number, noun: string): string => `${whole(amount)
 
 /** In the browser's time zone: "2026-03-01 14:05:09". */
 export const time = known((unixSeconds) => new Date(unixSeconds * 1000).toLocaleString("sv-SE"));
+
+/** The server's notes and errors are clauses in the API's terms. Text in quotes is the user's, and stays. */
+export function sentence(clause: string): string {
+  const text = clause.replace(
+    /"(?:[^"\\]|\\.)*"|\b(alloc|live|peak)_(bytes|objects)\b|(\d{4}-\d\d-\d\dT[\d:.]+Z)|`/g,
+    (match, kind?: string, unit?: string, moment?: string) => {
+      if (kind) return `${kind === "alloc" ? "allocated" : kind} ${unit}`;
+      return moment ? time(Date.parse(moment) / 1000) : match.replace(/^`/, "");
+    },
+  );
+  const startsWithWord = /^[a-z]+ /.test(clause);
+  return (startsWithWord ? text.charAt(0).toUpperCase() + text.slice(1) : text).replace(/(?<![.?])$/, ".");
+}

@@ -4,16 +4,18 @@ import "./styles/controls.css";
 import "./styles/charts.css";
 
 import { type JSX, render } from "preact";
-import { useEffect, useErrorBoundary, useState } from "preact/hooks";
+import { useEffect, useErrorBoundary, useRef, useState } from "preact/hooks";
 
 import { type Asked, Refreshes } from "./api/client";
+import { sentence } from "./format";
+import { shortName } from "./names";
 import { Toggle } from "./parts/controls";
 import { Filters } from "./parts/filters";
 import { Answered, Empty } from "./parts/panel";
 import { RangePicker } from "./parts/range";
 import { CurrentTheme, ThemeButton, useTheme } from "./parts/theme";
 import { CurrentRoute, useLocation, useRoute } from "./route";
-import { type Scope, type ScopeProps, useScope } from "./scope";
+import { isOnlyFiles, OnlyFiles, type Scope, type ScopeProps, useScope } from "./scope";
 import { Compare } from "./views/compare";
 import { Fleet } from "./views/fleet";
 import { FunctionView } from "./views/function";
@@ -81,11 +83,16 @@ function Content({ view, asked }: { view?: View; asked: Asked<Scope> }): JSX.Ele
   return (
     <Answered asked={asked}>
       {(scope) => {
-        if (scope.services.length || view.isUnscoped) return <view.Body scope={scope} />;
+        if (scope.services.length || view.isUnscoped)
+          return (
+            <OnlyFiles.Provider value={isOnlyFiles(scope)}>
+              <view.Body scope={scope} />
+            </OnlyFiles.Provider>
+          );
         if (!scope.query.select && !route.get("from") && !route.get("to")) return <Welcome />;
         return (
           <Empty title="Nothing matches">
-            <p>{scope.note}</p>
+            <p>{scope.note && sentence(scope.note)}</p>
             {everything === route.with({}) ? (
               <a href="#/">Go to the fleet</a>
             ) : (
@@ -100,16 +107,21 @@ function Content({ view, asked }: { view?: View; asked: Asked<Scope> }): JSX.Ele
 
 function Page({ refresh }: { refresh: () => void }): JSX.Element {
   const route = useRoute();
-  const asked = useScope(route);
   const [theme, toggleTheme] = useTheme();
   const view = VIEWS.find(({ name }) => name === route.view);
+  const asked = useScope(route, view?.isUnscoped);
   const service = route.get("service");
   const subject = [route.view, service, route.get("name"), route.get("id")].join("\n");
-  const title = [route.get("name") || view?.title, service, "heapfleet"].filter(Boolean).join(" · ");
+  const title = [shortName(route.get("name")) || view?.title, service, "heapfleet"].filter(Boolean).join(" · ");
   useEffect(() => {
     document.title = title;
   }, [title]);
-  useEffect(() => scrollTo(0, 0), [subject]);
+  const main = useRef<HTMLElement>(null);
+  useEffect(() => {
+    scrollTo(0, 0);
+    /* The link that led here has gone with the last view, and the focus with it. */
+    if (route.view && document.activeElement === document.body) main.current?.focus({ preventScroll: true });
+  }, [subject, route.view]);
   const isPaused = Boolean(route.get("paused"));
   return (
     <CurrentTheme.Provider value={theme}>
@@ -135,7 +147,7 @@ function Page({ refresh }: { refresh: () => void }): JSX.Element {
           {!view?.isUnscoped && <Filters />}
         </div>
       </header>
-      <main>
+      <main ref={main} tabIndex={-1}>
         <Content key={subject} view={view} asked={asked} />
       </main>
     </CurrentTheme.Provider>

@@ -31,7 +31,14 @@ export function shortName(name: string): string {
   );
 }
 
-/** Only the last two parts, for where room is scarce. */
-export const shortestName = (name: string): string => shortName(name).split("::").slice(-2).join("::");
+/** Only the last two parts, for where room is scarce; but a lambda keeps the function that it stands in. */
+export function shortestName(name: string): string {
+  const parts = shortName(name).split("::");
+  const owner = parts.findLastIndex((part) => !/^(\{|\$_|'lambda|operator\(\))/.test(part));
+  return parts.slice(Math.max(0, Math.min(owner, parts.length - 2))).join("::");
+}
+
+/** Where no version was given, the server calls it "unknown". */
+export const releaseName = (version = "unknown"): string => (version === "unknown" ? "" : version);
 
 export const baseName = (path: string): string => path.slice(path.lastIndexOf("/") + 1);

@@ -1,9 +1,10 @@
 /** What every panel of a view looks at: one selector and one range, fixed so that their figures agree. */
+import { createContext } from "preact";
 import { useEffect, useState } from "preact/hooks";
 
 import { type Asked, useAnswer } from "./api/client";
 import type { Answers, Service } from "./api/types";
-import type { Route } from "./route";
+import { Route } from "./route";
 import { selectorOf } from "./selector";
 
 const USUAL_SPAN_S = 3600;
@@ -23,6 +24,12 @@ export interface ScopeProps {
   scope: Scope;
 }
 
+/** Whether all that is shown comes from imported files, for which advice about the agent is of no use. */
+export const OnlyFiles = createContext(false);
+
+export const isOnlyFiles = ({ services }: Scope): boolean =>
+  services.length > 0 && services.every((service) => service.imported === service.instances);
+
 /** Time before the first data is cut off. With no range chosen, it is the last hour that has any. */
 function scopeOf({ select, from, to, note, services }: Answers["services"], route: Route): Scope {
   const lastSeen = Math.max(0, ...services.map((service) => service.last_seen));
@@ -34,7 +41,9 @@ function scopeOf({ select, from, to, note, services }: Answers["services"], rout
   return { query, latest: { ...query, to: route.get("to") ? end : undefined }, services, note };
 }
 
-export function useScope(route: Route): Asked<Scope> {
+/** A view that `isUnscoped` shows no filters and no range, so those that the URL carries through it must not count. */
+export function useScope(given: Route, isUnscoped = false): Asked<Scope> {
+  const route = isUnscoped ? new Route(given.with({ where: null, from: null, to: null })) : given;
   const [round, setRound] = useState(0);
   const select = selectorOf(route.get("service"), route.all("where"));
   const asked = useAnswer("services", { select, ...route.pick(["from", "to"]) }, round);

@@ -24,5 +24,11 @@ export function selectorOf(service: string, filters: string[]): string {
   return (isPlain ? service : "") + (matchers.length ? `{${matchers.join(",")}}` : "");
 }
 
+/** The reverse of selectorOf. */
+export const partsOf = (selector: string): { service?: string; filters: string[] } => ({
+  service: /^\s*([^\s{]+)/.exec(selector)?.[1],
+  filters: selector.match(/\w+\s*(=~|!~|!=|=)\s*("([^"\\]|\\.)*"|[^\s,}]+)/gs) ?? [],
+});
+
 export const releaseSelector = (service: string, version: string, filters: string[] = []): string =>
   selectorOf(service, [...filters, filterOf("version", version)]);

@@ -60,6 +60,13 @@ test("the flame graph zooms, searches and inverts, and Back undoes each", async 
   await expect(graph.getByRole("searchbox")).toHaveValue("");
 });
 
+test("the fleet sorts, and in the past it is as it ran then", async ({ page, demo }) => {
+  const to = Math.floor(Date.now() / 1000) - 2;
+  await open(page, demo, `?to=${to}&sort=running`);
+  await expect(page.locator("tbody tr")).toHaveText([/^checkout~[\d.]+ [KM]iB/, /^pricing/]);
+  await expect(page.locator(".tiles")).toContainText("7in 2 of 2 services");
+});
+
 test("the table sorts by any column", async ({ page, demo }) => {
   await open(page, demo, "service?service=checkout&metric=alloc_bytes");
   const first = panel(page, "Functions").locator("tbody tr").first();

@@ -3,7 +3,7 @@ import { execFileSync } from "node:child_process";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 
-import { expect, expectAccessible, open, panel, settled, test } from "./support/fixtures";
+import { expect, expectAccessible, frame, open, panel, settled, test } from "./support/fixtures";
 import type { Server } from "./support/processes";
 
 const MARKUP = "<img src=x onerror=alert(1)>&amp;'";
@@ -65,11 +65,13 @@ test("a wrong link, a bad filter and a stopped server each say what to do", asyn
     nowhere: "Go to the fleet",
     "service?service=gone": "Nothing matches",
     "service?service=app&where=host%3Dnone": "Clear the filters and the range",
-    "service?service=app&where=host%3D~(": /The server says:.*Change the filters/,
+    "service?service=app&where=host%3D~(": /regular expression.*Clear the filters and the range/,
     "instance?id=00": "There is no such instance",
     "compare?service=app": "Choose two selections",
     "gc?service=app": "No collections were reported",
-    "leaks?service=app": "No leak suspects",
+    "leaks?service=app": "Too little to judge leaks by",
+    "function?service=app&name=kee": "search for the name",
+    "compare?service=app&where=host%3D~(&to=1": "Choose two selections",
   };
   for (const [fragment, advice] of Object.entries(cases)) {
     await open(page, server, fragment);
@@ -77,5 +79,63 @@ test("a wrong link, a bad filter and a stopped server each say what to do", asyn
   }
   await server.stop();
   await page.getByRole("button", { name: "Refresh" }).click();
-  await expect(page.getByRole("alert")).toContainText("The server cannot be reached");
+  await expect(page.getByRole("alert")).toContainText(
+    /^The server cannot be reached. Check that the server runs[^.]*.$/,
+  );
+});
+
+test("an import opens on a metric that it tells, and shows nothing that it does not", async ({ page, server }) => {
+  server.import("counted", "main;parse 30\nmain;load 12\n", "--metric", "alloc_objects");
+  await open(page, server);
+  await page.getByRole("link", { name: "counted" }).click();
+  await expect(page.locator("main")).toBeFocused();
+  await expect(panel(page, "Allocations")).toContainText("42 in all");
+  await expect(panel(page, "Functions").locator("tbody tr").first().getByRole("cell")).toHaveText([
+    "parse",
+    "30",
+    "30",
+  ]);
+  for (const link of ["parse", "Sizes", "Lifetimes", "RSS", "Leaks", "Instances", /^[\da-f]{8}$/, "its overview"]) {
+    await page.getByRole("link", { name: link, exact: true }).click();
+    await settled(page);
+    await expect(page.locator("main")).not.toContainText(
+      /pid 0|(?<![\d.])0 [Bs]|\/s|_bytes|_objects|HEAPFLEET_|unknown/,
+    );
+  }
+  const rates = await (await fetch(`${server.url}/api/v1/series?metric=alloc_objects`)).json();
+  expect(rates.series.flatMap(({ points }: { points: unknown[] }) => points)).toEqual([]);
+});
+
+test("a run that freed everything opens on its peak, and a deep zoom stays in sight", async ({ page, server }) => {
+  const source = join(server.directory, "deep.c");
+  writeFileSync(
+    source,
+    `#include <stdlib.h>
+     void leaf(void) { free(malloc(1 << 20)); }
+     void down(int depth) { depth ? down(depth - 1) : leaf(); }
+     int main(void) { down(50); }`,
+  );
+  execFileSync("cc", ["-fno-builtin", source, "-o", `${source}.out`]);
+  server.run({ SERVICE: "tidy", SAMPLE_BYTES: "1" }, `${source}.out`);
+  await open(page, server, "service?service=tidy");
+  await expect(panel(page, "Peak")).toContainText("1.00 MiB in the largest instance");
+  await frame(page, "leaf").click();
+  await expect(page.getByText("Zoomed to leaf")).toBeVisible();
+  await page.reload();
+  await expect(frame(page, "leaf")).toBeAttached();
+  expect(
+    await page.locator(".flame").evaluate((box) => box.scrollHeight - box.clientHeight - box.scrollTop),
+  ).toBeLessThan(21);
+});
+
+test("a comparison's functions open on their own side, from any page", async ({ page, server }) => {
+  for (const [version, name] of Object.entries({ 1: "old", 2: "keep" }))
+    server.run({ SERVICE: "job", VERSION: version, SAMPLE_BYTES: "1" }, program(server, name));
+  await open(page, server, 'compare?base=job{version="1"}&head=job{version="2"}&judge=peak_bytes&where=host%3Dx&to=1');
+  await page.getByRole("button", { name: "Compare" }).press("Enter");
+  await expect(page.getByRole("button", { name: "Compare" })).toBeFocused();
+  await panel(page, "Changes").getByRole("link", { name: "keep" }).click();
+  await expect(page.locator(".crumb")).toHaveText("job");
+  await expect(panel(page, "Source lines")).toContainText("1.91 MiB");
+  await expect(page.locator(".chip")).toHaveText(['version="2" ×']);
 });

@@ -1,10 +1,11 @@
 /** How names, figures and selectors read. These need no browser. */
 import { expect, test } from "@playwright/test";
 
-import { bytes, change, count, seconds, share, terse } from "../src/format";
+import { bytes, change, count, seconds, sentence, share, terse } from "../src/format";
 import { shortestName, shortName } from "../src/names";
+import { placesOf } from "../src/parts/series";
 import { Route } from "../src/route";
-import { filterOf, selectorOf } from "../src/selector";
+import { filterOf, partsOf, selectorOf } from "../src/selector";
 
 test("long names lose their templates and parameters, and keep their operators", () => {
   const cases = {
@@ -21,6 +22,7 @@ test("long names lose their templates and parameters, and keep their operators",
   };
   for (const [name, short] of Object.entries(cases)) expect(shortName(name)).toBe(short);
   expect(shortestName("a::b::Cart<int>::add(int)")).toBe("Cart<…>::add");
+  expect(shortestName("a::Cart::add(int)::{lambda(int)#1}::operator()(int) const")).toBe("add::{lambda#1}::operator()");
 });
 
 test("figures have three digits and a unit", () => {
@@ -35,6 +37,7 @@ test("figures have three digits and a unit", () => {
 
 test("a value stays one value in a selector", () => {
   expect(selectorOf("shop", ["host=~eu-.*", 'version != "1.4"'])).toBe('shop{host=~"eu-.*",version!="1.4"}');
+  expect(partsOf('shop{a="x,\\"}", b=~"y"}')).toEqual({ service: "shop", filters: ['a="x,\\"}"', 'b=~"y"'] });
   expect(selectorOf("a b", [])).toBe('{service="a b"}');
   expect(selectorOf("", [filterOf("tier", 'x",host="y')])).toBe('{tier="x\\",host=\\"y"}');
   expect(selectorOf("", [filterOf("tier", "~.*")])).toBe('{tier="~.*"}');
@@ -44,4 +47,14 @@ test("a link keeps the scope, and drops what belongs to one view", () => {
   const route = new Route("#/service?service=a%26b&where=x%3D1&where=y%3D2&zoom=7");
   expect(route.to("leaks")).toBe("#/leaks?service=a%26b&where=x%3D1&where=y%3D2");
   expect(route.with({ where: null, zoom: "8" })).toBe("#/service?service=a%26b&zoom=8");
+});
+
+test("the server's clauses read as sentences, and the user's text in them stays", () => {
+  expect(sentence("they tell no alloc_bytes before `to`")).toBe("They tell no allocated bytes before to.");
+  expect(sentence('no instance has tier="live_bytes`"')).toBe('No instance has tier="live_bytes`".');
+});
+
+test("a reading between two gaps is drawn across its step", () => {
+  const times = placesOf([10, 20, 50, 80, 90], 10, 0).map(([x, time]) => (Number.isNaN(time) ? "gap" : x));
+  expect(times).toEqual([10, 20, "gap", 40, 50, "gap", 80, 90]);
 });

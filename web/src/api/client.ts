@@ -1,13 +1,25 @@
 import { createContext } from "preact";
 import { useContext, useEffect, useState } from "preact/hooks";
 
+import { sentence } from "../format";
 import { encodeQuery, type Query } from "../query";
 import type { Answers } from "./types";
+
+/** Its message is a sentence for the user. */
+export class Failure extends Error {
+  /** `isRefusal` says that the question is at fault, so asking it again will not help. */
+  constructor(
+    message: string,
+    readonly isRefusal = false,
+  ) {
+    super(message);
+  }
+}
 
 /** While a new answer loads, `answer` is still the last one. Read it by the fields that it echoes. */
 export interface Asked<Answer> {
   answer?: Answer;
-  failure?: string;
+  failure?: Failure;
   isLoading: boolean;
 }
 
@@ -16,15 +28,15 @@ export const Refreshes = createContext(0);
 
 export const apiUrl = (path: string, query: Query): string => `api/v1/${path}${encodeQuery(query)}`;
 
-/** Rejects with an Error whose message is a sentence for the user. */
+/** Rejects with a Failure. */
 export async function ask(url: string, signal?: AbortSignal): Promise<Response> {
   const response = await fetch(url, { signal }).catch(() => {
-    throw new Error("The server cannot be reached. Check that it runs, then refresh.");
+    throw new Failure("The server cannot be reached.");
   });
   if (response.ok) return response;
   const isProblem = response.headers.get("Content-Type") === "application/problem+json";
-  const detail = isProblem ? ((await response.json()) as { detail: string }).detail : `HTTP ${response.status}`;
-  throw new Error(`The server says: ${detail}`);
+  if (!isProblem) throw new Failure(`The server, or a proxy before it, answered HTTP ${response.status}.`);
+  throw new Failure(sentence(((await response.json()) as { detail: string }).detail), response.status < 500);
 }
 
 /** A null query asks nothing. A new `round` asks the same again. */
@@ -35,13 +47,15 @@ export function useAnswer<Path extends keyof Answers>(
 ): Asked<Answers[Path]> {
   const url = query && apiUrl(path, query);
   const refreshes = useContext(Refreshes);
-  const [last, setLast] = useState<{ url?: string; answer?: Answers[Path]; failure?: string }>({});
+  const [last, setLast] = useState<{ url?: string; answer?: Answers[Path]; failure?: Failure }>({});
   useEffect(() => {
     if (!url) return;
     const abort = new AbortController();
     void ask(url, abort.signal)
       .then(async (response) => ({ answer: (await response.json()) as Answers[Path] }))
-      .catch((error: unknown) => ({ failure: (error as Error).message }))
+      .catch((error: unknown) => ({
+        failure: error instanceof Failure ? error : new Failure("The server's answer was cut short."),
+      }))
       .then((outcome) => {
         if (!abort.signal.aborted) setLast({ url, ...outcome });
       });

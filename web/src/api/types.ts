@@ -46,6 +46,9 @@ export interface Release {
 
 export interface Service extends Omit<Release, "version"> {
   name: string;
+  running_at_end: number;
+  imported: number;
+  metrics: Metric[];
   releases: Release[];
 }
 
@@ -78,6 +81,8 @@ export interface TopRow extends Frame, Bounds {
 export interface Top extends Measured, Bounds {
   metric: Metric;
   sort: "self" | "total";
+  time: number | null;
+  instance: string | null;
   total: number | null;
   rows: TopRow[];
   omitted: number;
@@ -151,6 +156,7 @@ export interface Suspect extends Frame, Bounds {
   bytes_per_second: number;
   live_bytes: number;
   instances: number;
+  running_instances: number;
   examined_instances: number;
   instance: string;
   seconds_to_limit: number | null;
@@ -249,7 +255,14 @@ export interface GcKind {
   pauses: { min_ms: number; max_ms: number | null; count: number }[];
 }
 
+export interface GcSpace {
+  after_bytes: number | null;
+  peak_bytes: number | null;
+}
+
 export interface Gc extends Measured {
+  major_heap: GcSpace;
+  large_objects: GcSpace;
   minor: GcKind;
   major: GcKind;
   points: {

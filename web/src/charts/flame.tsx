@@ -35,6 +35,7 @@ interface Cell<Node> {
 }
 
 const ROW_PIXELS = 21;
+const SHOWN_CALLERS = 3;
 
 function cellsOf<Node extends FlameNode>(model: FlameModel<Node>): Cell<Node>[] {
   const zoomed = model.nodes.find((node) => node.id === model.zoom);
@@ -80,6 +81,7 @@ export function Flame<Node extends FlameNode>({ label, model, onZoom }: FlamePro
   const cursor = cells.find((cell) => cell.node.id === cursorId);
   const zoom = useRef(onZoom);
   zoom.current = onZoom;
+  const place = useRef<{ zoom: string | null; top: number }>();
 
   useLayoutEffect(() => {
     if (!element.current || !width) return;
@@ -98,8 +100,20 @@ export function Flame<Node extends FlameNode>({ label, model, onZoom }: FlamePro
       .setColorMapper(({ data }) => (data.isAncestor ? QUIET_FRAME : model.color(data.node)))
       .tooltip(tooltip)
       .onClick(({ data }) => zoom.current(data.node.id));
-    select(element.current).datum(cells[0]).call(chart);
-    return () => void chart.destroy();
+    const box = element.current;
+    select(box).datum(cells[0]).call(chart);
+    /* The library grows each frame from nothing whatever the duration, which would flicker at every refresh. */
+    for (const frame of box.querySelectorAll("g")) {
+      frame.querySelector("rect")?.setAttribute("width", frame.getAttribute("width") ?? "0");
+      frame.querySelector("div")?.replaceChildren(frame.getAttribute("name") ?? "");
+    }
+    /* A refresh keeps the reader's place. A zoom shows its frame, however deep, under a few of its callers. */
+    const depth = model.nodes.find((node) => node.id === model.zoom)?.depth ?? 0;
+    box.scrollTop = place.current?.zoom === model.zoom ? place.current.top : (depth - SHOWN_CALLERS) * ROW_PIXELS;
+    return () => {
+      place.current = { zoom: model.zoom, top: box.scrollTop };
+      chart.destroy();
+    };
   }, [element, cells, model, width]);
 
   useLayoutEffect(() => {

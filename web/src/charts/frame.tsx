@@ -44,7 +44,7 @@ export const Swatch = ({ of }: { of: Omit<Key, "label"> }): JSX.Element => (
   <i class={`swatch ${of.isDots ? "dot" : of.isLine ? "line" : ""}`} style={{ color: of.color }} />
 );
 
-export function Legend({ keys }: { keys: Key[] }): JSX.Element {
+export function Legend({ keys, hint }: { keys: Key[]; hint?: string }): JSX.Element {
   return (
     <ul class="legend">
       {keys.map((key, index) => (
@@ -53,6 +53,7 @@ export function Legend({ keys }: { keys: Key[] }): JSX.Element {
           {key.href ? <a href={key.href}>{key.label}</a> : <span>{key.label}</span>}
         </li>
       ))}
+      {hint && <li class="hint muted">{hint}</li>}
     </ul>
   );
 }

@@ -20,6 +20,8 @@ export interface Plot {
   lines: Line[];
   format: Format;
   marks?: { x: number; label: string }[];
+  /** With it, the tooltip names the last mark before the pointer. */
+  markTitle?: string;
 }
 
 interface LineChartProps {
@@ -27,6 +29,7 @@ interface LineChartProps {
   /** The chart is drawn anew when this is another object. */
   plot: Plot;
   height?: number;
+  hint?: string;
   onDrag?: (from: number, to: number) => void;
   onPick?: (x: number) => void;
 }
@@ -37,11 +40,12 @@ const CLOCK_STEPS = [1e-5, 1e-4, 1e-3, 0.01, 0.1]
   .flatMap((step) => [step, 2 * step, 5 * step])
   .concat([1, 60].flatMap((unit) => [1, 2, 5, 15, 30].map((step) => step * unit)))
   .concat([1, 3, 6, 12, 24, 48, 168, 720, 2400, 8760].map((hours) => hours * 3600));
+/** For uPlot: the least step, its label, and what a new year, month, day, hour, minute and second add to it. */
 const CLOCK_LABELS = [
-  [86400, "{MM}-{DD}", null, null, null, null, null, null, 1],
-  [60, "{HH}:{mm}", null, null, null, null, null, null, 1],
-  [1, "{HH}:{mm}:{ss}", null, null, null, null, null, null, 1],
-  [0.001, "{mm}:{ss}.{fff}", null, null, null, null, null, null, 1],
+  [86400, "{MMM} {D}", "\n{YYYY}", null, null, null, null, null, 1],
+  [60, "{HH}:{mm}", "\n{MMM} {D}", null, "\n{MMM} {D}", null, null, null, 1],
+  [1, "{HH}:{mm}:{ss}", "\n{MMM} {D}", null, "\n{MMM} {D}", null, null, null, 1],
+  [0.001, "{HH}:{mm}:{ss}.{fff}", "\n{MMM} {D}", null, "\n{MMM} {D}", null, null, null, 1],
 ];
 const LEAST_DRAG_PIXELS = 6;
 const FONT = "11px Inter, system-ui, sans-serif";
@@ -76,20 +80,17 @@ function drawMarks(chart: uPlot, marks: NonNullable<Plot["marks"]>, color: strin
   ctx.textBaseline = "bottom";
   ctx.lineWidth = pixel;
   ctx.setLineDash([3 * pixel, 3 * pixel]);
-  /* Marks that are too close for a label each share one, which names the first and the last. */
-  const labels: { start: number; first: string; text: string }[] = [];
-  const widthOf = (text: string): number => ctx.measureText(text).width + 8 * pixel;
-  for (const mark of marks) {
+  /* Where labels would overlap, the newer one shows. The tooltip names the others. */
+  let end = ctx.canvas.width;
+  for (const [index, mark] of [...marks].reverse().entries()) {
     const x = chart.valToPos(mark.x, "x", true);
     if (x < bbox.left - 1 || x > bbox.left + bbox.width + 1) continue;
     ctx.stroke(new Path2D(`M${x} ${bbox.top}v${bbox.height}`));
-    const last = labels.at(-1);
-    const start = Math.min(x, bbox.left + bbox.width - widthOf(mark.label));
-    if (last && start < last.start + widthOf(last.text))
-      last.text = last.first + (last.text === last.first ? ", " : " … ") + mark.label;
-    else labels.push({ start, first: mark.label, text: mark.label });
+    const width = ctx.measureText(mark.label).width + 10 * pixel;
+    if (index && x + width > end) continue;
+    end = Math.min(x, end - width);
+    ctx.fillText(mark.label, end, bbox.top - 3 * pixel);
   }
-  for (const { start, text } of labels) ctx.fillText(text, start, bbox.top - 3 * pixel);
   ctx.restore();
 }
 
@@ -101,7 +102,7 @@ function optionsOf(plot: Plot, element: HTMLElement): Omit<uPlot.Options, "width
     (_, ticks) =>
       ticks.map((tick) => terse(format(tick)));
   const xTicks = {
-    time: { values: CLOCK_LABELS },
+    time: { values: CLOCK_LABELS, size: 40 },
     seconds: { values: labels(seconds), incrs: CLOCK_STEPS },
     bytes: { values: labels(bytes), incrs: BINARY_STEPS },
     instructions: { values: labels(count) },
@@ -130,7 +131,7 @@ function optionsOf(plot: Plot, element: HTMLElement): Omit<uPlot.Options, "width
   };
 }
 
-export function LineChart({ label, plot, height = 220, onDrag, onPick }: LineChartProps): JSX.Element {
+export function LineChart({ label, plot, height = 220, hint, onDrag, onPick }: LineChartProps): JSX.Element {
   const [element, width] = useWidth();
   const theme = useContext(CurrentTheme);
   const [cursor, setCursor] = useState<Place & { index: number }>();
@@ -170,13 +171,20 @@ export function LineChart({ label, plot, height = 220, onDrag, onPick }: LineCha
       .filter((line) => line.values[index] != null)
       .reverse()
       .map((line) => [line, about(plot.format(line.values[index]), line.isEstimate === true)]);
+  const markAt = (index: number): string | undefined =>
+    plot.markTitle && plot.marks?.findLast(({ x }) => x <= (plot.xs[index] ?? 0))?.label;
   return (
     <>
       <div class="chart" ref={element} role="img" aria-label={label} style={{ height }} />
-      <Legend keys={plot.lines} />
+      <Legend keys={plot.lines} hint={hint} />
       {cursor && (
         <Tip at={cursor}>
           <Readings heading={X_FORMATS[plot.xUnit](plot.xs[cursor.index])} rows={readings(cursor.index)} />
+          {markAt(cursor.index) && (
+            <div class="muted">
+              {plot.markTitle}: {markAt(cursor.index)}
+            </div>
+          )}
         </Tip>
       )}
     </>

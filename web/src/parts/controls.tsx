@@ -2,7 +2,7 @@
 import type { JSX } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
 
-import { type Route, useRoute } from "../route";
+import { useRoute } from "../route";
 
 const TYPING_PAUSE_MS = 200;
 
@@ -70,18 +70,3 @@ export function SearchBox({ label }: { label: string }): JSX.Element {
     />
   );
 }
-
-const METRICS = {
-  live_bytes: "Live bytes",
-  live_objects: "Live objects",
-  alloc_bytes: "Allocated bytes",
-  alloc_objects: "Allocations",
-};
-export type ChosenMetric = keyof typeof METRICS;
-
-export const metricOf = (route: Route): ChosenMetric =>
-  route.choice("metric", ["live_bytes", "live_objects", "alloc_bytes", "alloc_objects"]);
-
-export const metricTitle = (metric: ChosenMetric): string => METRICS[metric];
-
-export const MetricSwitch = (): JSX.Element => <Switch label="Metric" name="metric" options={METRICS} />;

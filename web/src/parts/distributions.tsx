@@ -6,8 +6,9 @@ import { BLUE, ORANGE } from "../charts/colors";
 import type { Key } from "../charts/frame";
 import { Histogram, type Layer } from "../charts/histogram";
 import { bytes, seconds, terse, whole } from "../format";
-import { Empty } from "./panel";
+import { Empty, Why } from "./panel";
 
+const NOTHING_ALLOCATED = "No allocation was recorded here in this range.";
 const SIZE_TICKS = Array.from({ length: 48 }, (_, power) => 2 ** power);
 const DURATION_TICKS = [1e-7, 1e-6, 1e-5, 1e-4, 1e-3, 0.01, 0.1, 1, 10, 60, 600, 3600, 86400, 30 * 86400, 365 * 86400];
 
@@ -25,7 +26,7 @@ export function SizeHistogram({ layers }: { layers: Layer[] }): JSX.Element {
   if (!layers.some((layer) => layer.bins.length))
     return (
       <Empty title="No sizes">
-        Nothing was sampled here. Choose a longer range, or a function that allocates itself.
+        <Why files="The imported files tell none here.">{NOTHING_ALLOCATED}</Why>
       </Empty>
     );
   return <Histogram label="Share of bytes by block size" layers={layers} ticks={SIZE_TICKS} format={bytes} />;
@@ -49,7 +50,7 @@ export function LifetimeHistogram({ lives }: { lives: Lives }): JSX.Element {
   if (!layers.length)
     return (
       <Empty title="No lifetimes">
-        Nothing was sampled here. Choose a longer range, or a function that allocates itself.
+        <Why files="The imported files tell none here.">{NOTHING_ALLOCATED}</Why>
       </Empty>
     );
   return <Histogram label="Share of blocks by lifetime" layers={layers} ticks={DURATION_TICKS} format={seconds} />;

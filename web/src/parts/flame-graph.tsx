@@ -10,7 +10,7 @@ import { formatOf, share } from "../format";
 import type { Query } from "../query";
 import { type Route, useRoute } from "../route";
 import { SearchBox, Switch } from "./controls";
-import { Answered, Empty } from "./panel";
+import { Answered, Empty, Why } from "./panel";
 import { QualityBanner } from "./quality";
 import { about, Estimate, FunctionLink, interval, isSampled, Location } from "./text";
 
@@ -63,8 +63,10 @@ export function Zoomable<Figures>({ label, model, zoomName, children }: Zoomable
 
 export function NoSamples({ metric, note }: { metric: Metric; note?: string | null }): JSX.Element {
   return (
-    <Empty title={metric.startsWith("live") ? "Nothing sampled is live here" : "Nothing was sampled here"}>
-      {note ?? "Choose another metric or a longer range, or lower HEAPFLEET_SAMPLE_BYTES."}
+    <Empty title={metric.startsWith("live") ? "Nothing is live here" : "Nothing was recorded here"}>
+      <Why note={note} files="Choose another metric or a longer range.">
+        Choose another metric or a longer range. If the data is sampled, a lower HEAPFLEET_SAMPLE_BYTES sees more.
+      </Why>
     </Empty>
   );
 }

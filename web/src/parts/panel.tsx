@@ -1,6 +1,10 @@
 import type { ComponentChildren, JSX } from "preact";
+import { useContext } from "preact/hooks";
 
-import type { Asked } from "../api/client";
+import type { Asked, Failure } from "../api/client";
+import { sentence } from "../format";
+import { useRoute } from "../route";
+import { OnlyFiles } from "../scope";
 
 interface Titled {
   title: ComponentChildren;
@@ -35,6 +39,38 @@ export function Empty({ title, children }: Titled): JSX.Element {
   );
 }
 
+export const Loading = (): JSX.Element => (
+  <div class="empty loading muted" role="status" aria-busy="true">
+    Loading…
+  </div>
+);
+
+export function FailureBanner({ failure }: { failure: Failure }): JSX.Element {
+  const route = useRoute();
+  const unfiltered = route.with({ where: null, from: null, to: null });
+  const canClear = route.view !== "compare" && unfiltered !== route.with({});
+  return (
+    <div class="banner failure" role="alert">
+      <b>{failure.message}</b> {!failure.isRefusal && "Check that the server runs, then refresh."}
+      {failure.isRefusal && canClear && <a href={unfiltered}>Clear the filters and the range</a>}
+    </div>
+  );
+}
+
+/** Why there is nothing. What helps with agents, which is the server's `note` or else `children`, is no help with files. */
+export function Why({
+  note,
+  files,
+  children,
+}: {
+  note?: string | null;
+  files: string;
+  children: ComponentChildren;
+}): JSX.Element {
+  const isFiles = useContext(OnlyFiles);
+  return <>{isFiles ? files : note ? sentence(note) : children}</>;
+}
+
 interface AnsweredProps<Answer> {
   asked: Asked<Answer>;
   children: (answer: Answer) => ComponentChildren;
@@ -42,18 +78,8 @@ interface AnsweredProps<Answer> {
 
 /** Shows an answer, or that it is loading, or why there is none. */
 export function Answered<Answer>({ asked, children }: AnsweredProps<Answer>): JSX.Element {
-  if (asked.failure)
-    return (
-      <div class="banner failure" role="alert">
-        <b>{asked.failure}</b> Change the filters or the range, or refresh to try again.
-      </div>
-    );
-  if (!asked.answer)
-    return (
-      <div class="empty loading muted" role="status" aria-busy="true">
-        Loading…
-      </div>
-    );
+  if (asked.failure) return <FailureBanner failure={asked.failure} />;
+  if (!asked.answer) return <Loading />;
   return (
     <div class="answer" aria-busy={asked.isLoading}>
       {children(asked.answer)}

@@ -1,9 +1,10 @@
 /** How figures, names and stacks read. */
-import type { JSX } from "preact";
+import { createContext, type JSX } from "preact";
+import { useContext } from "preact/hooks";
 
 import type { Bounds, Frame, Quality } from "../api/types";
 import { type Format, share } from "../format";
-import { baseName, shortName } from "../names";
+import { baseName, shortestName, shortName } from "../names";
 import type { Query } from "../query";
 import { useRoute } from "../route";
 
@@ -38,10 +39,30 @@ export function Estimate({ value, bounds, format }: EstimateProps): JSX.Element 
   );
 }
 
-export function FunctionLink({ name, query }: { name: string; query?: Query }): JSX.Element {
+/** What a link to a function must carry for that view to show the same data as this one. */
+export const LinkQuery = createContext<Query>({});
+
+/** A comparison has one row for all of a module's code without symbols: `[libfoo.so]`. */
+const MODULE = /^\[(?!(?:other|unknown|inherited)\]$)([^ \]]+)\]$/;
+
+export function FunctionLink({
+  name,
+  query,
+  isTight,
+}: {
+  name: string;
+  query?: Query;
+  isTight?: boolean;
+}): JSX.Element {
+  const route = useRoute();
+  const carried = { ...useContext(LinkQuery), ...query };
+  const module = route.view === "compare" ? MODULE.exec(name)?.[1] : undefined;
+  const href = module
+    ? route.to("service", { ...carried, search: `${module}+0x` })
+    : route.to("function", { name, ...carried });
   return (
-    <a class="function" href={useRoute().to("function", { name, ...query })} title={name}>
-      {shortName(name)}
+    <a class="function" href={href} title={name}>
+      {(isTight ? shortestName : shortName)(name)}
     </a>
   );
 }

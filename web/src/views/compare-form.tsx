@@ -1,5 +1,5 @@
 import type { JSX } from "preact";
-import { useState } from "preact/hooks";
+import { useLayoutEffect, useState } from "preact/hooks";
 
 import { Combobox } from "../parts/combobox";
 import { type Route, useRoute } from "../route";
@@ -13,16 +13,18 @@ const OPTIONS = {
   base_to: ["Base to", "now"],
   head_from: ["Head from", "first data, or now-1h"],
   head_to: ["Head to", "now"],
-  per: ["Per", "automatic"],
-  min_effect: ["Smallest change that matters", "0.05"],
+  judge: ["Metrics to judge", "automatic, or live_bytes,peak_bytes"],
+  per: ["Divide allocations by", "second, instance or a work unit"],
+  min_effect: ["Smallest change that matters", "0.05, for 5%"],
   warmup: ["Warm-up to leave out", "automatic"],
 };
 
 /** With no sides given, a service's latest release is compared with the one before. */
 export function comparisonQuery(route: Route, { services }: Scope): Fields {
   const service = services.find(({ name }) => name === route.get("service"));
+  const filters = route.all("where").filter((filter) => !/^\s*(version|instance)\b/.test(filter));
   const [base, head] = (service && service.releases.length > 1 ? service.releases.slice(-2) : []).map(({ version }) =>
-    releaseSelector(route.get("service"), version, route.all("where")),
+    releaseSelector(route.get("service"), version, filters),
   );
   return {
     base: route.get("base") || (base ?? ""),
@@ -34,6 +36,8 @@ export function comparisonQuery(route: Route, { services }: Scope): Fields {
 export function CompareForm({ scope, query }: ScopeProps & { query: Fields }): JSX.Element {
   const route = useRoute();
   const [fields, setFields] = useState(query);
+  const applied = JSON.stringify(query);
+  useLayoutEffect(() => setFields(JSON.parse(applied) as Fields), [applied]);
   const completions = scope.services.flatMap(({ name, releases }) => [
     ...releases.map(({ version }) => releaseSelector(name, version)).reverse(),
     selectorOf(name, []),

@@ -9,7 +9,9 @@ import { Switch } from "../parts/controls";
 import { Panel, Table } from "../parts/panel";
 import { about, FunctionLink, interval, isSampled, Location, Stack } from "../parts/text";
 import { VerdictBadge } from "../parts/verdict";
-import { useRoute } from "../route";
+import type { Query } from "../query";
+import { type Route, useRoute } from "../route";
+import { partsOf } from "../selector";
 
 /** The share below which the verdict flags no function. */
 const SIZEABLE_SHARE = 0.01;
@@ -40,17 +42,31 @@ function reasonsOf(row: ComparedRow): string {
   return [...row.why.map(({ text }) => text), ...lineage].join("; ");
 }
 
-const Name = ({ row }: { row: ComparedRow }): JSX.Element =>
+/** For a link to one side alone: lines differ between releases, and a peak is only one instance's. */
+export function sideQuery(route: Route, answer: Comparison, side: "base" | "head"): Query {
+  const { service = route.get("service"), filters } = partsOf(answer[side]);
+  const to = route.get(`${side}_to`) ? answer[`${side}_to`] : null;
+  return { service, where: filters, from: (answer[`${side}_from`] - 0.001).toFixed(3), to };
+}
+
+/** A function that has vanished opens in the base. */
+const rowQuery = (route: Route, answer: Comparison, row: ComparedRow): Query => ({
+  ...sideQuery(route, answer, row.head ? "head" : "base"),
+  metric: row.metric,
+});
+
+const Name = ({ row, query }: { row: ComparedRow; query: Query }): JSX.Element =>
   row.kind === "total" ? (
     <b class="whole">Whole service</b>
   ) : (
     <>
-      <FunctionLink name={row.name} query={{ metric: row.metric }} /> <Location frame={row} />
+      <FunctionLink name={row.name} query={query} /> <Location frame={row} />
     </>
   );
 
 export function Changes({ answer }: { answer: Comparison }): JSX.Element {
-  const showsAll = useRoute().get("rows") === "all";
+  const route = useRoute();
+  const showsAll = route.get("rows") === "all";
   const rows = showsAll ? answer.rows : answer.rows.filter(isNotable);
   const reach = reachOf(answer.rows.filter(isNotable));
   const value = (row: ComparedRow, side: "base" | "head"): string =>
@@ -68,7 +84,7 @@ export function Changes({ answer }: { answer: Comparison }): JSX.Element {
               <VerdictBadge verdict={row.verdict} />
             </td>
             <td class="wraps">
-              <Name row={row} />
+              <Name row={row} query={rowQuery(route, answer, row)} />
               <div class="muted">{reasonsOf(row)}</div>
             </td>
             <td class="muted">{measureOf(row)}</td>
@@ -89,16 +105,18 @@ export function Changes({ answer }: { answer: Comparison }): JSX.Element {
   );
 }
 
-/** With nothing flagged, the totals still show how their instances spread. */
+/** A card for each function, on its worst row. With nothing flagged, the totals still show how their instances spread. */
 export function Findings({ answer }: { answer: Comparison }): JSX.Element {
+  const route = useRoute();
   const flagged = answer.rows.filter((row) => isFlagged(row) && row.kind === "function");
-  const rows = flagged.length ? flagged : answer.rows.filter((row) => row.kind === "total");
+  const worst = flagged.filter((row) => row === flagged.find(({ name }) => name === row.name));
+  const rows = worst.length ? worst : answer.rows.filter((row) => row.kind === "total");
   return (
     <div class="columns findings">
       {rows.slice(0, MAX_FINDINGS).map((row) => (
         <section key={row.metric + row.name} class={`card finding ${row.verdict}`}>
           <h2>
-            <VerdictBadge verdict={row.verdict} /> <Name row={row} />
+            <VerdictBadge verdict={row.verdict} /> <Name row={row} query={rowQuery(route, answer, row)} />
           </h2>
           <p>
             <b>{changeOf(row)}</b> {measureOf(row)}
@@ -109,7 +127,7 @@ export function Findings({ answer }: { answer: Comparison }): JSX.Element {
           {row.stack && (
             <>
               <h3>The stack that changed most</h3>
-              <Stack frames={row.stack.frames} query={{ metric: row.metric }} />
+              <Stack frames={row.stack.frames} query={rowQuery(route, answer, row)} />
             </>
           )}
         </section>

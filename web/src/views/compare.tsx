@@ -8,14 +8,14 @@ import { SizeHistogram, sizeLayer } from "../parts/distributions";
 import { Downloads } from "../parts/downloads";
 import { Answered, Empty, Panel } from "../parts/panel";
 import { QualityBanner } from "../parts/quality";
-import { isSampled } from "../parts/text";
+import { isSampled, LinkQuery } from "../parts/text";
 import { VerdictBadge } from "../parts/verdict";
 import type { Query } from "../query";
 import { useRoute } from "../route";
 import type { ScopeProps } from "../scope";
 import { DifferentialFlame } from "./compare-flame";
 import { CompareForm, comparisonQuery } from "./compare-form";
-import { Changes, Findings, measureOf } from "./compare-rows";
+import { Changes, Findings, measureOf, sideQuery } from "./compare-rows";
 import { ShareButtons } from "./compare-share";
 
 /** The ranges as the answer used them, so that every panel reads the same data. */
@@ -50,7 +50,7 @@ function Side({ answer, side }: { answer: Comparison; side: "base" | "head" }): 
         <span class="muted">
           {compared < quality.instances && `${compared} of `}
           {plural(quality.instances, "instance")}, {isSampled(quality) ? `${count(quality.samples)} samples` : "exact"},
-          from {time(answer[`${side}_from`])} to {time(answer[`${side}_to`])}
+          from {time(answer[`${side}_from`])} {useRoute().get(`${side}_to`) ? `to ${time(answer[`${side}_to`])}` : "on"}
         </span>
       </dd>
     </>
@@ -78,7 +78,7 @@ function BothSizes({ answer }: { answer: Comparison }): JSX.Element {
 
 function Result({ answer, query }: { answer: Comparison; query: Query }): JSX.Element {
   return (
-    <>
+    <LinkQuery.Provider value={sideQuery(useRoute(), answer, "head")}>
       <section class={`card verdict ${answer.verdict}`}>
         <div class="panel-head">
           <VerdictBadge verdict={answer.verdict} />
@@ -112,18 +112,21 @@ function Result({ answer, query }: { answer: Comparison; query: Query }): JSX.El
       <Findings answer={answer} />
       {answer.metrics.length > 0 && <DifferentialFlame answer={answer} query={query} />}
       <BothSizes answer={answer} />
-    </>
+    </LinkQuery.Provider>
   );
 }
 
 export function Compare({ scope }: ScopeProps): JSX.Element {
   const query = comparisonQuery(useRoute(), scope);
-  const asked = useAnswer("compare", query.base && query.head ? query : null);
+  /* In the URL, `metric` is that of the flame graph. */
+  const { judge, ...others } = query;
+  const question = { ...others, metric: judge };
+  const asked = useAnswer("compare", query.base && query.head ? question : null);
   return (
     <>
-      <CompareForm key={JSON.stringify(query)} scope={scope} query={query} />
+      <CompareForm scope={scope} query={query} />
       {query.base && query.head ? (
-        <Answered asked={asked}>{(answer) => <Result answer={answer} query={pinned(query, answer)} />}</Answered>
+        <Answered asked={asked}>{(answer) => <Result answer={answer} query={pinned(question, answer)} />}</Answered>
       ) : (
         <Empty title="Choose two selections">
           Two releases, a canary and the rest, a host and its peers, or the same instances over two ranges.

@@ -5,9 +5,9 @@ import { useAnswer } from "../api/client";
 import type { Point, Series, Service, Suspect } from "../api/types";
 import { Sparkline } from "../charts/sparkline";
 import { bytes, perSecond, plural, time, whole } from "../format";
-import { shortestName } from "../names";
+import { releaseName, shortestName } from "../names";
 import { SearchBox } from "../parts/controls";
-import { Empty, Panel, Table, Tile } from "../parts/panel";
+import { Empty, FailureBanner, Panel, Tile } from "../parts/panel";
 import { QualityBanner } from "../parts/quality";
 import { about, isSampled } from "../parts/text";
 import { VerdictBadge } from "../parts/verdict";
@@ -17,7 +17,6 @@ import { releaseSelector } from "../selector";
 
 const RECENT_POINTS = 5;
 const MAX_SUSPECTS = 1000;
-const HEADINGS = ["Service", ">Live bytes", "History", ">Allocating", ">Running", "Latest release", "Leak suspects"];
 
 const pointsByService = (answer?: Series): Map<string | undefined, Point[]> =>
   new Map(answer?.series.map(({ labels, points }) => [labels.service, points]));
@@ -44,111 +43,183 @@ function LatestVerdict({ service }: { service: Service }): JSX.Element {
   const sides = base && head ? { base: selector(base.version), head: selector(head.version) } : null;
   /* Again each time the release has twice the data. */
   const round = head ? Math.floor(Math.log2(1 + head.last_seen - head.first_seen)) : 0;
-  const { answer, failure } = useAnswer("compare", wasSeen && sides ? { ...sides, limit: 1 } : null, round);
+  const asked = useAnswer("compare", wasSeen && sides ? { ...sides, limit: 1 } : null, round);
+  const { failure } = asked;
+  const answer = asked.isLoading ? undefined : asked.answer; /* The last one was about other releases. */
   return (
     <td ref={cell} class="release">
       {sides ? (
         <a
           class="quiet"
           href={route.to("compare", { service: service.name, ...sides })}
-          title={answer?.reason ?? failure}
+          title={answer?.reason ?? failure?.message}
         >
           {answer ? (
             <VerdictBadge verdict={answer.verdict} />
           ) : (
             <span class="muted">{failure ? "No verdict:" : "Judging"}</span>
           )}{" "}
-          <code>{head?.version}</code> <span class="muted">against</span> <code>{base?.version}</code>
+          <span class="versions">
+            <code>{head?.version}</code> <span class="muted">against</span> <code>{base?.version}</code>
+          </span>
         </a>
       ) : (
-        <>
-          <code>{head?.version}</code> <span class="muted">is the only one</span>
-        </>
+        <code>{releaseName(head?.version) || "–"}</code>
       )}
     </td>
   );
 }
 
-function Suspects({ service, suspects }: { service: string; suspects?: Suspect[] }): JSX.Element {
+/** A figure is undefined where the service does not run at the end of the range, or its answer has yet to come. */
+interface Entry {
+  service: Service;
+  points: Point[];
+  live?: number;
+  growth?: number;
+  rate?: number;
+  suspects?: Suspect[];
+}
+
+const SORTS = {
+  live: (entry: Entry) => entry.live,
+  growth: (entry: Entry) => entry.growth,
+  rate: (entry: Entry) => entry.rate,
+  running: (entry: Entry) => entry.service.running_at_end,
+  leaks: (entry: Entry) => entry.suspects?.[0]?.bytes_per_second,
+  name: (entry: Entry) => Math.sign(entry.service.running_at_end),
+};
+type Sort = keyof typeof SORTS;
+const COLUMNS: [title: string, sort?: Sort, isNumber?: boolean][] = [
+  ["Service", "name"],
+  ["Live bytes", "live", true],
+  ["Change", "growth", true],
+  ["History"],
+  ["Allocating", "rate", true],
+  ["Running", "running", true],
+  ["Latest release"],
+  ["Leak suspects", "leaks"],
+];
+
+function Suspects({ entry: { service, suspects, points } }: { entry: Entry }): JSX.Element {
   const route = useRoute();
-  const [first, ...others] = suspects?.filter((suspect) => suspect.service === service) ?? [];
-  if (!first) return <span class="muted">{suspects ? "None" : "–"}</span>;
+  const [first, ...others] = suspects ?? [];
+  if (!first) return <span class="muted">{suspects && points.length > 1 ? "None" : "–"}</span>;
   return (
-    <a class="quiet" href={route.to("leaks", { service })} title={first.name}>
+    <a class="quiet" href={route.to("leaks", { service: service.name })} title={first.name}>
       <span class="badge regression">Leak</span> <code>{shortestName(first.name)}</code>
       {others.length > 0 && <span class="muted"> and {others.length} more</span>}
     </a>
   );
 }
 
-export function Fleet({ scope }: ScopeProps): JSX.Element {
+function Row({ scope, entry, isEstimate }: ScopeProps & { entry: Entry; isEstimate: boolean }): JSX.Element {
+  const { service, growth } = entry;
+  const isFiles = service.imported === service.instances;
+  const view = isFiles && !service.metrics.length ? "gc" : "service";
+  return (
+    <tr>
+      <td class="wraps">
+        <a class="service" href={useRoute().to(view, { service: service.name })}>
+          {service.name}
+        </a>
+      </td>
+      {service.running_at_end ? (
+        <>
+          <td class="number">{about(bytes(entry.live), isEstimate)}</td>
+          <td class="number muted">
+            {about(growth ? (growth < 0 ? "−" : "+") + bytes(Math.abs(growth)) : bytes(growth), isEstimate)}
+          </td>
+        </>
+      ) : (
+        <td class="number muted" colSpan={2}>
+          {isFiles ? "File of" : "Last seen"} {time(service.last_seen).slice(0, -3)}
+        </td>
+      )}
+      <td>
+        <Sparkline points={entry.points} {...scope.query} />
+      </td>
+      <td class="number">{about(perSecond(bytes)(entry.rate), isEstimate)}</td>
+      <td class="number">{whole(isFiles ? null : service.running_at_end)}</td>
+      <LatestVerdict service={service} />
+      <td class="wraps">
+        <Suspects entry={entry} />
+      </td>
+    </tr>
+  );
+}
+
+function Services({ scope, entries, isEstimate }: ScopeProps & { entries: Entry[]; isEstimate: boolean }): JSX.Element {
   const route = useRoute();
+  const sort = route.choice<Sort>("sort", ["name", "live", "growth", "rate", "running", "leaks"]);
+  const rank = (entry: Entry): number => SORTS[sort](entry) ?? -Number.MAX_VALUE;
+  const shown = entries
+    .filter(({ service }) => service.name.toLowerCase().includes(route.get("search").toLowerCase()))
+    .sort((a, b) => rank(b) - rank(a));
+  return (
+    <Panel title="Services" hint="The change is over the range." controls={<SearchBox label="Find a service" />}>
+      <table class="roomy">
+        <thead>
+          <tr>
+            {COLUMNS.map(([title, own, isNumber]) => (
+              <th
+                scope="col"
+                key={title}
+                class={isNumber ? "number" : undefined}
+                aria-sort={own !== sort ? undefined : own === "name" ? "other" : "descending"}
+              >
+                {own ? <a href={route.with({ sort: own })}>{title}</a> : title}
+              </th>
+            ))}
+          </tr>
+        </thead>
+        <tbody>
+          {shown.map((entry) => (
+            <Row key={entry.service.name} scope={scope} entry={entry} isEstimate={isEstimate} />
+          ))}
+        </tbody>
+      </table>
+      {!shown.length && <Empty title="No service has that name">Clear the search to see them all.</Empty>}
+    </Panel>
+  );
+}
+
+export function Fleet({ scope }: ScopeProps): JSX.Element {
   const live = useAnswer("series", { ...scope.query, group_by: "service" });
   const allocated = useAnswer("series", { ...scope.query, group_by: "service", metric: "alloc_bytes" });
   const leaks = useAnswer("leaks", { ...scope.query, limit: MAX_SUSPECTS });
   const [levels, rates] = [pointsByService(live.answer), pointsByService(allocated.answer)];
-  const liveBytes = (service: Service): number | undefined =>
-    service.running ? levels.get(service.name)?.at(-1)?.[1] : undefined;
-  const rate = (service: Service): number | undefined =>
-    service.running ? recentMean(rates.get(service.name)) : undefined;
-  const sum = (read: (service: Service) => number | undefined): number | undefined =>
-    scope.services.map(read).reduce((total, value) => (value === undefined ? total : (total ?? 0) + value), undefined);
+  const entries = scope.services.map((service): Entry => {
+    const points = levels.get(service.name) ?? [];
+    const [first, last] = [points[0]?.[1], points.at(-1)?.[1]];
+    const suspects = leaks.answer?.suspects.filter((suspect) => suspect.service === service.name);
+    if (!service.running_at_end) return { service, points, suspects };
+    const growth = first === undefined || last === undefined || points.length < 2 ? undefined : last - first;
+    return { service, points, suspects, live: last, growth, rate: recentMean(rates.get(service.name)) };
+  });
+  const sum = (sort: Sort): number | undefined =>
+    entries.map(SORTS[sort]).reduce((total, value) => (value === undefined ? total : (total ?? 0) + value), undefined);
   const isEstimate = !live.answer || isSampled(live.answer.quality);
-  const shown = scope.services.filter((service) =>
-    service.name.toLowerCase().includes(route.get("search").toLowerCase()),
-  );
   const failure = live.failure ?? allocated.failure ?? leaks.failure;
+  const running = scope.services.filter((service) => service.running_at_end);
   return (
-    <>
-      {failure && (
-        <div class="banner failure" role="alert">
-          {failure}
-        </div>
-      )}
+    <div class="answer" aria-busy={live.isLoading || allocated.isLoading || leaks.isLoading}>
+      {failure && <FailureBanner failure={failure} />}
       <QualityBanner quality={live.answer?.quality} />
       <div class="tiles">
         <Tile title="Live bytes" hint="in running instances">
-          {about(bytes(sum(liveBytes)), isEstimate)}
+          {about(bytes(sum("live")), isEstimate)}
         </Tile>
         <Tile title="Allocating" hint="over the last few readings">
-          {about(perSecond(bytes)(sum(rate)), isEstimate)}
+          {about(perSecond(bytes)(sum("rate")), isEstimate)}
         </Tile>
-        <Tile title="Running instances" hint={`of ${plural(scope.services.length, "service")}`}>
-          {whole(sum((service) => service.running))}
+        <Tile title="Running instances" hint={`in ${running.length} of ${plural(entries.length, "service")}`}>
+          {whole(sum("running"))}
         </Tile>
-        <Tile title="Leak suspects" hint="still growing">
-          {whole(leaks.answer && leaks.answer.suspects.length + leaks.answer.omitted)}
+        <Tile title="Leak suspects" hint="in the range">
+          {whole(leaks.answer?.quality.instances ? leaks.answer.suspects.length + leaks.answer.omitted : null)}
         </Tile>
       </div>
-      <Panel title="Services" controls={<SearchBox label="Find a service" />}>
-        <div class="roomy" aria-busy={live.isLoading || leaks.isLoading}>
-          <Table headings={HEADINGS}>
-            {shown.map((service) => (
-              <tr key={service.name}>
-                <td class="wraps">
-                  <a class="service" href={route.to("service", { service: service.name })}>
-                    {service.name}
-                  </a>
-                  {!service.running && <div class="muted">until {time(service.last_seen)}</div>}
-                </td>
-                <td class="number">{about(bytes(liveBytes(service)), isEstimate)}</td>
-                <td>
-                  <Sparkline points={levels.get(service.name) ?? []} {...scope.query} />
-                </td>
-                <td class="number">{about(perSecond(bytes)(rate(service)), isEstimate)}</td>
-                <td class="number">
-                  {whole(service.running)} <span class="muted">of {whole(service.instances)}</span>
-                </td>
-                <LatestVerdict service={service} />
-                <td class="wraps">
-                  <Suspects service={service.name} suspects={leaks.answer?.suspects} />
-                </td>
-              </tr>
-            ))}
-          </Table>
-        </div>
-        {!shown.length && <Empty title="No service has that name">Clear the search to see them all.</Empty>}
-      </Panel>
-    </>
+      <Services scope={scope} entries={entries} isEstimate={isEstimate} />
+    </div>
   );
 }

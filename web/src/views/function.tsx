@@ -7,13 +7,13 @@ import { BLUE, ORANGE } from "../charts/colors";
 import { LineChart } from "../charts/line-chart";
 import { formatOf, share } from "../format";
 import { shortName } from "../names";
-import { metricOf, MetricSwitch, metricTitle } from "../parts/controls";
 import { LifetimeHistogram, SizeHistogram, sizeLayer } from "../parts/distributions";
-import { FlameGraph, NoSamples } from "../parts/flame-graph";
-import { Answered, Empty, Panel, Table } from "../parts/panel";
+import { FlameGraph } from "../parts/flame-graph";
+import { chartedMetric, type ChosenMetric, MetricSwitch, metricTitle, useMetric } from "../parts/metric";
+import { Answered, Empty, Loading, Panel, Table, Why } from "../parts/panel";
 import { QualityBanner } from "../parts/quality";
 import { chooseRange, timePlot } from "../parts/series";
-import { Estimate, isSampled } from "../parts/text";
+import { Estimate, isSampled, LinkQuery } from "../parts/text";
 import { useRoute } from "../route";
 import type { ScopeProps } from "../scope";
 
@@ -29,12 +29,17 @@ function History({ scope, answer }: ScopeProps & { answer: Series }): JSX.Elemen
     }));
     return timePlot(scope, answer, lines);
   }, [scope, answer]);
-  if (!plot.xs.length) return <NoSamples metric="alloc_bytes" note={answer.note} />;
-  return <LineChart label="The function's history" plot={plot} height={180} onDrag={chooseRange(route)} />;
+  return <LineChart label="The function's history" plot={plot} height={194} onDrag={chooseRange(route)} />;
 }
 
-function Lines({ top }: { top: Top }): JSX.Element {
-  if (!top.rows.length) return <NoSamples metric={top.metric} note={top.note} />;
+function Lines({ top, name }: { top: Top; name: string }): JSX.Element {
+  const similar = useRoute().to("service", { search: shortName(name).replace(/<….*/, ""), metric: top.metric });
+  if (!top.rows.length)
+    return (
+      <Empty title={top.metric.startsWith("live") ? "Nothing of it is live at the end" : "Nothing of it was recorded"}>
+        Choose another metric or a longer range, or <a href={similar}>search for the name</a>.
+      </Empty>
+    );
   const format = formatOf(top.metric);
   return (
     <Table headings={["Line", ">Self", ">Total", ">Share of all"]}>
@@ -46,7 +51,9 @@ function Lines({ top }: { top: Top }): JSX.Element {
                 {row.file}:<b>{row.line}</b>
               </code>
             ) : (
-              <span class="muted">Unknown. Build with -g to see lines.</span>
+              <span class="muted">
+                Unknown. <Why files="The file does not tell it.">Lines need debug information: build with -g.</Why>
+              </span>
             )}
           </td>
           <td class="number">
@@ -68,42 +75,43 @@ function Lines({ top }: { top: Top }): JSX.Element {
   );
 }
 
-export function FunctionView({ scope }: ScopeProps): JSX.Element {
-  const route = useRoute();
-  const [name, metric] = [route.get("name"), metricOf(route)];
+const MOMENTS = { live: " at the end of the range", alloc: " in the range", peak: " of the largest instance" };
+
+function Details({ scope, name, metric }: ScopeProps & { name: string; metric: ChosenMetric }): JSX.Element {
   const own = { ...scope.query, function: name };
   const lines = useAnswer("top", { ...own, metric, by: "line", sort: "total", limit: MAX_LINES });
-  const history = useAnswer("series", { ...own, metric });
+  const history = useAnswer("series", { ...own, metric: chartedMetric(metric) });
   const sizes = useAnswer("sizes", own);
   const lifetimes = useAnswer("lifetimes", { ...scope.latest, function: name }, scope.query.to);
-  if (!name) return <Empty title="No function is chosen">Choose one in a service's overview.</Empty>;
+  const hasHistory = history.answer?.series.some(({ points }) => points.length > 1) ?? true;
   return (
-    <>
+    <LinkQuery.Provider value={{ metric }}>
       <div class="panel-head heading">
         <h2 class="function">{shortName(name)}</h2>
         <div class="controls">
-          <MetricSwitch />
+          <MetricSwitch scope={scope} metric={metric} />
         </div>
       </div>
       {shortName(name) !== name && <p class="function muted">{name}</p>}
       <QualityBanner quality={lines.answer?.quality} selection={lines.answer} />
-      <Panel
-        title="Source lines"
-        hint={`${metricTitle(metric)} ${metric.startsWith("live") ? "at the end of" : "in"} the range`}
-      >
-        <Answered asked={lines}>{(top) => <Lines top={top} />}</Answered>
+      <Panel title="Source lines" hint={metricTitle(metric) + MOMENTS[metric.split("_")[0] as keyof typeof MOMENTS]}>
+        <Answered asked={lines}>{(top) => <Lines top={top} name={name} />}</Answered>
       </Panel>
-      <Panel title="History" hint="Drag to choose a range.">
-        <Answered asked={history}>{(answer) => <History scope={scope} answer={answer} />}</Answered>
-      </Panel>
-      <div class="columns">
-        <Panel title="Callers" hint="Each frame is called by the one below it.">
-          <FlameGraph label="Callers" query={{ ...own, metric, invert: "on" }} zoomName="caller" />
+      {hasHistory && (
+        <Panel title="History" hint={`${metricTitle(chartedMetric(metric))}. Drag to choose a range.`}>
+          <Answered asked={history}>{(answer) => <History scope={scope} answer={answer} />}</Answered>
         </Panel>
-        <Panel title="Callees" hint="Each frame calls the ones below it.">
-          <FlameGraph label="Callees" query={{ ...own, metric }} zoomName="callee" />
-        </Panel>
-      </div>
+      )}
+      {lines.answer?.rows.length !== 0 && (
+        <div class="columns">
+          <Panel title="Callers" hint="Each frame is called by the one below it.">
+            <FlameGraph label="Callers" query={{ ...own, metric, invert: "on" }} zoomName="caller" />
+          </Panel>
+          <Panel title="Callees" hint="Each frame calls the ones below it.">
+            <FlameGraph label="Callees" query={{ ...own, metric }} zoomName="callee" />
+          </Panel>
+        </div>
+      )}
       <div class="columns">
         <Panel title="Sizes" hint="Of what it allocates itself">
           <Answered asked={sizes}>
@@ -114,6 +122,13 @@ export function FunctionView({ scope }: ScopeProps): JSX.Element {
           <Answered asked={lifetimes}>{(lives) => <LifetimeHistogram lives={lives} />}</Answered>
         </Panel>
       </div>
-    </>
+    </LinkQuery.Provider>
   );
+}
+
+export function FunctionView({ scope }: ScopeProps): JSX.Element {
+  const name = useRoute().get("name");
+  const metric = useMetric(scope, name);
+  if (!name) return <Empty title="No function is chosen">Choose one in a service's overview.</Empty>;
+  return metric ? <Details scope={scope} name={name} metric={metric} /> : <Loading />;
 }

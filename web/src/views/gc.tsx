@@ -8,7 +8,7 @@ import type { Key } from "../charts/frame";
 import { Histogram, type Layer } from "../charts/histogram";
 import { LineChart, type Plot } from "../charts/line-chart";
 import { bytes, count, milliseconds, share, whole } from "../format";
-import { Answered, Empty, Panel, Table } from "../parts/panel";
+import { Answered, Empty, Panel, Table, Why } from "../parts/panel";
 import { chooseRange } from "../parts/series";
 import { about } from "../parts/text";
 import { useRoute } from "../route";
@@ -114,6 +114,23 @@ function Summary({ label, kind }: { label: string; kind: GcKind }): JSX.Element 
   );
 }
 
+/** For a log without a clock, or a single reading, neither of which makes a chart. */
+function Spaces({ gc }: { gc: Gc }): JSX.Element {
+  return (
+    <Panel title="Heap sizes">
+      <Table headings={["Space", ">After the last collection", ">At its largest"]}>
+        {Object.entries({ "Major heap": gc.major_heap, "Large objects": gc.large_objects }).map(([label, space]) => (
+          <tr key={label}>
+            <td>{label}</td>
+            <td class="number">{bytes(space.after_bytes)}</td>
+            <td class="number">{bytes(space.peak_bytes)}</td>
+          </tr>
+        ))}
+      </Table>
+    </Panel>
+  );
+}
+
 function Collections({ gc }: { gc: Gc }): JSX.Element {
   const onDrag = chooseRange(useRoute());
   const plots = useMemo(() => plotsOf(gc), [gc]);
@@ -124,7 +141,7 @@ function Collections({ gc }: { gc: Gc }): JSX.Element {
     return (
       <Empty title="No collections were reported">
         Choose a service with a garbage collector. Its runtime calls <code>hf_report_collection</code>, or{" "}
-        <code>heapfleet import</code> reads Mono's log.
+        <code>heapfleet import</code> reads its log.
       </Empty>
     );
   return (
@@ -144,20 +161,26 @@ function Collections({ gc }: { gc: Gc }): JSX.Element {
               format={milliseconds}
             />
           </Panel>
-          <div class="columns">
-            <Panel title="Longest pauses" hint="In each step">
-              <LineChart label="The longest pause over time" plot={plots.pauses} onDrag={onDrag} />
-            </Panel>
-            <Panel title="Heap sizes" hint="After collections, summed over instances">
-              {plots.heap.lines.length ? (
-                <LineChart label="Heap sizes over time" plot={plots.heap} onDrag={onDrag} />
-              ) : (
-                <Empty title="Not reported">
-                  Set the sizes in <code>hf_collection</code>.
-                </Empty>
-              )}
-            </Panel>
-          </div>
+          {gc.points.length < 2 ? (
+            <Spaces gc={gc} />
+          ) : (
+            <div class="columns">
+              <Panel title="Longest pauses" hint="In each step">
+                <LineChart label="The longest pause over time" plot={plots.pauses} onDrag={onDrag} />
+              </Panel>
+              <Panel title="Heap sizes" hint="After collections, summed over instances">
+                {plots.heap.lines.length ? (
+                  <LineChart label="Heap sizes over time" plot={plots.heap} onDrag={onDrag} />
+                ) : (
+                  <Empty title="Not reported">
+                    <Why files="The imported logs do not tell them.">
+                      Set the sizes in <code>hf_collection</code>.
+                    </Why>
+                  </Empty>
+                )}
+              </Panel>
+            </div>
+          )}
         </>
       )}
       <Panel
@@ -180,7 +203,9 @@ function Collections({ gc }: { gc: Gc }): JSX.Element {
           </div>
         ) : (
           <Empty title="Not reported">
-            A copying collector tells its progress with <code>hf_scan_report</code>.
+            <Why files="The imported logs do not tell it.">
+              A copying collector tells its progress with <code>hf_scan_report</code>.
+            </Why>
           </Empty>
         )}
       </Panel>

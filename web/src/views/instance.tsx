@@ -5,19 +5,30 @@ import { apiUrl, useAnswer } from "../api/client";
 import type { Instance, Snapshot, Timeline } from "../api/types";
 import { BLUE, colorAt, ORANGE } from "../charts/colors";
 import { LineChart, type Plot } from "../charts/line-chart";
-import { bytes, count, seconds, terse, time } from "../format";
+import { bytes, count, seconds, sentence, terse, time } from "../format";
+import { releaseName } from "../names";
 import { Switch } from "../parts/controls";
 import { FlameControls, FlameGraph, flameQuery } from "../parts/flame-graph";
 import { Answered, Empty, Panel } from "../parts/panel";
-import { about, Estimate, isSampled } from "../parts/text";
+import { about, Estimate, isSampled, LinkQuery } from "../parts/text";
 import type { Query } from "../query";
 import { useRoute } from "../route";
-import type { ScopeProps } from "../scope";
+import { OnlyFiles } from "../scope";
 import { selectorOf } from "../selector";
 import { StateBadge } from "./instances";
 import { MemoryPanels } from "./memory";
 
 const SHOWN_APART = ["service", "version", "instance", "host"];
+
+/** For a link to another view of this instance alone. */
+const scopeOf = ({ id, labels }: Instance): Query => ({
+  service: labels.service,
+  where: `instance=${id}`,
+  from: 0,
+  to: null,
+});
+
+const AXES = { time: "age", bytes: "bytes allocated and freed", instructions: "instructions run" };
 
 const positionText = (timeline: Timeline, x: number): string =>
   ({
@@ -62,11 +73,20 @@ function plotOf(timeline: Timeline, shown: Snapshot | null): Plot {
   };
 }
 
-function Life({ id, timeline }: { id: string; timeline: Timeline }): JSX.Element {
+function Life({ instance, timeline }: { instance: Instance; timeline: Timeline }): JSX.Element {
   const route = useRoute();
+  const { id } = instance;
+  const isFile = instance.state === "imported";
   const { title, query, snapshot } = momentOf(timeline, route.get("at"));
   const plot = useMemo(() => plotOf(timeline, snapshot), [timeline, snapshot]);
-  if (!snapshot) return <Empty title="No timeline">{timeline.note}</Empty>;
+  if (!snapshot)
+    return (
+      <Empty title="No timeline">
+        {isFile ? "The file has none." : timeline.note && sentence(timeline.note)} What it does tell is in{" "}
+        <a href={route.to("service", scopeOf(instance))}>its overview</a>.
+      </Empty>
+    );
+  const hasLength = timeline.snapshots.some(({ x }) => x > 0);
   const detailed = timeline.snapshots.filter(({ kind }) => kind !== "plain");
   const nameOf = (one: Snapshot): string =>
     one.kind === "peak" ? "peak" : one === detailed.at(-1) ? "last" : String(one.x);
@@ -93,7 +113,7 @@ function Life({ id, timeline }: { id: string; timeline: Timeline }): JSX.Element
             </option>
           ))}
       </select>
-      <Switch label="Axis" name="axis" options={{ time: "Time", bytes: "Bytes" }} resets={["at"]} />
+      {!isFile && <Switch label="Axis" name="axis" options={{ time: "Time", bytes: "Bytes" }} resets={["at"]} />}
       <a
         class="plain"
         download={`massif.out.${id.slice(0, 8)}`}
@@ -108,26 +128,28 @@ function Life({ id, timeline }: { id: string; timeline: Timeline }): JSX.Element
       <b>
         <Estimate value={snapshot.live_bytes} bounds={snapshot} format={bytes} />
       </b>{" "}
-      {positionText(timeline, snapshot.x)}
+      {hasLength && positionText(timeline, snapshot.x)}
     </>
   );
   return (
-    <>
-      <Panel title="Timeline" hint="Its whole life" controls={controls}>
-        <LineChart label="Live bytes over the instance's life" plot={plot} onPick={pick} />
-      </Panel>
+    <LinkQuery.Provider value={{ ...scopeOf(instance), metric: query.metric }}>
+      {hasLength && (
+        <Panel title="Timeline" hint={`Its whole life, by ${AXES[timeline.axis]}`} controls={controls}>
+          <LineChart label="Live bytes over the instance's life" plot={plot} onPick={pick} />
+        </Panel>
+      )}
       <Panel title={title} hint={hint} controls={<FlameControls />}>
         <FlameGraph label={title} query={{ instance: id, ...query, ...flameQuery(route) }} showsQuality />
       </Panel>
-    </>
+    </LinkQuery.Provider>
   );
 }
 
 function Heading({ instance }: { instance: Instance }): JSX.Element {
   const { labels } = instance;
   const facts = [
-    instance.pid === null ? [] : `pid ${instance.pid}`,
-    `started ${time(instance.started)}`,
+    instance.pid ? `pid ${instance.pid}` : [],
+    `${instance.state === "imported" ? "dated" : "started"} ${time(instance.started)}`,
     instance.allocator ?? [],
     instance.sample_bytes > 1 ? `a sample every ${terse(bytes(instance.sample_bytes))}` : "exact",
     Object.entries(labels)
@@ -138,9 +160,14 @@ function Heading({ instance }: { instance: Instance }): JSX.Element {
     <>
       <div class="panel-head heading">
         <h2>
-          {labels.service} {labels.version} on {labels.host}
+          {[labels.service, releaseName(labels.version), labels.host && `on ${labels.host}`].filter(Boolean).join(" ")}
         </h2>
         <StateBadge state={instance.state} />
+        <div class="controls">
+          <a class="plain" href={useRoute().to("service", scopeOf(instance))}>
+            Overview of this instance
+          </a>
+        </div>
       </div>
       <p class="muted wraps">{facts.flat().join(" · ")}</p>
       {instance.warning && (
@@ -152,7 +179,7 @@ function Heading({ instance }: { instance: Instance }): JSX.Element {
   );
 }
 
-export function InstanceView({ scope }: ScopeProps): JSX.Element {
+export function InstanceView(): JSX.Element {
   const route = useRoute();
   const id = route.get("id");
   const select = selectorOf("", [`instance=${id}`]);
@@ -166,14 +193,14 @@ export function InstanceView({ scope }: ScopeProps): JSX.Element {
     <Answered asked={found}>
       {() =>
         instance ? (
-          <>
+          <OnlyFiles.Provider value={instance.state === "imported"}>
             <Heading instance={instance} />
-            <Answered asked={timeline}>{(answer) => <Life id={id} timeline={answer} />}</Answered>
-            <MemoryPanels query={{ select }} />
-          </>
+            <Answered asked={timeline}>{(answer) => <Life instance={instance} timeline={answer} />}</Answered>
+            {instance.state !== "imported" && <MemoryPanels query={{ select }} />}
+          </OnlyFiles.Provider>
         ) : (
           <Empty title="There is no such instance">
-            Choose one of <a href={route.to("instances")}>{scope.query.select || "the fleet"}</a>.
+            Choose one from <a href={route.to("instances")}>the list</a>.
           </Empty>
         )
       }

@@ -3,6 +3,7 @@ import type { JSX } from "preact";
 import { useAnswer } from "../api/client";
 import type { Instance } from "../api/types";
 import { bytes, plural, seconds, time } from "../format";
+import { releaseName } from "../names";
 import { Switch } from "../parts/controls";
 import { Answered, Empty, Panel, Table } from "../parts/panel";
 import { about } from "../parts/text";
@@ -10,7 +11,7 @@ import { useRoute } from "../route";
 import type { ScopeProps } from "../scope";
 
 const ROWS = 200;
-const STATES = { "": "All", running: "Running", exited: "Exited", lost: "Lost" };
+const STATES = { "": "All", running: "Running", exited: "Exited", lost: "Lost", imported: "Imported" };
 
 export const StateBadge = ({ state }: Pick<Instance, "state">): JSX.Element => (
   <span
@@ -25,21 +26,23 @@ function Row({ instance }: { instance: Instance }): JSX.Element {
   const isEstimate = instance.sample_bytes > 1;
   return (
     <tr>
-      <td class="wraps">
+      <td>
         <a class="function" href={useRoute().to("instance", { service: labels.service, id })}>
           {id.slice(0, 8)}
         </a>
         {instance.warning && <div class="muted">{instance.warning}</div>}
       </td>
-      <td class="wraps">{labels.host}</td>
+      <td class="wraps">{labels.host || "–"}</td>
       <td class="wraps">
-        {labels.service} <code>{labels.version}</code>
+        {labels.service} <code>{releaseName(labels.version)}</code>
       </td>
       <td>
         <StateBadge state={instance.state} />
       </td>
       <td class="number">{time(instance.started)}</td>
-      <td class="number">{seconds(instance.age_seconds)}</td>
+      <td class="number">
+        {seconds(instance.state === "imported" ? instance.age_seconds || null : instance.age_seconds)}
+      </td>
       <td class="number">{about(bytes(reading?.live_bytes), isEstimate)}</td>
       <td class="number">{about(bytes(instance.peak_bytes), isEstimate)}</td>
       <td class="number">{bytes(reading?.rss_bytes)}</td>

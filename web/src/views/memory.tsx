@@ -5,8 +5,8 @@ import { useAnswer } from "../api/client";
 import type { Memory } from "../api/types";
 import { colorAt, GREY } from "../charts/colors";
 import { Swatch } from "../charts/frame";
-import { bytes, seconds, share } from "../format";
-import { Answered, Empty, Panel, Table } from "../parts/panel";
+import { bytes, seconds, sentence, share } from "../format";
+import { Answered, Empty, Panel, Table, Why } from "../parts/panel";
 import { about, interval } from "../parts/text";
 import type { Query } from "../query";
 import type { ScopeProps } from "../scope";
@@ -61,7 +61,7 @@ function Breakdown({ memory }: { memory: Memory }): JSX.Element {
       {memory.warnings.length > 0 && (
         <ul class="remarks muted">
           {memory.warnings.map(({ code, text }) => (
-            <li key={code}>{text}</li>
+            <li key={code}>{sentence(text)}</li>
           ))}
         </ul>
       )}
@@ -108,7 +108,9 @@ export function MemoryPanels({ query, round }: { query: Query; round?: number })
       {(memory) =>
         memory.rss_bytes === null ? (
           <Empty title="No resident set was read">
-            {memory.note ?? "The uplink reads it while a process runs. Choose a range in which one did."}
+            <Why note={memory.note} files="Imported files do not tell it.">
+              It is read at each push of a running process, so a short run has none.
+            </Why>
           </Empty>
         ) : (
           <div class="columns memory">

@@ -6,8 +6,7 @@ import { useAnswer } from "../api/client";
 import type { Series } from "../api/types";
 import { type Place, Tip } from "../charts/frame";
 import { type Format, formatOf, perSecond, plural, time } from "../format";
-import { type ChosenMetric, metricTitle } from "../parts/controls";
-import { NoSamples } from "../parts/flame-graph";
+import { type ChosenMetric, metricTitle } from "../parts/metric";
 import { Answered, Panel } from "../parts/panel";
 import { about, isSampled } from "../parts/text";
 import { useRoute } from "../route";
@@ -38,11 +37,19 @@ function medianRow(rows: Row[], times: number[]): Row {
   return { label: `Median of ${plural(rows.length, "other")}`, values };
 }
 
+/** Steps in which no host has data get their column too, so that time runs evenly. */
+function timesOf({ series, step }: Series): number[] {
+  const times = [...new Set(series.flatMap(({ points }) => points.map(([at]) => at)))].sort((a, b) => a - b);
+  return times.flatMap((at, index) => {
+    const length = step ? Math.max(1, Math.ceil(((times[index + 1] ?? at) - at) / step - 1e-6)) : 1;
+    return Array.from({ length }, (_, later) => at + later * (step ?? 0));
+  });
+}
+
 function Grid({ answer }: { answer: Series }): JSX.Element {
   const route = useRoute();
   const [hovered, setHovered] = useState<Place & { text: string; heading: string }>();
-  const times = [...new Set(answer.series.flatMap(({ points }) => points.map(([at]) => at)))].sort((a, b) => a - b);
-  if (!times.length) return <NoSamples metric="alloc_bytes" note={answer.note} />;
+  const times = timesOf(answer);
   const hosts = answer.series
     .map(({ labels: { host = "" }, points }): Row => {
       const values = new Map(points);
@@ -102,8 +109,9 @@ function Grid({ answer }: { answer: Series }): JSX.Element {
   );
 }
 
-export function HeatMap({ scope: { query }, metric }: ScopeProps & { metric: ChosenMetric }): JSX.Element {
+export function HeatMap({ scope: { query }, metric }: ScopeProps & { metric: ChosenMetric }): JSX.Element | null {
   const asked = useAnswer("series", { ...query, metric, group_by: "host", step: stepFor(query.to - query.from) });
+  if (asked.answer && asked.answer.series.flatMap(({ points }) => points).length < 2) return null;
   return (
     <Panel title="Hosts" hint={`${metricTitle(metric)}, the largest first. Is it one host, or all?`}>
       <Answered asked={asked}>{(answer) => <Grid answer={answer} />}</Answered>

@@ -3,10 +3,12 @@ import type { JSX } from "preact";
 import type { Top, TopRow } from "../api/types";
 import { type Format, formatOf, plural } from "../format";
 import { NoSamples } from "../parts/flame-graph";
+import { toldMetrics } from "../parts/metric";
 import { Empty } from "../parts/panel";
 import { about, Estimate, FunctionLink, isSampled, Location } from "../parts/text";
 import type { Query } from "../query";
 import { type Route, useRoute } from "../route";
+import type { ScopeProps } from "../scope";
 
 const ROWS = 100;
 const COLUMNS = [
@@ -23,7 +25,7 @@ export const tableQuery = (route: Route): Query => ({ ...route.pick(["sort", "se
 function Cell({ top, row, column: [kind, unit] }: { top: Top; row: TopRow; column: Column }): JSX.Element {
   const value = row[`${kind}_${unit}`];
   const format: Format = (amount) => formatOf(unit)(amount && Math.max(1, Math.round(amount)));
-  if (!value) return <td class="number muted">0</td>;
+  if (!value) return <td class="number muted">{value === 0 ? 0 : format(null)}</td>;
   if (!top.metric.endsWith(unit)) return <td class="number muted">{about(format(value), isSampled(top.quality))}</td>;
   const bounds = kind === "self" ? { low: row.self_low, high: row.self_high } : row;
   return (
@@ -33,18 +35,19 @@ function Cell({ top, row, column: [kind, unit] }: { top: Top; row: TopRow; colum
   );
 }
 
-export function FunctionTable({ top }: { top: Top }): JSX.Element {
+export function FunctionTable({ scope, top }: ScopeProps & { top: Top }): JSX.Element {
   const route = useRoute();
   if (!top.total) return <NoSamples metric={top.metric} note={top.note} />;
   if (!top.rows.length) return <Empty title="No function has that name">Clear the search to see them all.</Empty>;
   const metricIn = (unit: string): string => top.metric.replace(/bytes|objects/, unit);
+  const columns = COLUMNS.filter(([, unit]) => toldMetrics(scope).some((told) => told === metricIn(unit)));
   return (
     <div class="scrolls">
       <table class="functions">
         <thead>
           <tr>
             <th scope="col">Function</th>
-            {COLUMNS.map(([kind, unit]) => (
+            {columns.map(([kind, unit]) => (
               <th
                 scope="col"
                 key={kind + unit}
@@ -63,13 +66,13 @@ export function FunctionTable({ top }: { top: Top }): JSX.Element {
             <tr key={row.name}>
               <td class="clipped">
                 <div>
-                  <FunctionLink name={row.name} query={route.pick(["metric"])} />
+                  <FunctionLink name={row.name} isTight />
                 </div>
                 <div>
                   <Location frame={row} />
                 </div>
               </td>
-              {COLUMNS.map((column) => (
+              {columns.map((column) => (
                 <Cell key={column.join()} top={top} row={row} column={column} />
               ))}
             </tr>

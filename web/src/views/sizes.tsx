@@ -6,7 +6,7 @@ import { BLUE, ORANGE } from "../charts/colors";
 import { bytes, count, share, terse, whole } from "../format";
 import { Switch } from "../parts/controls";
 import { SizeHistogram, sizeLayer } from "../parts/distributions";
-import { Answered, Empty, Panel, Table, Tile } from "../parts/panel";
+import { Answered, Empty, Panel, Table, Tile, Why } from "../parts/panel";
 import { QualityBanner } from "../parts/quality";
 import { about, isSampled } from "../parts/text";
 import { useRoute } from "../route";
@@ -26,7 +26,9 @@ function Frequent({ title, sizes, unlisted, isEstimate }: FrequentProps): JSX.El
     return (
       <Panel title={title}>
         <Empty title="None">
-          Exact sizes are known for malloc's heap as a whole, so remove any filter of a heap or a thread's label.
+          <Why files="The imported files tell no exact sizes.">
+            Exact sizes are known for malloc's heap as a whole, so remove any filter of a heap or a thread's label.
+          </Why>
         </Empty>
       </Panel>
     );
@@ -62,6 +64,7 @@ function Frequent({ title, sizes, unlisted, isEstimate }: FrequentProps): JSX.El
 }
 
 function Answer({ sizes }: { sizes: Sizes }): JSX.Element {
+  if (!sizes.classes.length) return <SizeHistogram layers={[]} />;
   const isEstimate = isSampled(sizes.quality);
   const [total, objects] = [sizes.bytes ?? NaN, sizes.objects ?? NaN];
   return (
@@ -77,7 +80,14 @@ function Answer({ sizes }: { sizes: Sizes }): JSX.Element {
         <Tile title="Mean size" hint="as requested">
           {about(bytes(total / objects), isEstimate)}
         </Tile>
-        <Tile title="Lost to rounding" hint={`${share((sizes.rounding_bytes ?? NaN) / total)} on top of the requests`}>
+        <Tile
+          title="Lost to rounding"
+          hint={
+            sizes.rounding_bytes === null
+              ? "not known"
+              : `${share(sizes.rounding_bytes / total)} on top of the requests`
+          }
+        >
           {about(bytes(sizes.rounding_bytes), isEstimate)}
         </Tile>
       </div>

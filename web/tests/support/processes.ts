@@ -56,6 +56,12 @@ export class Server {
     execFileSync(HEAPFLEET, ["run", "--", ...command], { env, stdio: "pipe" });
   }
 
+  /** Imports text as a file of `service`. */
+  import(service: string, text: string, ...options: string[]): void {
+    const command = ["import", "--server", this.url, "--service", service, ...options, "-"];
+    execFileSync(HEAPFLEET, command, { env: PLAIN_ENVIRONMENT, input: text, stdio: "pipe" });
+  }
+
   async stop(): Promise<void> {
     if (this.child.exitCode === null && this.child.signalCode === null && this.child.kill())
       await once(this.child, "exit");
