@@ -19,6 +19,7 @@ struct hf_debuginfod {
     GArray *servers;     /* Of hf_endpoint. */
     GAsyncQueue *wanted; /* Of build ids; the empty one stands for "stop". */
     GThread *thread;
+    GHashTable *settled; /* The thread's own: URLs whose file was read, and would give the same again. */
     GMutex lock;
     GHashTable *tried; /* Build ids, all forgotten at once. */
     int64_t forget_ns;
@@ -72,17 +73,21 @@ static hf_status transfer(download *into, const hf_endpoint *server, const char 
 }
 
 /* `kind` is the protocol's: "debuginfo" or "executable". Asks each server in turn. */
-static bool fetch(hf_addition *out, hf_debuginfod *debuginfod, const char *build_id, const char *kind) {
+static bool fetch(hf_debuginfod *debuginfod, const char *build_id, const char *kind) {
     hf_library *library = debuginfod->library;
     for (guint i = 0; i < debuginfod->servers->len && !hf_library_is_stopping(library); i++) {
         const hf_endpoint *server = &g_array_index(debuginfod->servers, hf_endpoint, i);
         g_autofree char *url = g_strjoin("/", server->url, "buildid", build_id, kind, NULL);
+        if (g_hash_table_contains(debuginfod->settled, url)) continue;
+        hf_addition added;
         hf_error error;
         download into = {library, .error = &error};
         hf_status status = hf_spool_open(&into.file, hf_library_spool_directory(library), &error);
         if (!status) status = transfer(&into, server, url);
-        if (!status) status = hf_library_add(out, library, &into.file, build_id, &error);
+        if (!status) status = hf_library_add(&added, library, &into.file, build_id, &error);
         hf_spool_close(&into.file);
+        if (!status || status == HF_ERR_LIMIT || status == HF_ERR_MALFORMED)
+            g_hash_table_add(debuginfod->settled, g_steal_pointer(&url));
         if (!status) return true;
         if (status != HF_ERR_NOT_FOUND && !hf_library_is_stopping(library))
             fprintf(stderr, "heapfleet: no %s for %s from %s: %s\n", kind, build_id, server->shown_url, error.message);
@@ -93,14 +98,12 @@ static bool fetch(hf_addition *out, hf_debuginfod *debuginfod, const char *build
 static void fetch_build(hf_debuginfod *debuginfod, const char *build_id) {
     g_autoptr(hf_name_table) known = hf_library_open_table(debuginfod->library, build_id);
     if (known && hf_name_table_detail(known) == HF_DETAIL_LINES) return;
-    hf_addition added;
     g_autofree char *supplement = hf_library_awaited_supplement(debuginfod->library, build_id);
     if (!supplement) {
-        if (!fetch(&added, debuginfod, build_id, "debuginfo") && !known)
-            fetch(&added, debuginfod, build_id, "executable");
+        if (!fetch(debuginfod, build_id, "debuginfo") && !known) fetch(debuginfod, build_id, "executable");
         supplement = hf_library_awaited_supplement(debuginfod->library, build_id);
     }
-    if (supplement) fetch(&added, debuginfod, supplement, "debuginfo");
+    if (supplement) fetch(debuginfod, supplement, "debuginfo");
 }
 
 static void *run(void *context) {
@@ -129,6 +132,7 @@ hf_status hf_debuginfod_new(hf_debuginfod **out, const char *const *urls, hf_lib
     made->servers = g_steal_pointer(&servers);
     made->wanted = g_async_queue_new_full(g_free);
     made->tried = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    made->settled = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_mutex_init(&made->lock);
     sigset_t all, callers;
     sigfillset(&all);
@@ -144,6 +148,7 @@ void hf_debuginfod_free(hf_debuginfod *debuginfod) {
     g_thread_join(debuginfod->thread);
     g_async_queue_unref(debuginfod->wanted);
     g_hash_table_unref(debuginfod->tried);
+    g_hash_table_unref(debuginfod->settled);
     g_array_unref(debuginfod->servers);
     g_mutex_clear(&debuginfod->lock);
     g_free(debuginfod);

@@ -180,6 +180,29 @@ def test_an_offset_in_the_file_is_not_taken_for_an_address(server, tmp_path, fla
     assert build.frames(server) == build.marked_frames()[:2]
 
 
+@pytest.mark.parametrize("order", [("debug", "stripped"), ("stripped", "debug")], ids="-".join)
+def test_the_program_gives_the_offsets_that_its_debug_file_cannot(server, tmp_path, order):
+    build = Build(tmp_path, "gcc", "-O2", "-no-pie", "-Wl,-Tdata=0x10000")  # Writable data before the code.
+    _, offset = return_from_xmalloc(build)
+    push_offsets(Instance(server, build.service), build, [offset - 1], in_file=True)
+    for file in order:
+        assert build.frames(server)[0][0].startswith("app+0x")
+        post(server, getattr(build, file).read_bytes())
+    assert build.frames(server) == build.marked_frames()[:2]
+
+
+def test_a_profile_that_went_through_pprof_unnamed_is_named(server, agent, tmp_path):
+    build = Build(tmp_path, "gcc", "-O2", "-no-pie")
+    build.profile(agent, server)
+    exported = tmp_path / "heap.pb.gz"
+    exported.write_bytes(server.request("GET", "export", select=build.service, format="pprof").body)
+    build.service += "_imported"
+    server.cli("import", "--service", build.service, exported)
+    assert build.missing(server)["self"] == BYTES
+    upload(server, build.debug)
+    assert build.frames(server) == build.marked_frames()
+
+
 def test_a_file_that_is_of_no_use_gets_its_reason_and_leaves_nothing(server, build, tmp_path):
     whole = build.whole.read_bytes()
     tool("gcc", "-c", SOURCE, "-o", tmp_path / "object.o")
