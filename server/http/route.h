@@ -7,7 +7,7 @@
  *         return status;
  *     }
  *     const hf_route hf_route_things = {"/api/v1/things", HF_NAMES(HF_SELECTION_PARAMETERS, "function"),
- *                                       .answer = answer};
+ *                                       .answer = answer, .role = HF_ROLE_READ};
  *
  * It answers GET and HEAD, on a worker thread. Describe it in openapi/, against which the tests check it. */
 #pragma once
@@ -15,6 +15,7 @@
 #include "http/json.h"
 #include "http/params.h"
 #include "http/response.h"
+#include "http/role.h"
 
 /* Set `json`, or `body` and `content_type`. The framework takes them over, on failure too. Neither may point into the
  * query, which ends before they are sent. */
@@ -33,6 +34,7 @@ typedef struct {
     /* A failure becomes problem details with the error's sentence. HF_ERR_MALFORMED, HF_ERR_MISMATCH and HF_ERR_LIMIT
      * give 400, HF_ERR_NOT_FOUND 404, HF_ERR_FULL 503, and the rest 500. */
     hf_status (*answer)(hf_reply *out, hf_request *request, hf_error *error);
+    hf_role role;          /* Whose token it needs. A route that names none is for admins alone. */
     bool takes_form;       /* The parameters may be too long for a URL, so they can also be POSTed as a form. */
     bool is_page;          /* A failure is shown as a page to a client that asks for HTML. */
     bool is_read_by_pprof; /* A failure is sent to Go's client in a way that pprof shows. */

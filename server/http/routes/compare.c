@@ -179,4 +179,5 @@ static hf_status answer(hf_reply *out, hf_request *request, hf_error *error) {
 
 const char *const hf_compare_parameters[] = {HF_SIDE_PARAMETERS,  "metric", "look", "budget", "limit",
                                              HF_STUDY_PARAMETERS, NULL};
-const hf_route hf_route_compare = {"/api/v1/compare", hf_compare_parameters, .answer = answer, .takes_form = true};
+const hf_route hf_route_compare = {"/api/v1/compare", hf_compare_parameters, .answer = answer, .takes_form = true,
+                                   .role = HF_ROLE_READ};

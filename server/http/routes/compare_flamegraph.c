@@ -27,4 +27,4 @@ static hf_status answer(hf_reply *out, hf_request *request, hf_error *error) {
 
 const hf_route hf_route_compare_flamegraph = {
     "/api/v1/compare/flamegraph", HF_NAMES(HF_SIDE_PARAMETERS, "metric", HF_STUDY_PARAMETERS, HF_FLAME_PARAMETERS),
-    .answer = answer};
+    .answer = answer, .role = HF_ROLE_READ};

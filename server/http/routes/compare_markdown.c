@@ -13,4 +13,4 @@ static hf_status answer(hf_reply *out, hf_request *request, hf_error *error) {
 }
 
 const hf_route hf_route_compare_markdown = {"/api/v1/compare/markdown", hf_compare_parameters, .answer = answer,
-                                            .takes_form = true};
+                                            .takes_form = true, .role = HF_ROLE_READ};

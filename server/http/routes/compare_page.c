@@ -188,5 +188,5 @@ static hf_status answer(hf_reply *out, hf_request *request, hf_error *error) {
     return HF_OK;
 }
 
-const hf_route hf_route_compare_page = {"/compare", hf_compare_parameters, .answer = answer, .takes_form = true,
-                                        .is_page = true};
+const hf_route hf_route_compare_page = {"/compare",         hf_compare_parameters, .answer = answer,
+                                        .takes_form = true, .is_page = true,       .role = HF_ROLE_READ};

@@ -144,4 +144,4 @@ static hf_status answer(hf_reply *out, hf_request *request, hf_error *error) {
 const hf_route hf_route_export = {"/api/v1/export",
                                   HF_NAMES("format", "instance", HF_SELECTION_PARAMETERS, "metric", "at", "by",
                                            "seconds", "axis", "min_share", HF_SIDE_PARAMETERS, HF_STUDY_PARAMETERS),
-                                  .answer = answer, .is_read_by_pprof = true};
+                                  .answer = answer, .is_read_by_pprof = true, .role = HF_ROLE_READ};

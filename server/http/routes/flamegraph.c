@@ -90,4 +90,4 @@ static hf_status answer(hf_reply *out, hf_request *request, hf_error *error) {
 const hf_route hf_route_flamegraph = {"/api/v1/flamegraph",
                                       HF_NAMES("instance", HF_SELECTION_PARAMETERS, "metric", "at", "snapshot", "axis",
                                                HF_FLAME_PARAMETERS, HF_SITE_PARAMETERS),
-                                      .answer = answer};
+                                      .answer = answer, .role = HF_ROLE_READ};

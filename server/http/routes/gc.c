@@ -159,4 +159,4 @@ static hf_status answer(hf_reply *out, hf_request *request, hf_error *error) {
 }
 
 const hf_route hf_route_gc = {"/api/v1/gc", HF_NAMES(HF_SELECTION_PARAMETERS, HF_BASE_PARAMETERS, "step"),
-                              .answer = answer};
+                              .answer = answer, .role = HF_ROLE_READ};

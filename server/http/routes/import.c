@@ -95,6 +95,7 @@ static hf_status answer(hf_reply *out, hf_request *request, hf_error *error) {
 }
 
 const hf_route hf_route_import = {
-    "/api/v1/import", HF_NAMES("service", "version", "labels", "time", "format", "metric"),
-    .answer = answer, .without_store = true,
-    .unpacks = true,  .max_file_bytes = (uint64_t)HF_MAX_INPUT_GIB << 30};
+    "/api/v1/import",    HF_NAMES("service", "version", "labels", "time", "format", "metric"),
+    .answer = answer,    .without_store = true,
+    .unpacks = true,     .max_file_bytes = (uint64_t)HF_MAX_INPUT_GIB << 30,
+    .role = HF_ROLE_PUSH};

@@ -76,4 +76,5 @@ static hf_status answer(hf_reply *out, hf_request *request, hf_error *error) {
 }
 
 const hf_route hf_route_instances = {"/api/v1/instances",
-                                     HF_NAMES(HF_SELECTION_PARAMETERS, "state", "readings", "limit"), .answer = answer};
+                                     HF_NAMES(HF_SELECTION_PARAMETERS, "state", "readings", "limit"), .answer = answer,
+                                     .role = HF_ROLE_READ};

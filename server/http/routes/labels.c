@@ -60,4 +60,4 @@ static hf_status answer(hf_reply *out, hf_request *request, hf_error *error) {
 }
 
 const hf_route hf_route_labels = {"/api/v1/labels", HF_NAMES(HF_SELECTION_PARAMETERS, "metric", "limit"),
-                                  .answer = answer};
+                                  .answer = answer, .role = HF_ROLE_READ};

@@ -51,4 +51,4 @@ static hf_status answer(hf_reply *out, hf_request *request, hf_error *error) {
 }
 
 const hf_route hf_route_leaks = {"/api/v1/leaks", HF_NAMES(HF_SELECTION_PARAMETERS, "limit", HF_SITE_PARAMETERS),
-                                 .answer = answer};
+                                 .answer = answer, .role = HF_ROLE_READ};

@@ -124,4 +124,4 @@ static hf_status answer(hf_reply *out, hf_request *request, hf_error *error) {
 const hf_route hf_route_lifetimes = {
     "/api/v1/lifetimes",
     HF_NAMES(HF_SELECTION_PARAMETERS, HF_BASE_PARAMETERS, "function", "threshold", "limit", HF_SITE_PARAMETERS),
-    .answer = answer};
+    .answer = answer, .role = HF_ROLE_READ};

@@ -184,5 +184,6 @@ static hf_status answer(hf_reply *out, hf_request *request, hf_error *error) {
     return hf_reply_beside_base(out, request, describe, &asked, error);
 }
 
-const hf_route hf_route_memory = {
-    "/api/v1/memory", HF_NAMES(HF_SELECTION_PARAMETERS, HF_BASE_PARAMETERS, "limit", "large"), .answer = answer};
+const hf_route hf_route_memory = {"/api/v1/memory",
+                                  HF_NAMES(HF_SELECTION_PARAMETERS, HF_BASE_PARAMETERS, "limit", "large"),
+                                  .answer = answer, .role = HF_ROLE_READ};

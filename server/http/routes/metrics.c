@@ -183,4 +183,4 @@ static hf_status answer(hf_reply *out, hf_request *request, hf_error *error) {
     return status;
 }
 
-const hf_route hf_route_metrics = {"/metrics", .answer = answer};
+const hf_route hf_route_metrics = {"/metrics", .answer = answer, .role = HF_ROLE_READ};

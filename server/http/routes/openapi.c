@@ -19,4 +19,4 @@ static hf_status answer(hf_reply *out, hf_request *request, hf_error *error) {
     return HF_OK;
 }
 
-const hf_route hf_route_openapi = {"/openapi.json", .answer = answer, .without_store = true};
+const hf_route hf_route_openapi = {"/openapi.json", .answer = answer, .without_store = true, .role = HF_ROLE_READ};

@@ -3,8 +3,8 @@
 
 #include <netdb.h>
 
-const hf_route hf_route_pyroscope_ingest = {"/ingest", .takes_profiles = true};
-const hf_route hf_route_pyroscope_push = {"/push.v1.PusherService/Push", .takes_profiles = true};
+const hf_route hf_route_pyroscope_ingest = {"/ingest", .takes_profiles = true, .role = HF_ROLE_PUSH};
+const hf_route hf_route_pyroscope_push = {"/push.v1.PusherService/Push", .takes_profiles = true, .role = HF_ROLE_PUSH};
 
 void hf_pyroscope_note_sender(hf_exchange *exchange, const char *content_type, bool is_packed) {
     char peer[NI_MAXHOST] = "";

@@ -96,4 +96,4 @@ static hf_status answer(hf_reply *out, hf_request *request, hf_error *error) {
 const hf_route hf_route_series = {
     "/api/v1/series",
     HF_NAMES(HF_SELECTION_PARAMETERS, "metric", "step", "group_by", "function", "limit", HF_SITE_PARAMETERS),
-    .answer = answer};
+    .answer = answer, .role = HF_ROLE_READ};

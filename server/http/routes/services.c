@@ -48,4 +48,5 @@ static hf_status answer(hf_reply *out, hf_request *request, hf_error *error) {
     return HF_OK;
 }
 
-const hf_route hf_route_services = {"/api/v1/services", HF_NAMES(HF_SELECTION_PARAMETERS), .answer = answer};
+const hf_route hf_route_services = {"/api/v1/services", HF_NAMES(HF_SELECTION_PARAMETERS), .answer = answer,
+                                    .role = HF_ROLE_READ};

@@ -177,4 +177,4 @@ static hf_status answer(hf_reply *out, hf_request *request, hf_error *error) {
 const hf_route hf_route_sizes = {
     "/api/v1/sizes",
     HF_NAMES(HF_SELECTION_PARAMETERS, HF_BASE_PARAMETERS, "function", "limit", "ratio", "large", HF_SITE_PARAMETERS),
-    .answer = answer};
+    .answer = answer, .role = HF_ROLE_READ};

@@ -20,4 +20,4 @@ static hf_status answer(hf_reply *out, hf_request *request, hf_error *error) {
 }
 
 const hf_route hf_route_symbols = {"/api/v1/symbols", .answer = answer, .without_store = true,
-                                   .max_file_bytes = HF_MAX_SYMBOL_FILE_BYTES};
+                                   .max_file_bytes = HF_MAX_SYMBOL_FILE_BYTES, .role = HF_ROLE_ADMIN};

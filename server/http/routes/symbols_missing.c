@@ -53,4 +53,4 @@ static hf_status answer(hf_reply *out, hf_request *request, hf_error *error) {
 
 const hf_route hf_route_symbols_missing = {
     "/api/v1/symbols/missing", HF_NAMES(HF_SELECTION_PARAMETERS, "metric", "at", "limit", HF_SITE_PARAMETERS),
-    .answer = answer};
+    .answer = answer, .role = HF_ROLE_READ};

@@ -152,4 +152,4 @@ static hf_status answer(hf_reply *out, hf_request *request, hf_error *error) {
 const hf_route hf_route_timeline = {"/api/v1/timeline",
                                     HF_NAMES("instance", HF_SELECTION_PARAMETERS, HF_BASE_PARAMETERS, "axis", "trees",
                                              "min_share", "limit", HF_SITE_PARAMETERS),
-                                    .answer = answer};
+                                    .answer = answer, .role = HF_ROLE_READ};

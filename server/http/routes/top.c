@@ -103,4 +103,4 @@ static hf_status answer(hf_reply *out, hf_request *request, hf_error *error) {
 const hf_route hf_route_top = {
     "/api/v1/top",
     HF_NAMES(HF_SELECTION_PARAMETERS, "metric", "at", "by", "sort", "function", "search", "limit", HF_SITE_PARAMETERS),
-    .answer = answer};
+    .answer = answer, .role = HF_ROLE_READ};

@@ -50,4 +50,4 @@ static hf_status answer(hf_reply *out, hf_request *request, hf_error *error) {
 
 const hf_route hf_route_trend = {"/api/v1/trend",
                                  HF_NAMES("select", "from", "to", "metric", "function", "limit", HF_STUDY_PARAMETERS),
-                                 .answer = answer};
+                                 .answer = answer, .role = HF_ROLE_READ};
