@@ -144,8 +144,8 @@ static int on_string(void *context, const unsigned char *text, size_t length) {
     g_autofree char *value = g_strndup((const char *)text, length);
     if (k == FRAME_TABLE) g_ptr_array_add(p->locations, (void *)hf_reading_locate_valgrind(p->out, value));
     /* The microseconds of dhat-rs, however the first letter was saved. */
-    if (k == UNIT) p->unit_ns = strcmp(value, "instrs") == 0 ? 0 : 1000;
-    if (k != MODE || strcmp(value, "heap") == 0 || strcmp(value, "rust-heap") == 0) return true;
+    if (k == UNIT) p->unit_ns = g_ascii_strcasecmp(value, "instrs") == 0 ? 0 : 1000;
+    if (k != MODE || !g_ascii_strcasecmp(value, "heap") || !g_ascii_strcasecmp(value, "rust-heap")) return true;
     return stop(p, HF_ERR_MALFORMED, "DHAT's mode \"%.40s\" does not profile the heap; record it in the mode \"heap\"",
                 value);
 }

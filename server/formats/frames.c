@@ -98,13 +98,21 @@ static void take_place(hf_location *location, hf_frame *frame, char *text) {
 
 /* Valgrind names an inlined function without its scope, which would make `allocate` the top of every C++ profile. */
 static bool is_inlined_from_libstdcxx(const hf_frame *frame) {
-    static const char *const HEADERS[] = {"new_allocator.h", "allocator.h",        "alloc_traits.h",  "allocated_ptr.h",
-                                          "stl_*.h",         "vector.tcc",         "deque.tcc",       "list.tcc",
-                                          "basic_string.*",  "hashtable_policy.h", "unordered_???.h", "shared_ptr*.h",
-                                          "unique_ptr.h",    "std_function.h"};
-    const char *slash = strrchr(frame->file, '/'), *scope = frame->function + strcspn(frame->function, ":<");
-    for (size_t i = 0; *scope != ':' && i < G_N_ELEMENTS(HEADERS); i++)
-        if (g_pattern_match_simple(HEADERS[i], slash ? slash + 1 : frame->file)) return true;
+    // clang-format off
+    static const char *const HEADERS[] = {
+        "new_allocator.h", "alloc_traits.h", "allocated_ptr.h", "basic_string.*", "hashtable_policy.h",
+        "vector.tcc", "deque.tcc", "list.tcc",
+        "shared_ptr*.h", "std_function.h", "stl_algo*.h", "stl_construct.h", "stl_deque.h", "stl_list.h", "stl_*map.h",
+        "stl_pair.h", "stl_queue.h", "stl_*set.h", "stl_stack.h", "stl_tree.h", "stl_uninitialized.h", "stl_*vector.h",
+        "unique_ptr.h", "unordered_???.h"};
+    // clang-format on
+    const char *name = frame->function, *slash = strrchr(frame->file, '/'), *file = slash ? slash + 1 : frame->file;
+    if (name[strcspn(name, ":<")] == ':') return false;
+    /* Programs have headers of these names too. */
+    if (strcmp(file, "allocator.h") == 0) return strcmp(name, "allocate") == 0;
+    if (strcmp(file, "hashtable.h") == 0) return *name == '_' && g_ascii_isupper(name[1]);
+    for (size_t i = 0; i < G_N_ELEMENTS(HEADERS); i++)
+        if (g_pattern_match_simple(HEADERS[i], file)) return true;
     return false;
 }
 

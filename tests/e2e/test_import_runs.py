@@ -103,6 +103,17 @@ def test_names_are_spelled_as_the_agent_spells_them(service):
     assert service.stacks("peak_bytes") == {name: i + 1 for i, name in enumerate(NAMES.values())}
 
 
+def test_a_header_of_the_programs_own_is_not_taken_for_the_standard_library(service):
+    service.load(massif((5, "peak")).replace("a.c", "allocator.h"))
+    assert service.stacks("peak_bytes") == {"site_0": 5}
+
+
+def test_an_export_of_a_sampled_run_comes_back_as_an_estimate(service):
+    service.load("desc: heapfleet instance 1, sample_bytes=4096\n" + massif((1_000_000, "peak")))
+    answer = service.get("top")
+    assert answer["quality"]["sample_bytes"] == 4096 and answer["low"] < answer["total"] == 1_000_000 < answer["high"]
+
+
 def as_version_1(text):
     for new, old in {"pps": "aps", "tg": "mi", "te": "ei", "eb": "fb", "ebk": "fbk"}.items():
         text = text.replace(f'"{new}"', f'"{old}"')
