@@ -23,6 +23,8 @@ enum { HF_STACK_TRUNCATED = 1, HF_STACK_OVERFLOW = 2 };
 enum {
     HF_LACKS_WHOLE_RUN = 32,       /* The file is a moment or a part of a process's life, however exact. */
     HF_LACKS_ALL_UNTIL_FINAL = 64, /* The file comes in several pushes, and counts only when all have come. */
+    HF_LACKS_LIVE_STACKS = 2048,   /* Its live heap is a bare total, in one row. */
+    HF_LACKS_PEAK_STACKS = 4096,   /* So is its peak. */
 };
 /* Also there: its timeline has only one axis, and is whole as sent. With the last, `traffic_bytes` are instructions. */
 enum { HF_LACKS_AGES = 256, HF_LACKS_TRAFFIC = 512, HF_COUNTS_INSTRUCTIONS = 1024 };

@@ -24,6 +24,10 @@ typedef struct {
     size_t cell_count;
     size_t live_readings;
     double window_start_s;
+    /* If one file has only a total, all stacks count as its one, or every function would seem to come or go. Zero for
+     * none. */
+    uint64_t pooled_stacks[HF_READING_COUNT];
+    hf_reading reading; /* Being gathered. */
 } gatherer;
 
 static hf_status number_stack(uint64_t *out, gatherer *g, uint64_t stored, hf_error *error) {
@@ -52,7 +56,8 @@ static hf_status take_rows(gatherer *g, double weight, hf_error *error) {
         const hf_row *row = &g->stored.rows[i];
         if (hf_tally_is_empty(&row->tally)) continue;
         uint64_t number;
-        const hf_status status = number_stack(&number, g, row->stack, error);
+        const uint64_t pooled = g->pooled_stacks[g->reading];
+        const hf_status status = number_stack(&number, g, pooled ? pooled : row->stack, error);
         if (status) return status;
         hf_tally_add_weighted(hf_profile_at(&g->rows, number, row->size_class), &row->tally, weight);
     }
@@ -221,14 +226,39 @@ static void plan_live_readings(gatherer *g) {
     g->live_readings = fewest < MANY_INSTANCES ? LIVE_READINGS : 1;
 }
 
+static hf_status find_bare_total(gatherer *g, const hf_instance *instance, hf_reading reading, hf_error *error) {
+    const bool is_live = reading == HF_READING_LIVE;
+    if (g->pooled_stacks[reading] || !(instance->identity.lacks & (is_live ? HF_LACKS_LIVE_STACKS : HF_LACKS_PEAK_STACKS)))
+        return HF_OK;
+    hf_query *query = g->study->query;
+    hf_span span;
+    const hf_status status = is_live ? hf_history_live(&g->stored, &span, query, instance, instance->progress.end_ms, error)
+                                     : hf_history_peak(&g->stored, NULL, query, instance, error);
+    if (!status && g->stored.count) g->pooled_stacks[reading] = g->stored.rows->stack;
+    return status;
+}
+
+static hf_status find_bare_totals(gatherer *g, const hf_cohort *cohort, hf_error *error) {
+    hf_status status = HF_OK;
+    for (guint i = 0; !status && i < cohort->members->len; i++) {
+        const hf_instance *instance = hf_cohort_member(cohort, i)->instance;
+        status = find_bare_total(g, instance, HF_READING_LIVE, error);
+        if (!status) status = find_bare_total(g, instance, HF_READING_PEAK, error);
+    }
+    return status;
+}
+
 static hf_status gather_cohort(gatherer *g, hf_cohort *cohort, hf_side *side, unsigned measures, hf_error *error) {
     const bool has_allocated = g->study->usable & hf_reading_measures(HF_READING_ALLOCATED);
     measures &= g->study->usable;
     hf_status status = HF_OK;
     for (g->part = 0; !status && g->part < cohort->parts; g->part++) {
+        g->reading = HF_READING_ALLOCATED;
         if (has_allocated) status = gather_allocated(g, cohort, &side->readings[HF_READING_ALLOCATED], error);
+        g->reading = HF_READING_LIVE;
         if (!status && measures & hf_reading_measures(HF_READING_LIVE))
             status = gather_live(g, cohort, &side->readings[HF_READING_LIVE], error);
+        g->reading = HF_READING_PEAK;
         if (!status && measures & hf_reading_measures(HF_READING_PEAK))
             status = gather_peak(g, cohort, &side->readings[HF_READING_PEAK], error);
     }
@@ -249,6 +279,8 @@ hf_status hf_study_gather(hf_study *study, unsigned measures, const hf_site_opti
     study->sides = g_new(hf_side, study->cohorts->len);
     for (guint i = 0; i < study->cohorts->len; i++) hf_side_init(&study->sides[i]);
     hf_status status = HF_OK;
+    for (guint i = 0; !status && i < study->cohorts->len; i++)
+        status = find_bare_totals(&g, hf_study_cohort(study, i), error);
     for (guint i = 0; !status && i < study->cohorts->len; i++)
         status = gather_cohort(&g, hf_study_cohort(study, i), &study->sides[i], measures, error);
     hf_profile_fini(&g.stored);

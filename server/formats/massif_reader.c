@@ -205,14 +205,17 @@ static void keep_snapshot(parser *p, hf_snapshot snapshot, bool has_tree, bool i
     if (has_tree && !snapshot.rows.count)
         hf_profile_at(&snapshot.rows, hf_reading_stack(p->out, NULL, 0), HF_SIZE_CLASS_UNKNOWN);
     const double bytes = snapshot.live.bytes;
+    const bool is_bare = !has_tree && bytes > 0;
     if (is_marked ||
         (!p->is_peak_marked && (!p->count || bytes > p->highest_bytes || (bytes == p->highest_bytes && has_tree)))) {
         p->peak_at = p->list->count;
+        p->lacks = (p->lacks & ~(uint32_t)HF_LACKS_PEAK_STACKS) | (is_bare ? HF_LACKS_PEAK_STACKS : 0);
         hf_profile_clear(&p->peak_rows);
         hf_profile_add(&p->peak_rows, &p->rows, 1);
     }
     p->is_peak_marked |= is_marked;
     p->highest_bytes = MAX(p->highest_bytes, bytes);
+    p->lacks = (p->lacks & ~(uint32_t)HF_LACKS_LIVE_STACKS) | (is_bare ? HF_LACKS_LIVE_STACKS : 0);
     p->count++;
     *hf_snapshots_add(p->list) = snapshot;
     hf_snapshots_thin(p->list, p->unit_ns ? HF_AXIS_TIME : HF_AXIS_BYTES, &p->peak_at);

@@ -82,6 +82,17 @@ def test_with_no_mark_the_peak_is_the_highest_snapshot(service):
     assert (service.stacks("peak_bytes"), service.stacks("live_bytes")) == ({"site_1": 9}, {"site_3": 5})
 
 
+@pytest.mark.parametrize("last_bytes, verdict", [(500_000, "no_change"), (800_000, "regression")])
+def test_a_snapshot_without_a_tree_is_compared_by_its_total(service, last_bytes, verdict):
+    tree = "n2: 500000 (heap)\n n0: 300000 0x1: parse (a.c:1)\n n0: 200000 0x1: store (a.c:2)"
+    peak = (900_000, "peak")
+    service.load(massif(peak, (500_000, "empty")).replace("empty", "detailed\n" + tree), "--version", "1")
+    service.load(massif(peak, (last_bytes, "empty")), "--version", "2")
+    answer = service.server.get("compare", base=service.name + '{version="1"}', head=service.name + '{version="2"}')
+    assert (answer["verdict"], answer["per"]) == (verdict, "instance")
+    assert not {"parse", "store"} & {row["name"] for row in answer["rows"]}
+
+
 NAMES = {
     "shop::Cart<long>::operator()(int, char const*)": "shop::Cart<long>::operator()",
     "operator()": "operator()",
@@ -130,6 +141,7 @@ def test_dhat_gives_every_metric(service, text):
     assert service.stacks("live_bytes") == {site: G}
     assert service.course() == ("instructions", [(0, 0, "plain"), (600, 5 * G + 10, "peak"), (900, G, "detailed")])
     assert service.get("timeline")["peak"]["age_seconds"] is None
+    assert [service.get("sizes")["bytes"], service.get("lifetimes")["freed"]] == [None, None]
 
 
 def test_dhat_rs_has_a_clock_and_its_allocator_is_no_site(service):
