@@ -228,12 +228,14 @@ static void plan_live_readings(gatherer *g) {
 
 static hf_status find_bare_total(gatherer *g, const hf_instance *instance, hf_reading reading, hf_error *error) {
     const bool is_live = reading == HF_READING_LIVE;
-    if (g->pooled_stacks[reading] || !(instance->identity.lacks & (is_live ? HF_LACKS_LIVE_STACKS : HF_LACKS_PEAK_STACKS)))
+    if (g->pooled_stacks[reading] ||
+        !(instance->identity.lacks & (is_live ? HF_LACKS_LIVE_STACKS : HF_LACKS_PEAK_STACKS)))
         return HF_OK;
     hf_query *query = g->study->query;
     hf_span span;
-    const hf_status status = is_live ? hf_history_live(&g->stored, &span, query, instance, instance->progress.end_ms, error)
-                                     : hf_history_peak(&g->stored, NULL, query, instance, error);
+    const hf_status status = is_live
+                                 ? hf_history_live(&g->stored, &span, query, instance, instance->progress.end_ms, error)
+                                 : hf_history_peak(&g->stored, NULL, query, instance, error);
     if (!status && g->stored.count) g->pooled_stacks[reading] = g->stored.rows->stack;
     return status;
 }

@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from support.imports import Imports
 from support.sgen import minor, minors, totals
 
 HEADING = '<?xml version="1.0" ?>\n\n<verbosegc xmlns="http://www.ibm.com/j9/verbosegc" version="x">\n'
@@ -149,3 +150,10 @@ def test_a_stop_without_a_collection_counts_when_it_comes_alone(load):
     load(scavenges(1))
     load(scavenges(1) + stop(2, '<cycle-start type="global" />'))
     assert [load.answer()["major"][key] for key in ("count", "pause_ms_total")] == [0, 2]
+
+
+def test_a_grown_log_counts_once_by_post_too(module_server):
+    service = Imports(module_server)
+    answers = [service.post(scavenges(*pauses)) for pauses in ([1], [1, 2], [1, 2], [1, 4])]
+    assert [answer["duplicate"] for answer in answers] == [False, False, True, False]
+    assert totals(module_server, service.name) == (4, 8)

@@ -5,30 +5,15 @@ import re
 
 import pytest
 
-from support import ROOT
+from support.imports import Imports, seed
 
 G = 1_000_000_000
+MASSIF, DHAT, HEAPTRACK = (seed(name).decode() for name in ("massif/trees", "dhat/valgrind", "heaptrack/version-3"))
 
 
-def seed(name):
-    return (ROOT / "tests/fuzz/corpus" / name).read_text()
-
-
-MASSIF, DHAT, HEAPTRACK = seed("massif/trees"), seed("dhat/valgrind"), seed("heaptrack/version-3")
-
-
-class Service:
-    def __init__(self, server, name):
-        self.server, self.name = server, name
-
-    def load(self, text, *options, **keywords):
-        return self.server.cli("import", "--service", self.name, *options, "-", input=text, **keywords)
-
-    def get(self, path, **parameters):
-        return self.server.get(path, select=self.name, **parameters)
-
+class Service(Imports):
     def stacks(self, metric):
-        return {row["name"]: row["self"] for row in self.get("top", metric=metric, by="stack")["rows"]}
+        return self.own(metric, by="stack")
 
     def course(self, **parameters):
         answer = self.get("timeline", **parameters)
@@ -36,8 +21,8 @@ class Service:
 
 
 @pytest.fixture
-def service(module_server, request):
-    return Service(module_server, re.sub(r"\W", "_", request.node.name))
+def service(module_server):
+    return Service(module_server)
 
 
 def massif(*snapshots):
@@ -50,7 +35,7 @@ def massif(*snapshots):
 
 
 def test_massif_counts_what_is_below_the_threshold_and_lacks_the_rest(service):
-    service.load(MASSIF)
+    service.post(MASSIF)
     assert service.stacks("peak_bytes") == {
         "main;shop::fill<int>": 5 * G - 1000,
         "shop::fill<int>": 1000,
@@ -69,7 +54,7 @@ def test_massif_counts_what_is_below_the_threshold_and_lacks_the_rest(service):
 def test_many_snapshots_are_thinned_but_keep_the_marked_peak_and_the_highest(service):
     snapshots = [(100 + i % 7, "empty") for i in range(1000)]
     snapshots[333], snapshots[667] = (500, "peak"), (900, "empty")
-    assert "that Massif marked (the highest has 900 B)" in service.load(massif(*snapshots)).stdout
+    assert "that Massif marked (the highest has 900 B)" in service.post(massif(*snapshots))["summary"]
     axis, points = service.course()
     assert (axis, len(points), points[0][0], points[-1][0]) == ("bytes", 100, 0, 999_000)
     assert {(333_000, 500, "peak"), (667_000, 900, "plain")} <= set(points)
@@ -78,7 +63,7 @@ def test_many_snapshots_are_thinned_but_keep_the_marked_peak_and_the_highest(ser
 
 
 def test_with_no_mark_the_peak_is_the_highest_snapshot(service):
-    service.load(massif((1, "empty"), (9, "detailed"), (9, "empty"), (5, "detailed")))
+    service.post(massif((1, "empty"), (9, "detailed"), (9, "empty"), (5, "detailed")))
     assert (service.stacks("peak_bytes"), service.stacks("live_bytes")) == ({"site_1": 9}, {"site_3": 5})
 
 
@@ -86,9 +71,9 @@ def test_with_no_mark_the_peak_is_the_highest_snapshot(service):
 def test_a_snapshot_without_a_tree_is_compared_by_its_total(service, last_bytes, verdict):
     tree = "n2: 500000 (heap)\n n0: 300000 0x1: parse (a.c:1)\n n0: 200000 0x1: store (a.c:2)"
     peak = (900_000, "peak")
-    service.load(massif(peak, (500_000, "empty")).replace("empty", "detailed\n" + tree), "--version", "1")
-    service.load(massif(peak, (last_bytes, "empty")), "--version", "2")
-    answer = service.server.get("compare", base=service.name + '{version="1"}', head=service.name + '{version="2"}')
+    service.post(massif(peak, (500_000, "empty")).replace("empty", "detailed\n" + tree), version="1")
+    service.post(massif(peak, (last_bytes, "empty")), version="2")
+    answer = service.compare()
     assert (answer["verdict"], answer["per"]) == (verdict, "instance")
     assert not {"parse", "store"} & {row["name"] for row in answer["rows"]}
 
@@ -110,17 +95,17 @@ NAMES = {
 
 def test_names_are_spelled_as_the_agent_spells_them(service):
     nodes = "".join(f" n0: {i + 1} 0x1: {name} (in /a)\n" for i, name in enumerate(NAMES))
-    service.load(massif((66, "empty")).replace("empty", f"peak\nn{len(NAMES)}: 66 (heap)\n{nodes}"))
+    service.post(massif((66, "empty")).replace("empty", f"peak\nn{len(NAMES)}: 66 (heap)\n{nodes}"))
     assert service.stacks("peak_bytes") == {name: i + 1 for i, name in enumerate(NAMES.values())}
 
 
 def test_a_header_of_the_programs_own_is_not_taken_for_the_standard_library(service):
-    service.load(massif((5, "peak")).replace("a.c", "allocator.h"))
+    service.post(massif((5, "peak")).replace("a.c", "allocator.h"))
     assert service.stacks("peak_bytes") == {"site_0": 5}
 
 
 def test_an_export_of_a_sampled_run_comes_back_as_an_estimate(service):
-    service.load("desc: heapfleet instance 1, sample_bytes=4096\n" + massif((1_000_000, "peak")))
+    service.post("desc: heapfleet instance 1, sample_bytes=4096\n" + massif((1_000_000, "peak")))
     answer = service.get("top")
     assert answer["quality"]["sample_bytes"] == 4096 and answer["low"] < answer["total"] == 1_000_000 < answer["high"]
 
@@ -133,7 +118,7 @@ def as_version_1(text):
 
 @pytest.mark.parametrize("text", [DHAT, as_version_1(DHAT)], ids=["2", "1"])
 def test_dhat_gives_every_metric(service, text):
-    service.load(text)
+    service.post(text)
     site = "main;shop::fill<int>"
     assert service.stacks("alloc_bytes") == {site: 6 * G, "[unknown]": 100}
     assert service.stacks("alloc_objects") == {site: 6, "[unknown]": 10}
@@ -145,7 +130,7 @@ def test_dhat_gives_every_metric(service, text):
 
 
 def test_dhat_rs_has_a_clock_and_its_allocator_is_no_site(service):
-    service.load(seed("dhat/rust"))
+    service.post(seed("dhat/rust"))
     row = service.get("top", by="line")["rows"][0]
     assert (row["name"], row["self"]) == ("shop::fill src\\main.rs:8", 32)
     assert service.course() == ("time", [(0, 0, "plain"), (0.0015, 32, "peak"), (0.002, 32, "detailed")])
@@ -157,7 +142,7 @@ VERSIONS = [seed("heaptrack/version-0"), UNSIZED.replace("10400 3", "10200"), UN
 
 @pytest.mark.parametrize("version", range(4))
 def test_each_version_of_heaptrack_is_replayed(service, version):
-    service.load([*VERSIONS, HEAPTRACK.replace("./shop\nI", "./shop 'two\n+ lines'\nI")][version])
+    service.post([*VERSIONS, HEAPTRACK.replace("./shop\nI", "./shop 'two\n+ lines'\nI")][version])
     big, site = 1 << 32, ("main;" if version else "") + "shop::fill<int>"
     assert service.stacks("alloc_objects") == {site: 2, f"{site};shop+0x7f00": 2, "[unknown]": 1}
     assert service.stacks("peak_bytes") == {site: 2 * big, f"{site};shop+0x7f00": 16}
@@ -170,12 +155,12 @@ def test_each_version_of_heaptrack_is_replayed(service, version):
 
 @pytest.mark.parametrize("text", [MASSIF, DHAT, HEAPTRACK], ids=["massif", "dhat", "heaptrack"])
 def test_a_file_counts_once_however_it_was_saved(service, text):
-    service.load(text)
+    service.post(text)
     copies = ["\ufeff" + text.replace("\n", "\r\n\r\n"), "$ run {it}\nv 1\n==7== done; 5\n" + text.rstrip()]
     if text is DHAT:
         copies.append(json.dumps(json.loads(text), sort_keys=True, indent=1))
     for copy in copies:
-        assert "already imported" in service.load(copy).stdout
+        assert service.post(copy)["duplicate"]
 
 
 REFUSED = {
@@ -204,11 +189,7 @@ REFUSED = {
 }
 
 
-def test_a_refusal_names_its_cause_and_place_and_stores_nothing(service, tmp_path):
-    paths = [tmp_path / str(i) for i in range(len(REFUSED))]
-    for path, text in zip(paths, REFUSED.values()):
-        path.write_text(text)
-    said = service.server.cli("import", "--service", service.name, *paths, expect=2).stderr.splitlines()
-    assert len(said) == len(REFUSED)
-    assert [(cause, line) for cause, line in zip(REFUSED, said) if cause not in line] == []
+def test_a_refusal_names_its_cause_and_place_and_stores_nothing(service):
+    for cause, content in REFUSED.items():
+        assert cause in service.send(content).json()["detail"]
     assert service.get("instances")["instances"] == []
