@@ -232,6 +232,12 @@ static void identify(hf_identity *out, const fleet_process *p) {
     memcpy(out->instance_id, p->id, sizeof p->id);
 }
 
+/* No reading is taken on the dot. */
+static uint64_t age_ns(const fleet_process *p, int64_t time_ms) {
+    const uint64_t age_ms = (uint64_t)(time_ms - p->birth_ms);
+    return age_ms * HF_NS_PER_MS + fleet_mix(age_ms) % HF_NS_PER_MS;
+}
+
 hf_push *fleet_process_advance(fleet_process *p) {
     const int64_t end_ms = fleet_process_due_ms(p), intervals = (end_ms - p->end_ms) / p->fleet->options.interval_ms;
     draft *d = g_new0(draft, 1);
@@ -239,8 +245,8 @@ hf_push *fleet_process_advance(fleet_process *p) {
     identify(&push->identity, p);
     push->first_sequence = p->sequence + 1;
     push->last_sequence = p->sequence += (uint64_t)intervals;
-    push->start_age_ns = (uint64_t)((p->end_ms - p->birth_ms) * HF_NS_PER_MS);
-    push->end_age_ns = (uint64_t)((end_ms - p->birth_ms) * HF_NS_PER_MS);
+    push->start_age_ns = age_ns(p, p->end_ms);
+    push->end_age_ns = age_ns(p, end_ms);
     push->final = end_ms >= p->death_ms;
     p->end_ms = end_ms;
     d->stacks = g_array_new(false, false, sizeof(hf_stack));

@@ -11,11 +11,14 @@ void hf_profile_fini(hf_profile *profile) {
     *profile = (hf_profile){0};
 }
 
+/* A sparse index costs less than the mispredicted branches of a crowded one. */
+enum { SLOTS_PER_ROW = 4 };
+
 /* The slot that holds the row, or the empty one where it belongs. */
-static uint32_t *find_slot(const hf_profile *profile, uint64_t stack, uint32_t size_class) {
-    const size_t mask = 2 * profile->capacity - 1;
+static inline uint32_t *find_slot(const hf_profile *profile, uint64_t stack, uint32_t size_class) {
+    const size_t mask = SLOTS_PER_ROW * profile->capacity - 1;
     const uint64_t mixed = (stack ^ stack >> 32 ^ (uint64_t)size_class << 24) * UINT64_C(0x9e3779b97f4a7c15);
-    for (size_t at = mixed >> 32 & mask;; at = (at + 1) & mask) {
+    for (size_t at = mixed >> __builtin_clzll(mask);; at = (at + 1) & mask) {
         uint32_t *slot = &profile->slots[at];
         if (!*slot) return slot;
         const hf_row *row = &profile->rows[*slot - 1];
@@ -23,48 +26,72 @@ static uint32_t *find_slot(const hf_profile *profile, uint64_t stack, uint32_t s
     }
 }
 
-static void reindex(hf_profile *profile) {
-    if (!profile->capacity) return;
-    memset(profile->slots, 0, 2 * profile->capacity * sizeof *profile->slots);
-    for (size_t i = 0; i < profile->count; i++)
-        *find_slot(profile, profile->rows[i].stack, profile->rows[i].size_class) = (uint32_t)i + 1;
-}
-
 void hf_profile_clear(hf_profile *profile) {
     /* Otherwise one large use would make every later small one pay for wiping its index. */
     if (profile->capacity > 1024 && profile->count < profile->capacity / 16) hf_profile_fini(profile);
-    if (!profile->count) return;
-    profile->count = 0;
-    reindex(profile);
+    profile->count = profile->indexed = 0;
 }
 
 void hf_profile_reserve(hf_profile *profile, size_t count) {
     if (count <= profile->capacity) return;
     while (profile->capacity < count) profile->capacity = profile->capacity ? 2 * profile->capacity : 16;
     profile->rows = hf_resize(profile->rows, profile->capacity, sizeof *profile->rows);
-    profile->slots = hf_resize(profile->slots, 2 * profile->capacity, sizeof *profile->slots);
-    reindex(profile);
+    free(profile->slots);
+    profile->slots = NULL;
+    profile->indexed = 0;
+}
+
+static __attribute__((noinline)) void complete_index(hf_profile *profile, size_t room) {
+    hf_profile_reserve(profile, profile->count + room);
+    const size_t slot_count = SLOTS_PER_ROW * profile->capacity;
+    if (!profile->slots) profile->slots = hf_resize(NULL, slot_count, sizeof *profile->slots);
+    if (!profile->indexed) memset(profile->slots, 0, slot_count * sizeof *profile->slots);
+    for (size_t i = profile->indexed; i < profile->count; i++)
+        *find_slot(profile, profile->rows[i].stack, profile->rows[i].size_class) = (uint32_t)i + 1;
+    profile->indexed = profile->count;
+}
+
+static inline hf_tally *tally_at(hf_profile *profile, uint64_t stack, uint32_t size_class) {
+    if (!profile->indexed || profile->indexed < profile->count || profile->count == profile->capacity)
+        complete_index(profile, 1);
+    uint32_t *slot = find_slot(profile, stack, size_class);
+    if (*slot) return &profile->rows[*slot - 1].tally;
+    hf_row *row = &profile->rows[profile->count];
+    *row = (hf_row){.stack = stack, .size_class = size_class};
+    *slot = (uint32_t)(profile->indexed = ++profile->count);
+    return &row->tally;
 }
 
 hf_tally *hf_profile_at(hf_profile *profile, uint64_t stack, uint32_t size_class) {
-    hf_profile_reserve(profile, profile->count + 1);
-    uint32_t *slot = find_slot(profile, stack, size_class);
-    if (!*slot) {
-        profile->rows[profile->count++] = (hf_row){.stack = stack, .size_class = size_class};
-        *slot = (uint32_t)profile->count;
-    }
-    return &profile->rows[*slot - 1].tally;
+    return tally_at(profile, stack, size_class);
+}
+
+hf_row *hf_profile_extend(hf_profile *profile, size_t count) {
+    if (!count) return NULL;
+    hf_profile_reserve(profile, profile->count += count);
+    return profile->rows + profile->count - count;
 }
 
 const hf_tally *hf_profile_peek(const hf_profile *profile, uint64_t stack, uint32_t size_class) {
-    const uint32_t slot = profile->count ? *find_slot(profile, stack, size_class) : 0;
+    if (!profile->count) return NULL;
+    if (profile->indexed < profile->count) complete_index((hf_profile *)profile, 0);
+    const uint32_t slot = *find_slot(profile, stack, size_class);
     return slot ? &profile->rows[slot - 1].tally : NULL;
 }
 
 void hf_profile_add(hf_profile *dst, const hf_profile *src, double weight) {
-    for (size_t i = 0; i < src->count; i++) {
-        const hf_row *row = &src->rows[i];
-        hf_tally_add_weighted(hf_profile_at(dst, row->stack, row->size_class), &row->tally, weight);
+    const hf_row *rows = src->rows;
+    const size_t count = src->count;
+    if (dst->count) {
+        for (size_t i = 0; i < count; i++)
+            hf_tally_add_weighted(tally_at(dst, rows[i].stack, rows[i].size_class), &rows[i].tally, weight);
+        return;
+    }
+    hf_row *copies = hf_profile_extend(dst, count);
+    for (size_t i = 0; i < count; i++) {
+        hf_row row = {.stack = rows[i].stack, .size_class = rows[i].size_class};
+        hf_tally_add_weighted(&row.tally, &rows[i].tally, weight);
+        copies[i] = row;
     }
 }
 
@@ -82,7 +109,7 @@ static int compare_rows(const void *left, const void *right) {
 void hf_profile_sort(hf_profile *profile) {
     if (profile->count < 2) return;
     qsort(profile->rows, profile->count, sizeof *profile->rows, compare_rows);
-    reindex(profile);
+    profile->indexed = 0;
 }
 
 void hf_profile_drop_empty(hf_profile *profile) {
@@ -91,7 +118,7 @@ void hf_profile_drop_empty(hf_profile *profile) {
         if (!hf_tally_is_empty(&profile->rows[i].tally)) profile->rows[kept++] = profile->rows[i];
     if (kept == profile->count) return;
     profile->count = kept;
-    reindex(profile);
+    profile->indexed = 0;
 }
 
 hf_tally hf_profile_total(const hf_profile *profile) {

@@ -17,7 +17,9 @@ typedef struct {
     hf_row *rows; /* In order of first appearance, until sorted. */
     size_t count;
     size_t capacity;
-    uint32_t *slots; /* Open addressing, twice `capacity` long; a row's index plus one. */
+    /* The index is built when a row is first looked up, since most profiles are only read through. */
+    uint32_t *slots; /* Open addressing; a row's index plus one. */
+    size_t indexed;  /* How many rows are in it. With none, it holds anything. */
 } hf_profile;
 
 void hf_profile_fini(hf_profile *profile);
@@ -26,6 +28,8 @@ void hf_profile_reserve(hf_profile *profile, size_t count);
 
 /* The row's tally, added as zero if new. The pointer lasts until the next row is added. */
 hf_tally *hf_profile_at(hf_profile *profile, uint64_t stack, uint32_t size_class);
+/* Appends rows for the caller to fill in, each unlike any other. */
+hf_row *hf_profile_extend(hf_profile *profile, size_t count);
 /* NULL if there is no such row. */
 const hf_tally *hf_profile_peek(const hf_profile *profile, uint64_t stack, uint32_t size_class);
 

@@ -1,9 +1,9 @@
 #include "summary/sketch_sum.h"
 
-#include <math.h>
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "summary/order.h"
 
 /* The profile serves as a map from size to two sums. A size's upper bound is the sum of all floors plus what its own
  * counts exceed their floors by, so adding a sketch touches only the sizes that it lists. */
@@ -25,25 +25,29 @@ void hf_sketch_sum_add(hf_sketch_sum *sum, const hf_sketch_list *list) {
     sum->floor_bytes += (double)list->floor_bytes;
 }
 
-static uint64_t saturate(double bytes) { return (uint64_t)fmin(fmax(bytes, 0), 0x1p63); }
-
-static int compare_items(const void *left, const void *right) {
-    const hf_sketch_item *a = left, *b = right;
-    const uint64_t low_a = a->bytes - a->error_bytes, low_b = b->bytes - b->error_bytes;
-    if (low_a != low_b) return low_a > low_b ? -1 : 1;
-    return (a->size_bytes > b->size_bytes) - (a->size_bytes < b->size_bytes);
+static uint64_t saturate(double bytes) {
+    return bytes >= 0x1p63 ? UINT64_C(1) << 63 : bytes > 0 ? (uint64_t)(int64_t)bytes : 0;
 }
 
 hf_sketch_list hf_sketch_sum_cut(const hf_sketch_sum *sum, size_t limit) {
-    const size_t count = sum->by_size.count;
-    hf_sketch_list list = {hf_resize(NULL, count, sizeof *list.items), count, saturate(sum->floor_bytes)};
+    hf_row *rows = sum->by_size.rows;
+    const size_t count = sum->by_size.count, kept = count < limit ? count : limit;
+    hf_ordered *order = hf_resize(NULL, count, sizeof *order);
+    for (size_t i = 0; i < count; i++) order[i] = (hf_ordered){rows[i].stack, i};
+    hf_order_sort(order, count);
+    for (size_t i = 0; i < count; i++) order[i].key = ~saturate(*lower_bound(&rows[order[i].index].tally));
+    hf_order_sort(order, count);
+
+    hf_sketch_list list = {hf_resize(NULL, kept, sizeof *list.items), kept, saturate(sum->floor_bytes)};
     for (size_t i = 0; i < count; i++) {
-        hf_row row = sum->by_size.rows[i];
-        const double low = *lower_bound(&row.tally), high = fmax(low, sum->floor_bytes + *above_floors(&row.tally));
-        list.items[i] = (hf_sketch_item){row.stack, saturate(high), saturate(high) - saturate(low)};
+        hf_row *row = &rows[order[i].index];
+        const uint64_t low = ~order[i].key, bound = saturate(sum->floor_bytes + *above_floors(&row->tally));
+        const uint64_t high = bound > low ? bound : low;
+        if (i < kept)
+            list.items[i] = (hf_sketch_item){row->stack, high, high - low};
+        else if (high > list.floor_bytes)
+            list.floor_bytes = high;
     }
-    qsort(list.items, count, sizeof *list.items, compare_items);
-    for (; list.count > limit; list.count--)
-        if (list.items[list.count - 1].bytes > list.floor_bytes) list.floor_bytes = list.items[list.count - 1].bytes;
+    free(order);
     return list;
 }

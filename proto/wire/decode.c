@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "summary/order.h"
 #include "summary/size_class.h"
 #include "wire/decoder.h"
 
@@ -65,11 +66,6 @@ hf_status hf_decode_rows(hf_profile *out, hf_error *error, const Hf__Rows *m, co
     return HF_OK;
 }
 
-static int compare_sizes(const void *left, const void *right) {
-    const hf_sketch_item *a = left, *b = right;
-    return (a->size_bytes > b->size_bytes) - (a->size_bytes < b->size_bytes);
-}
-
 static hf_status decode_sketch(hf_sketch_list *out, hf_decoder *decoder, const Hf__Sketch *m, const char *name) {
     if (!m) return HF_OK;
     const size_t count = m->n_sizes;
@@ -79,9 +75,11 @@ static hf_status decode_sketch(hf_sketch_list *out, hf_decoder *decoder, const H
         return hf_fail(decoder->error, HF_ERR_LIMIT, "`%s` has %zu sizes; the limit is %d", name, count,
                        HF_MAX_SKETCH_ITEMS);
     hf_sketch_item *items = hf_decoder_take(decoder, count * sizeof *items);
-    for (size_t i = 0; i < count; i++) items[i] = (hf_sketch_item){m->sizes[i], m->bytes[i], m->errors[i]};
-    qsort(items, count, sizeof *items, compare_sizes);
+    hf_ordered order[HF_MAX_SKETCH_ITEMS];
+    for (size_t i = 0; i < count; i++) order[i] = (hf_ordered){m->sizes[i], i};
+    hf_order_sort(order, count);
     for (size_t i = 0; i < count; i++) {
+        items[i] = (hf_sketch_item){order[i].key, m->bytes[order[i].index], m->errors[order[i].index]};
         if (i && items[i].size_bytes == items[i - 1].size_bytes)
             return hf_fail(decoder->error, HF_ERR_MALFORMED, "`%s` lists size %" PRIu64 " twice", name,
                            items[i].size_bytes);

@@ -1,8 +1,9 @@
 #include "store/block.h"
 
 #include "store/columns.h"
+#include "store/packed.h"
 
-enum { COMPRESSION_LEVEL = 1, MIN_COMPRESSED_BYTES = 256, MAX_SECTION_BYTES = 1 << 30, MAX_LISTED_COUNTS = 64 };
+enum { COMPRESSION_LEVEL = 1, MAX_SECTION_BYTES = 1 << 30, MAX_LISTED_COUNTS = 64 };
 
 void hf_block_codec_fini(hf_block_codec *codec) {
     ZSTD_freeCCtx(codec->compressor);
@@ -79,7 +80,7 @@ static void take_span(hf_span *span, hf_bytes *in, hf_block_heading heading) {
 static void put_section(GByteArray *out, hf_block_codec *codec, unsigned part) {
     const GByteArray *plain = codec->section;
     size_t packed_bytes = SIZE_MAX;
-    if (plain->len >= MIN_COMPRESSED_BYTES) {
+    if (part == HF_PART_GC) { /* It is mostly zeros. The others are packed too tightly to shrink. */
         if (!codec->compressor) codec->compressor = ZSTD_createCCtx();
         GByteArray *packed = scratch(&codec->packed, ZSTD_compressBound(plain->len));
         packed_bytes =
@@ -91,9 +92,9 @@ static void put_section(GByteArray *out, hf_block_codec *codec, unsigned part) {
     hf_put_blob(out, shrank ? codec->packed->data : plain->data, shrank ? packed_bytes : plain->len);
 }
 
-static void put_profile_section(GByteArray *out, hf_block_codec *codec, unsigned part, hf_profile *profile) {
+static void put_profile_section(GByteArray *out, hf_block_codec *codec, unsigned part, const hf_profile *profile) {
     if (!profile->count) return;
-    hf_columns_put_profile(scratch(&codec->section, 0), profile);
+    hf_packed_put_profile(scratch(&codec->section, 0), profile);
     put_section(out, codec, part);
 }
 
@@ -113,8 +114,8 @@ void hf_block_put(GByteArray *out, hf_block_codec *codec, hf_block *block, hf_lo
         hf_columns_put_gc(scratch(&codec->section, 0), &block->gc, &block->gc_extras);
         put_section(out, codec, HF_PART_GC);
     }
-    hf_columns_put_sketch(scratch(&codec->section, 0), &block->sizes);
-    hf_columns_put_sketch(codec->section, &block->large_sizes);
+    hf_packed_put_sketch(scratch(&codec->section, 0), &block->sizes, &block->allocated);
+    hf_packed_put_sketch(codec->section, &block->large_sizes, &block->allocated);
     put_section(out, codec, HF_PART_SKETCHES);
 }
 
@@ -139,14 +140,14 @@ static hf_bytes unpack(hf_block_codec *codec, hf_bytes stored, size_t plain_byte
 }
 
 static void take_section(hf_block *out, hf_bytes *section, uint32_t service, uint64_t part) {
-    if (part == HF_PART_ALLOCATED) hf_columns_take_profile(&out->allocated, section, service);
-    if (part == HF_PART_LIVE) hf_columns_take_profile(&out->live, section, service);
-    if (part == HF_PART_HELD) hf_columns_take_profile(&out->held, section, service);
-    if (part == HF_PART_FREED) hf_columns_take_profile(&out->freed, section, service);
+    if (part == HF_PART_ALLOCATED) hf_packed_take_profile(&out->allocated, section, service);
+    if (part == HF_PART_LIVE) hf_packed_take_profile(&out->live, section, service);
+    if (part == HF_PART_HELD) hf_packed_take_profile(&out->held, section, service);
+    if (part == HF_PART_FREED) hf_packed_take_profile(&out->freed, section, service);
     if (part == HF_PART_GC) hf_columns_take_gc(&out->gc, &out->gc_extras, section);
     if (part == HF_PART_SKETCHES) {
-        hf_columns_take_sketch(&out->sizes, section);
-        hf_columns_take_sketch(&out->large_sizes, section);
+        hf_packed_take_sketch(&out->sizes, section);
+        hf_packed_take_sketch(&out->large_sizes, section);
     }
 }
 

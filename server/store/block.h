@@ -1,4 +1,4 @@
-/* Private to the store: a block's record. It is a heading, the span, and then sections, each compressed on its own so
+/* Private to the store: a block's record. It is a heading, the span, and then sections, each packed on its own so
  * that a query unpacks only what it needs. A reader skips sections that it does not know. */
 #pragma once
 
@@ -22,7 +22,6 @@ typedef struct {
 
 void hf_block_codec_fini(hf_block_codec *codec);
 
-/* Sorts the block's profiles. */
 void hf_block_put(GByteArray *out, hf_block_codec *codec, hf_block *block, hf_log_position link);
 
 hf_block_heading hf_block_take_heading(hf_bytes *in);

@@ -2,6 +2,7 @@
 #include "store/internal.h"
 
 #include "store/columns.h"
+#include "store/packed.h"
 
 /* The values are stored. The lists of snapshots come first, by their own numbers. */
 enum { KIND_FREE_BLOCKS = 16, KIND_SCAN, KIND_CURSOR = 32 };
@@ -32,7 +33,7 @@ hf_status hf_writer_put_snapshots(hf_writer *writer, const hf_instance *instance
         hf_put_varint(record, list->items[i].traffic_bytes);
         hf_columns_put_tally(record, &list->items[i].live);
         hf_put_varint(record, list->items[i].rows.count > 0);
-        if (list->items[i].rows.count) hf_columns_put_profile(record, &list->items[i].rows);
+        if (list->items[i].rows.count) hf_packed_put_profile(record, &list->items[i].rows);
     }
     return put_record(writer, instance, which, error);
 }
@@ -48,7 +49,7 @@ hf_status hf_view_snapshots(hf_snapshots *out, hf_view *view, const hf_instance 
         snapshot->age_ns = hf_take_varint(&record);
         snapshot->traffic_bytes = hf_take_varint(&record);
         hf_columns_take_tally(&snapshot->live, &record);
-        if (hf_take_varint(&record)) hf_columns_take_profile(&snapshot->rows, &record, instance->service);
+        if (hf_take_varint(&record)) hf_packed_take_profile(&snapshot->rows, &record, instance->service);
     }
     return hf_db_require(HF_OK, &record, "a list of snapshots", error);
 }

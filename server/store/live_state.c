@@ -29,9 +29,11 @@ void hf_live_state_apply(hf_live_state *state, const hf_block *block) {
     if (block->span.live_is_whole) {
         settle(state);
         hf_profile_clear(&state->rows);
-        state->total = (hf_tally){0};
+        hf_profile_add(&state->rows, &block->live, 1);
+        state->total = hf_profile_total(&state->rows);
+    } else {
+        for (size_t i = 0; i < block->live.count; i++) set_row(state, &block->live.rows[i]);
     }
-    for (size_t i = 0; i < block->live.count; i++) set_row(state, &block->live.rows[i]);
     if (state->total.samples == 0 && state->total.bytes == 0 && state->total.objects < 0.5)
         state->total = (hf_tally){0}; /* Without the dust of fractions added and taken away. */
     if (!state->integrating) return;

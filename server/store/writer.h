@@ -25,11 +25,10 @@ hf_status hf_writer_find_stack(uint64_t *out_id, hf_writer *writer, uint32_t ser
 hf_status hf_writer_add_stacks(hf_writer *writer, uint32_t service, const hf_stack *stacks, size_t count,
                                hf_error *error);
 
-/* Sorts `rows`. */
 hf_status hf_writer_put_peak(hf_writer *writer, const hf_instance *instance, hf_profile *rows, uint64_t age_ns,
                              uint64_t traffic_bytes, hf_error *error);
 
-/* Each replaces the one before. Sorts the snapshots' rows. */
+/* Each replaces the one before. */
 hf_status hf_writer_put_snapshots(hf_writer *writer, const hf_instance *instance, hf_snapshot_list which,
                                   hf_snapshots *list, hf_error *error);
 hf_status hf_writer_put_free_blocks(hf_writer *writer, const hf_instance *instance, const hf_free_blocks *blocks,
@@ -40,7 +39,7 @@ hf_status hf_writer_put_scan_history(hf_writer *writer, const hf_instance *insta
                                      hf_error *error);
 
 /* Appends a push's block, which ends no earlier than the instance's last, and saves the instance's progress, in which
- * the caller has set all but `head`, `rolled_ms` and `due_ms`. Sorts the block's profiles. */
+ * the caller has set all but `head`, `rolled_ms` and `due_ms`. */
 hf_status hf_writer_append(hf_writer *writer, hf_instance *instance, hf_block *block, hf_error *error);
 
 /* Builds roll-ups that were due by `now_ms`, in a transaction of its own that is kept short so that pushes wait little.

@@ -1,1 +1,2 @@
 hf_test(test_rollups LIBS hf_ingest hf_query)
+hf_test(test_packed LIBS hf_store)
