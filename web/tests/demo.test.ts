@@ -20,7 +20,7 @@ test("from the fleet to the regression's line in two clicks", async ({ page, dem
 test("from the fleet to the leak's line in two clicks", async ({ page, demo }) => {
   await open(page, demo);
   await page.getByRole("link", { name: "Leak remember_payment" }).click();
-  await expect(page.locator(".finding")).toContainText("3 of checkout's 6 instances, in release 1.1");
+  await expect(page.locator(".finding")).toContainText("3 of 6 instances, in release 1.1");
   await page.getByRole("heading").getByRole("link", { name: "remember_payment" }).click();
   await expect(panel(page, "Source lines")).toContainText(lineOf("*slot = xcalloc"));
 });

@@ -29,7 +29,7 @@ function caveatsOf(quality: Quality, isFiles: boolean): Caveat[] {
   if (quality.instances && quality.sample_bytes > 1 && quality.samples < THIN_SAMPLES)
     caveats.push([
       "Thin data",
-      `Only ${plural(quality.samples, "sample")}, so figures are rough.${isFiles ? "" : " Select more, or lower HEAPFLEET_SAMPLE_BYTES."}`,
+      `${quality.samples ? `Only ${plural(quality.samples, "sample")}` : "Few samples or none"}, so figures are rough.${isFiles ? "" : " Select more, or lower HEAPFLEET_SAMPLE_BYTES."}`,
     ]);
   if (quality.lost_instances)
     caveats.push([

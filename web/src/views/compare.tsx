@@ -49,8 +49,9 @@ function Side({ answer, side }: { answer: Comparison; side: "base" | "head" }): 
         <code>{answer[side]}</code>{" "}
         <span class="muted">
           {compared < quality.instances && `${compared} of `}
-          {plural(quality.instances, "instance")}, {isSampled(quality) ? `${count(quality.samples)} samples` : "exact"},
-          from {time(answer[`${side}_from`])} {useRoute().get(`${side}_to`) ? `to ${time(answer[`${side}_to`])}` : "on"}
+          {plural(quality.instances, "instance")},{" "}
+          {!isSampled(quality) ? "exact" : quality.samples ? `${count(quality.samples)} samples` : "sampled"}, from{" "}
+          {time(answer[`${side}_from`])} {useRoute().get(`${side}_to`) ? `to ${time(answer[`${side}_to`])}` : "on"}
         </span>
       </dd>
     </>

@@ -1,5 +1,5 @@
 import type { JSX } from "preact";
-import { useMemo } from "preact/hooks";
+import { useContext, useMemo } from "preact/hooks";
 
 import { useAnswer } from "../api/client";
 import type { Gc, GcKind } from "../api/types";
@@ -12,7 +12,7 @@ import { Answered, Empty, Panel, Table, Why } from "../parts/panel";
 import { chooseRange } from "../parts/series";
 import { about } from "../parts/text";
 import { useRoute } from "../route";
-import type { ScopeProps } from "../scope";
+import { OnlyFiles, type ScopeProps } from "../scope";
 
 const KINDS = [
   { kind: "minor", label: "Minor", color: BLUE },
@@ -133,6 +133,7 @@ function Spaces({ gc }: { gc: Gc }): JSX.Element {
 
 function Collections({ gc }: { gc: Gc }): JSX.Element {
   const onDrag = chooseRange(useRoute());
+  const isFiles = useContext(OnlyFiles);
   const plots = useMemo(() => plotsOf(gc), [gc]);
   const layers = KINDS.map((key) => pauseLayer({ ...key, isLine: key.kind === "major" }, gc[key.kind])).filter(
     (layer) => layer.bins.length,
@@ -183,32 +184,32 @@ function Collections({ gc }: { gc: Gc }): JSX.Element {
           )}
         </>
       )}
-      <Panel
-        title="Copy and scan"
-        hint="Through the latest cycle. A falling share with rising waits means that threads are starved of work."
-      >
-        {gc.scan?.hint && (
-          <div class="banner" role="note">
-            {gc.scan.hint}
-          </div>
-        )}
-        {gc.scan ? (
-          <div class="columns">
-            <div>
-              <LineChart label="Copied share through the cycle" plot={plots.copying} height={180} />
+      {(gc.scan !== null || !isFiles) && (
+        <Panel
+          title="Copy and scan"
+          hint="Through the latest cycle. A falling share with rising waits means that threads are starved of work."
+        >
+          {gc.scan?.hint && (
+            <div class="banner" role="note">
+              {gc.scan.hint}
             </div>
-            <div>
-              <LineChart label="Waits through the cycle" plot={plots.waits} height={180} />
+          )}
+          {gc.scan ? (
+            <div class="columns">
+              <div>
+                <LineChart label="Copied share through the cycle" plot={plots.copying} height={180} />
+              </div>
+              <div>
+                <LineChart label="Waits through the cycle" plot={plots.waits} height={180} />
+              </div>
             </div>
-          </div>
-        ) : (
-          <Empty title="Not reported">
-            <Why files="The imported logs do not tell it.">
+          ) : (
+            <Empty title="Not reported">
               A copying collector tells its progress with <code>hf_scan_report</code>.
-            </Why>
-          </Empty>
-        )}
-      </Panel>
+            </Empty>
+          )}
+        </Panel>
+      )}
     </>
   );
 }

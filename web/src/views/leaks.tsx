@@ -32,7 +32,7 @@ function Growth({ scope, answer, versions }: ScopeProps & { answer: Series; vers
         isEstimate: isSampled(answer.quality),
         points,
       }));
-    return { ...timePlot(scope, answer, lines), marks: [] };
+    return { ...timePlot(scope, answer, lines), marks: [], xRange: undefined };
   }, [scope, answer, versions]);
   return <LineChart label="Its live bytes, by release" plot={plot} height={204} />;
 }
@@ -78,10 +78,10 @@ function SuspectCard({
             </dd>
             <dt>Where</dt>
             <dd>
-              {suspect.instances} of {service}'s {plural(suspect.examined_instances, "instance")}
+              {suspect.instances} of {plural(suspect.examined_instances, "instance")}
               {versions.length > MAX_CHARTED_RELEASES
                 ? `, in ${versions.length} releases`
-                : versions.length > 0 && `, in release ${versions.join(", ")}`}
+                : versions.length > 0 && `, in ${versions.length > 1 ? "releases" : "release"} ${versions.join(", ")}`}
               .{" "}
               <a class="unbroken" href={route.to("instance", { service, id: suspect.instance })}>
                 Open the fastest
