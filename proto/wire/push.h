@@ -23,6 +23,7 @@ enum { HF_STACK_TRUNCATED = 1, HF_STACK_OVERFLOW = 2 };
 enum {
     HF_LACKS_WHOLE_RUN = 32,       /* The file is a moment or a part of a process's life, however exact. */
     HF_LACKS_ALL_UNTIL_FINAL = 64, /* The file comes in several pushes, and counts only when all have come. */
+    HF_LACKS_AGENT = 128,          /* It runs, but another tool profiles it: no peak, lifetimes or gauges. */
     HF_LACKS_LIVE_STACKS = 2048,   /* Its live heap is a bare total, in one row. */
     HF_LACKS_PEAK_STACKS = 4096,   /* So is its peak. */
 };

@@ -8,8 +8,6 @@
 /* The last half of the readings' span is tried first, then the last quarter and eighth, for a leak that began late. */
 enum { WINDOWS = 3, SHORT_WINDOW_READINGS = 8 };
 enum { SLOPE_POINTS = 48 };
-/* Without the blocks' ages, a few readings cannot tell growth from a working set that comes and goes. */
-enum { AGELESS_READINGS = 6 };
 /* So many show the falls of any sawtooth whose period is 3% of the span or more. */
 enum { UNALIASED_READINGS = 36 };
 
@@ -201,7 +199,7 @@ static bool find_growing_block(hf_growth *out, const double *ages_s, const hf_ta
 
 bool hf_leak_find(hf_growth *out, const double *ages_s, const hf_tally *live, size_t count) {
     if (count < 2 || live[count - 1].bytes <= 0 || count_blocks(&live[count - 1]) <= 0) return false;
-    if (!has_ages(&live[count - 1]) && count < AGELESS_READINGS) return false;
+    if (!has_ages(&live[count - 1]) && count < HF_AGELESS_READINGS) return false;
     const size_t last = count - 1;
     /* The first reading closes a span too. */
     const double span_s = ages_s[last] - fmax(0, 2 * ages_s[0] - ages_s[1]);

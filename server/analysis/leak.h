@@ -11,6 +11,9 @@ typedef struct {
     size_t first; /* The reading at which the window that shows it begins. */
 } hf_growth;
 
+/* Without the blocks' ages, fewer readings cannot tell growth from a working set that comes and goes. */
+enum { HF_AGELESS_READINGS = 6 };
+
 /* `ages_s` rise strictly, and `live` has the function's tally at each. */
 bool hf_leak_find(hf_growth *out, const double *ages_s, const hf_tally *live, size_t count);
 

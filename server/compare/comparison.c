@@ -72,7 +72,7 @@ static hf_status check_limits(unsigned *measures, const hf_comparison *c, hf_err
             return hf_fail(error, HF_ERR_MISMATCH, "budget: limits[%u] is per %.80s, but its metric is read per %s", i,
                            rule->per, per);
         if (rule->measures & ~c->study.usable)
-            return hf_fail(error, HF_ERR_MISMATCH, "budget: limits[%u] is on a metric that these imported files %s", i,
+            return hf_fail(error, HF_ERR_MISMATCH, "budget: limits[%u] is on a metric that these profiles %s", i,
                            rule->measures & ~c->study.told ? "lack" : "give only when `per` is set");
         *measures |= rule->measures;
     }

@@ -15,7 +15,7 @@ static const struct {
 unsigned hf_measures_told(const hf_instance *instance) {
     unsigned told = 0;
     for (size_t i = 0; i < G_N_ELEMENTS(PREFERRED); i++)
-        if (!instance->identity.imported || !hf_instance_lacks(instance, PREFERRED[i].metric))
+        if (!hf_instance_is_foreign(instance) || !hf_instance_lacks(instance, PREFERRED[i].metric))
             told |= hf_measure_bit(PREFERRED[i].measure);
     return told;
 }

@@ -224,7 +224,7 @@ static void append_caveats(GString *out, const hf_comparison *c) {
         if (answer->assumed != c->question.measures) append_measures(g_string_append(out, " for "), answer->assumed);
     }
     const unsigned lacked = c->unjudged & ~c->study.told, untimed = c->unjudged & c->study.told & ~c->study.usable;
-    if (lacked) append_measures(g_string_append(out, "; the files do not all tell "), lacked);
+    if (lacked) append_measures(g_string_append(out, "; the profiles do not all tell "), lacked);
     if (untimed)
         g_string_append(out, "; allocations are not judged, since they grow with an uptime that the files do not tell "
                              "(per=instance compares them as they are)");

@@ -33,6 +33,7 @@ hf_status hf_heap_read(hf_heap *out, hf_slice packed, size_t *budget_bytes, hf_e
                        facts->negative_live);
     if (facts->negative_live) hf_pprof_drop_live(facts, &out->reading);
     hf_reading_finish(&out->reading, &facts->source);
+    out->reading.push.identity.lacks |= HF_LACKS_AGENT;
     out->digest = XXH3_64bits(content->str, content->len);
     return HF_OK;
 }

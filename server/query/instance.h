@@ -24,8 +24,13 @@ hf_id_text hf_instance_id_text(const uint8_t id[HF_INSTANCE_ID_BYTES]);
 /* Knows `service`, `version` and `instance` too; gives "" for a label that is not set. */
 const char *hf_instance_label(hf_query *query, const hf_instance *instance, const char *name);
 
+/* Whether its data is another tool's: an imported file, or the profiles of a Pyroscope client. */
+static inline bool hf_instance_is_foreign(const hf_instance *instance) {
+    return instance->identity.imported || instance->identity.lacks & HF_LACKS_AGENT;
+}
+
 static inline bool hf_instance_lacks(const hf_instance *instance, hf_metric metric) {
-    if (metric == HF_PEAK_BYTES) return instance->identity.imported && !instance->progress.has_peak;
+    if (metric == HF_PEAK_BYTES) return hf_instance_is_foreign(instance) && !instance->progress.has_peak;
     return instance->identity.lacks >> metric & 1;
 }
 

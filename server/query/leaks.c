@@ -113,7 +113,7 @@ static size_t count_examined(const inquiry *in, uint32_t service) {
 static hf_status examine(inquiry *in, const hf_instance *instance) {
     hf_curves curves;
     hf_status status = hf_curves_read(&curves, in->selection, instance, in->sites, in->error);
-    if (!status && curves.count >= 2) {
+    if (!status && curves.count >= (hf_instance_is_foreign(instance) ? HF_AGELESS_READINGS : 2)) {
         hf_quality_add_instance(in->quality, instance, hf_query_now_ms(in->selection->query));
         hf_loss_add(&in->quality->loss, &curves.loss);
         in->quality->samples += curves.samples;

@@ -27,7 +27,7 @@ static const hf_selection *with_lifetimes(const hf_selection *selection) {
     live->count = 0;
     for (size_t i = 0; i < selection->count; i++) {
         const hf_instance *instance = selection->instances[i];
-        if (instance->identity.imported || hf_instance_lacks(instance, HF_ALLOC_BYTES))
+        if (hf_instance_is_foreign(instance) || hf_instance_lacks(instance, HF_ALLOC_BYTES))
             g_hash_table_add(live->partial_releases, GUINT_TO_POINTER(instance->release));
         else
             live->instances[live->count++] = instance;

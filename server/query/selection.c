@@ -183,7 +183,7 @@ const hf_selection *hf_selection_having(const hf_selection *selection, hf_metric
 }
 
 static bool has_metric_or_agent(const hf_instance *instance, int metric) {
-    return !instance->identity.imported || has_metric(instance, metric);
+    return !hf_instance_is_foreign(instance) || has_metric(instance, metric);
 }
 
 const hf_selection *hf_selection_prune_imports(const hf_selection *selection, hf_metric metric) {

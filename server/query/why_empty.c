@@ -71,9 +71,9 @@ static void explain(GString *text, const hf_selection *selection, const hf_selec
 
 const char *hf_selection_why_empty(const hf_selection *selection) {
     if (selection->lacked)
-        return hf_query_own(selection->query,
-                            g_strdup_printf("only imported files are selected, and they tell no %s", selection->lacked),
-                            g_free);
+        return hf_query_own(
+            selection->query,
+            g_strdup_printf("only other tools' profiles are selected, and they tell no %s", selection->lacked), g_free);
     const hf_selection *all;
     if (hf_select(&all, selection->query, "", (hf_range){HF_TIME_DEFAULT, INT64_MAX}, NULL))
         return "no instance matches";

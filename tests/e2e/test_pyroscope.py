@@ -1,6 +1,7 @@
 """Pyroscope's clients: the real one for Node, and the requests of pyroscope-go and Alloy around real Go profiles."""
 
 import gzip
+import itertools
 import shutil
 import subprocess
 import time
@@ -191,6 +192,21 @@ def test_leaks_and_comparisons_see_them_as_any_fleet(module_server):
     parse = next(row for row in answer["rows"] if row["name"] == "parse")
     assert (answer["verdict"], answer["per"]) == ("regression", "second")
     assert (parse["base"], parse["change"]) == pytest.approx(((1 << 30) / 15, 1))
+
+
+def test_what_a_client_does_not_tell_is_neither_shown_nor_judged(module_server):
+    for version, session, number in itertools.product((1, 2, 3), range(3), (1, 2, 3)):
+        name = f"levels{{version={version},__session_id__={session}}}"
+        ingest(module_server, name, level((8 if version == 3 else 4) << 30, period=512 * KIB), span(number))
+    assert "six from another tool" in module_server.get("leaks", select="levels")["note"]
+    for version, verdict in (2, "no_change"), (3, "regression"):
+        answer = module_server.get("compare", base='levels{version="1"}', head=f'levels{{version="{version}"}}')
+        assert answer["verdict"] == verdict, answer["reason"]
+        assert all(row["metric"].startswith("live") for row in answer["rows"])
+    assert "tell no alloc" in module_server.get("sizes", select="levels")["note"]
+    ingest(module_server, "ageless", go_round(1), span(1))
+    assert "tell no lifetimes" in module_server.get("lifetimes", select="ageless")["note"]
+    assert module_server.get("top", select="ageless", metric="peak_bytes")["total"] is None
 
 
 def test_labels_that_do_not_fit_lose_no_profile(module_server):

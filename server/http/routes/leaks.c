@@ -43,7 +43,8 @@ static hf_status answer(hf_reply *out, hf_request *request, hf_error *error) {
     selection = hf_selection_prune_imports(selection, HF_LIVE_BYTES);
     out->json = hf_json_selection(selection);
     if (selection->count && !leaks.quality.instances)
-        json_object_set_new(out->json, "note", json_string("no instance has two readings in the range yet"));
+        json_object_set_new(out->json, "note",
+                            json_string("no instance has two readings in the range yet, or six from another tool"));
     json_object_update_new(out->json,
                            json_pack("{so so sI}", "quality", hf_json_quality(&leaks.quality), "suspects", suspects,
                                      "omitted", (json_int_t)(leaks.count - json_array_size(suspects))));

@@ -87,7 +87,7 @@ static hf_status describe(json_t *out, const hf_selection *selection, const void
         json_object_set_new(out, "note",
                             json_string(lifetimes->quality.warned_instances
                                             ? HF_BLIND_NOTE
-                                            : "only imported files are selected, and they tell no lifetimes"));
+                                            : "only other tools' profiles are selected, and they tell no lifetimes"));
     else if (selection->count && asked->function && !lifetimes->site_count)
         json_object_set_new(out, "note",
                             json_sprintf("no function named \"%s\" allocates itself here", asked->function));

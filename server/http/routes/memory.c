@@ -92,8 +92,9 @@ static json_t *warnings_json(const hf_memory *memory, size_t unknown) {
     const size_t all = resident->instances, missing = all - resident->fresh - resident->stale;
     json_t *out = json_array();
     warn(out, "no_rss", unknown, all + unknown,
-         g_strdup("the resident set is unknown: the data was imported, the process ended before its first reading, or "
-                  "its uplink is in another pid namespace"));
+         g_strdup(
+             "the resident set is unknown: the data is another tool's, the process ended before its first reading, or "
+             "its uplink is in another pid namespace"));
     warn(out, "not_walked", memory->unwalked, all,
          g_strdup("glibc's free memory is among the other anonymous memory: it tells only by walking its free lists, "
                   "which HEAPFLEET_ALLOCATOR_STATS=walk allows once a process has run for 5 min per million blocks"));
