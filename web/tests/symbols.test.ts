@@ -16,6 +16,7 @@ test("the banner lists a missing build, and its command supplies the names", asy
 
   await open(page, server, "service?service=warehouse");
   const banner = page.getByRole("note");
+  await banner.getByText("Which code").click();
   await expect(banner.getByRole("listitem")).toHaveText([`100% in warehouse, build id ${BUILD_ID}`]);
   await expectAccessible(page);
 

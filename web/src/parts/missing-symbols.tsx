@@ -23,7 +23,8 @@ export function MissingSymbols({
   const builds = answer?.builds.filter((build) => build.self > 0);
   if (!total || !builds?.length) return null;
   return (
-    <div class="missing-symbols">
+    <details class="missing-symbols">
+      <summary>Which code, and how to name it</summary>
       <ul>
         {builds.slice(0, LISTED_BUILDS).map(({ build_id, module, path, self, awaits }) => (
           <li key={build_id ?? path}>
@@ -54,6 +55,6 @@ export function MissingSymbols({
           <pre>{`heapfleet symbols upload --server '${serverUrl()}' FILE_OR_DIRECTORY`}</pre>
         </>
       )}
-    </div>
+    </details>
   );
 }

@@ -127,7 +127,7 @@ function Row({ scope, entry, isEstimate }: ScopeProps & { entry: Entry; isEstima
         <>
           <td class="number">{about(bytes(entry.live), isEstimate)}</td>
           <td class="number muted">
-            {about(growth ? (growth < 0 ? "−" : "+") + bytes(Math.abs(growth)) : bytes(growth), isEstimate)}
+            {growth ? `${growth < 0 ? "down" : "up"} ${about(bytes(Math.abs(growth)), isEstimate)}` : bytes(growth)}
           </td>
         </>
       ) : (
