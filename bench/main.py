@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 
 import dashboard
 import footprint
+import imports
 import instructions
 import outlets
 import times
@@ -27,6 +28,7 @@ SECTIONS = {
     "memory": footprint.memory,
     "fleet": footprint.fleet,
     "dashboard": dashboard.dashboard,
+    "import": imports.imports,
     "export": outlets.export,
     "metrics": outlets.metrics,
 }

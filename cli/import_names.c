@@ -79,6 +79,11 @@ static const char *find_doubt(const namer *n, const module *self, const char *pa
     return NULL;
 }
 
+/* Every machine has its own, so a profile from elsewhere would be warned of each. */
+static bool is_system_library(const char *path) {
+    return g_pattern_match_simple("/usr/lib*.so*", path) || g_pattern_match_simple("/lib*.so*", path);
+}
+
 static void open_module(const namer *n, module *self, const char *loaded, const char *name) {
     char *const *given = n->binaries;
     while (*given && strcmp(base_name(*given), base_name(loaded)) != 0) given++;
@@ -92,10 +97,9 @@ static void open_module(const namer *n, module *self, const char *loaded, const 
     if (!fstat(fd, &file) && !hf_build_id_read(&self->build_id, fd) && (self->code = hf_call_sites_open(fd))) {
         const char *doubt = find_doubt(n, self, loaded, &file, *given);
         const hf_symbols_source source = {fd, path, .debug_dirs = (const char *const[]){HF_SYSTEM_DEBUG_DIR, NULL}};
-        if (doubt)
+        if (!doubt) hf_symbols_open(&self->symbols, &source, NULL);
+        if (doubt && (*given || !is_system_library(path)))
             hf_say("warning: %s: no names from %s: %s", name, path, doubt);
-        else
-            hf_symbols_open(&self->symbols, &source, NULL);
     }
     close(fd);
 }

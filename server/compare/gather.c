@@ -264,8 +264,9 @@ static hf_status gather_cohort(gatherer *g, hf_cohort *cohort, hf_side *side, un
         if (!status && measures & hf_reading_measures(HF_READING_PEAK))
             status = gather_peak(g, cohort, &side->readings[HF_READING_PEAK], error);
     }
-    cohort->quality.unnamed_share =
-        unnamed_share(g, &side->readings[has_allocated ? HF_READING_ALLOCATED : HF_READING_LIVE]);
+    const hf_evidence *chief = &side->readings[has_allocated ? HF_READING_ALLOCATED : HF_READING_LIVE];
+    if (!has_allocated) cohort->quality.samples = hf_profile_total(&chief->stacks).samples;
+    cohort->quality.unnamed_share = unnamed_share(g, chief);
     for (guint i = 0; i < cohort->members->len; i++)
         cohort->compared_instances += hf_cohort_member(cohort, i)->gave_evidence;
     return status;

@@ -4,8 +4,13 @@
 #include <string.h>
 
 #include "compare/files.h"
+#include "query/imports.h"
 
 static const hf_instance *first_of(const GPtrArray *instances) { return instances->pdata[0]; }
+
+static int oldest_first(const void *left, const void *right) {
+    return hf_instance_compare_arrival(first_of(*(GPtrArray *const *)left), first_of(*(GPtrArray *const *)right));
+}
 
 /* Arrays of instances, in order of their first data. */
 static GPtrArray *group_by_release(const hf_selection *selection) {
@@ -20,6 +25,7 @@ static GPtrArray *group_by_release(const hf_selection *selection) {
         }
         g_ptr_array_add(group, (void *)selection->instances[i]);
     }
+    g_ptr_array_sort(groups, oldest_first);
     return groups;
 }
 

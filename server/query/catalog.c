@@ -2,9 +2,12 @@
 
 #include <string.h>
 
+#include "query/imports.h"
+
 static int by_service(const void *left, const void *right) {
-    return strcmp(((const hf_release *)left)->first->identity.service,
-                  ((const hf_release *)right)->first->identity.service);
+    const hf_instance *a = ((const hf_release *)left)->first, *b = ((const hf_release *)right)->first;
+    const int order = strcmp(a->identity.service, b->identity.service);
+    return order ? order : hf_instance_compare_arrival(a, b);
 }
 
 static uint32_t metrics_of(const hf_instance *instance) {
@@ -34,7 +37,7 @@ GArray *hf_catalog_releases(const hf_selection *selection) {
         release->metrics |= metrics_of(instance);
         release->last_seen_ms = MAX(release->last_seen_ms, instance->progress.end_ms);
     }
-    g_array_sort(releases, by_service); /* It is stable. */
+    g_array_sort(releases, by_service);
     return releases;
 }
 

@@ -8,12 +8,17 @@ static char *labels_of(const hf_instance *instance) {
     return g_string_free(key, false);
 }
 
-/* By when they were taken, and then by when they came. */
-static int oldest_first(const void *left, const void *right) {
-    const hf_instance *a = *(const hf_instance *const *)left, *b = *(const hf_instance *const *)right;
-    if (a->progress.first_end_ms != b->progress.first_end_ms)
-        return a->progress.first_end_ms < b->progress.first_end_ms ? -1 : 1;
+static int64_t arrival_ms(const hf_instance *instance) {
+    return instance->identity.imported ? instance->progress.first_end_ms : instance->progress.start_ms;
+}
+
+int hf_instance_compare_arrival(const hf_instance *a, const hf_instance *b) {
+    if (arrival_ms(a) != arrival_ms(b)) return arrival_ms(a) < arrival_ms(b) ? -1 : 1;
     return (a->number > b->number) - (a->number < b->number);
+}
+
+static int oldest_first(const void *left, const void *right) {
+    return hf_instance_compare_arrival(*(const hf_instance *const *)left, *(const hf_instance *const *)right);
 }
 
 GHashTable *hf_imports_find_successors(const hf_instance *const *instances, size_t count) {

@@ -10,3 +10,6 @@ GHashTable *hf_imports_find_successors(const hf_instance *const *instances, size
 static inline bool hf_instance_lacks_duration(const hf_instance *instance) {
     return instance->identity.imported && !instance->progress.end_age_ns;
 }
+
+/* For putting releases in order. A file goes by when it was taken, since a longer run would seem the older. */
+int hf_instance_compare_arrival(const hf_instance *a, const hf_instance *b);

@@ -200,3 +200,12 @@ def test_counts_with_no_duration_are_judged_only_per_something(service):
     told = service.compare(per="instance")
     assert (told["verdict"], told["rows"][0]["name"], told["rows"][0]["change"]) == ("regression", "main.f", 2)
     assert [(c["min"], c["max"], c["objects"]) for c in service.get("sizes")["classes"]] == [(897, 1024, 40)]
+
+
+def test_releases_go_by_when_their_files_were_taken_however_long_they_ran(service):
+    for version, length_ms in ("1", 1000), ("2", 60_000):
+        heap = "mem_heap_B=8\nmem_heap_extra_B=0\nmem_stacks_B=0\nheap_tree=empty\n"
+        snapshots = (f"snapshot={n}\ntime={n * length_ms}\n{heap}" for n in (0, 1))
+        service.post("desc: (none)\ncmd: app\ntime_unit: ms\n" + "".join(snapshots), version=version)
+    assert service.get("services")["services"][0]["versions"] == ["1", "2"]
+    assert [release["version"] for release in service.get("trend", metric="live_bytes")["releases"]] == ["1", "2"]

@@ -40,6 +40,7 @@ def test_heapz_is_unsampled_and_has_no_allocations(service):
     service.post(seed("legacy/heapz"))
     assert service.own() == {"shop+0x401200": unsampled(1, 2 << 20), "libz.so+0x3010": unsampled(2, 256)}
     assert service.total("alloc_bytes") is None
+    assert service.server.get("compare", base=service.name, head=service.name)["quality"]["head"]["samples"] == 3
     builds = service.get("symbols/missing")["builds"]
     assert ("/absent/out/shop", "0123456789abcdef") in [(build["path"], build["build_id"]) for build in builds]
 

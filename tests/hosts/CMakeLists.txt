@@ -36,7 +36,8 @@ add_library(runtime_examples OBJECT ${PROJECT_SOURCE_DIR}/examples/boehm/trees.c
 target_include_directories(runtime_examples SYSTEM PRIVATE ${ocaml_dir})
 target_link_libraries(runtime_examples PRIVATE hf_agent)
 
-# The tests build this one in many ways. It is a target so that clang-tidy has flags for it.
+# The tests build these in many ways. They are targets so that clang-tidy has flags for them.
+add_executable(keeper EXCLUDE_FROM_ALL keeper.c)
 add_executable(warehouse EXCLUDE_FROM_ALL warehouse.c)
 add_library(loopback_only MODULE loopback_only.c)
 set_target_properties(loopback_only PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
