@@ -139,9 +139,7 @@ static long answer_code(const hf_client *client) {
     return code;
 }
 
-static hf_status perform(GString *body, hf_client *client, hf_error *error) {
-    curl_easy_setopt(client->curl, CURLOPT_WRITEDATA, g_string_truncate(body, 0));
-    const CURLcode result = curl_easy_perform(client->curl);
+static hf_status judge_transfer(const hf_client *client, CURLcode result, hf_error *error) {
     if (result == CURLE_OK) return HF_OK;
     if (result == CURLE_WRITE_ERROR)
         return hf_fail(error, HF_ERR_LIMIT, "the answer of %s is larger than %d MiB", client->endpoint.shown_url,
@@ -151,6 +149,11 @@ static hf_status perform(GString *body, hf_client *client, hf_error *error) {
                        client->endpoint.shown_url);
     return hf_fail(error, HF_ERR_IO, "no answer from %s: %s", client->endpoint.shown_url,
                    *client->curl_message ? client->curl_message : curl_easy_strerror(result));
+}
+
+static hf_status perform(GString *body, hf_client *client, hf_error *error) {
+    curl_easy_setopt(client->curl, CURLOPT_WRITEDATA, g_string_truncate(body, 0));
+    return judge_transfer(client, curl_easy_perform(client->curl), error);
 }
 
 static hf_status transfer(GString *body, hf_client *client, const char *path, const char *parameters, bool as_form,
@@ -217,6 +220,40 @@ hf_status hf_client_get(json_t **out, hf_client *client, const char *path, const
     if (!json_is_object(answer)) return explain(client, 200, answer, error);
     *out = json_incref(answer);
     return HF_OK;
+}
+
+typedef struct {
+    const hf_client *client;
+    hf_download_fn sink;
+    void *context;
+    GString *problem;
+    hf_status status;
+    hf_error *error;
+} download;
+
+static size_t take_download(const char *data, size_t one, size_t size_bytes, download *d) {
+    if (answer_code(d->client) != 200) return take_body(data, one, size_bytes, d->problem);
+    if (size_bytes) d->status = d->sink(d->context, data, size_bytes, d->error);
+    return d->status ? 0 : size_bytes;
+}
+
+hf_status hf_client_download(hf_client *client, const char *path, hf_download_fn sink, void *context, hf_error *error) {
+    g_autoptr(GString) body = g_string_new(NULL);
+    g_autofree char *url = g_strconcat(client->endpoint.url, path, NULL);
+    download d = {client, sink, context, body, .error = error};
+    curl_easy_setopt(client->curl, CURLOPT_URL, url);
+    curl_easy_setopt(client->curl, CURLOPT_HTTPGET, 1L);
+    curl_easy_setopt(client->curl, CURLOPT_WRITEFUNCTION, take_download);
+    curl_easy_setopt(client->curl, CURLOPT_WRITEDATA, &d);
+    curl_easy_setopt(client->curl, CURLOPT_TIMEOUT, 0L);
+    curl_easy_setopt(client->curl, CURLOPT_TCP_KEEPALIVE, 1L);
+    const CURLcode result = curl_easy_perform(client->curl);
+    curl_easy_setopt(client->curl, CURLOPT_TIMEOUT, (long)ANSWER_TIMEOUT_S);
+    curl_easy_setopt(client->curl, CURLOPT_WRITEFUNCTION, take_body);
+    const hf_status status = d.status ? d.status : judge_transfer(client, result, error);
+    if (status || answer_code(client) == 200) return status;
+    json_auto_t *problem = json_loadb(body->str, body->len, 0, NULL);
+    return explain(client, answer_code(client), problem, error);
 }
 
 hf_status hf_client_push(hf_ack *out, hf_client *client, const hf_push *push, hf_error *error) {

@@ -25,6 +25,8 @@
     X(hf_command_symbols) \
     X(hf_command_services) \
     X(hf_command_instances) \
+    X(hf_command_backup) \
+    X(hf_command_restore) \
     /* In the order of --help. */
 // clang-format on
 

@@ -4,7 +4,7 @@ hf_module(http
     beside.c dispatch.c exchange.c flame.c json.c linger.c listener.c page.c params.c plots.c push.c response.c
     routes.c server.c upload.c ${routes}
   PUBLIC hf_base hf_naming
-  PRIVATE hf_compare hf_dashboard hf_export hf_formats hf_ingest hf_present hf_pyroscope hf_query hf_store
+  PRIVATE hf_backup hf_compare hf_dashboard hf_export hf_formats hf_ingest hf_present hf_pyroscope hf_query hf_store
           PkgConfig::JANSSON PkgConfig::MHD Threads::Threads)
 hf_embed(hf_http hf_page_style ${CMAKE_CURRENT_SOURCE_DIR}/page.css)
 file(GLOB openapi_parts CONFIGURE_DEPENDS openapi/*.json)

@@ -31,7 +31,8 @@ static hf_status run_route(hf_reply *out, hf_request *request, const hf_exchange
     if (!status) status = route->answer(out, request, error);
     hf_query_free(g_steal_pointer(&request->query));
     if (request->status) return hf_params_status(request, error);
-    if (!status && !out->json && !out->body) return hf_fail(error, HF_ERR_IO, "the answer could not be built");
+    if (!status && !out->json && !out->body && !out->bytes)
+        return hf_fail(error, HF_ERR_IO, "the answer could not be built");
     return status;
 }
 
@@ -54,20 +55,21 @@ hf_response hf_dispatch(const hf_exchange *exchange) {
     hf_reply reply = {0};
     hf_error error = {""};
     const hf_status status = run_route(&reply, &request, exchange, &error);
+    if (reply.body) reply.bytes = g_string_free_to_bytes(reply.body);
     hf_response response;
     if (status)
         response = failure(exchange, &request, status, error.message);
-    else if (reply.body)
+    else if (reply.bytes)
         response = (hf_response){MHD_HTTP_OK,
                                  reply.content_type,
-                                 .body = g_string_free_to_bytes(g_steal_pointer(&reply.body)),
+                                 .body = g_steal_pointer(&reply.bytes),
                                  .is_immutable = reply.is_immutable,
                                  .runs_script = reply.runs_script,
                                  .download = reply.download};
     else
         response = hf_response_json(g_steal_pointer(&reply.json));
     json_decref(reply.json);
-    if (reply.body) g_string_free(reply.body, TRUE);
+    g_bytes_unref(reply.bytes);
     hf_request_fini(&request);
     return response;
 }

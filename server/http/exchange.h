@@ -20,6 +20,8 @@
 
 struct hf_server {
     hf_store *store;
+    char *data_directory;
+    atomic_bool is_backing_up;
     hf_ingest *ingest;
     hf_receiver *receiver;
     GStrv wrappers;

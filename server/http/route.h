@@ -22,6 +22,7 @@
 typedef struct {
     json_t *json;
     GString *body;
+    GBytes *bytes;            /* In place of a `body` that is not on the heap. */
     const char *content_type; /* A constant. */
     bool is_immutable;        /* With a `body`: this URL always gives the same one. */
     bool runs_script;         /* With a `body`: it is the dashboard's page. */

@@ -4,6 +4,7 @@
 
 // clang-format off
 #define EACH_ROUTE(X) \
+    X(hf_route_backup) \
     X(hf_route_compare) \
     X(hf_route_compare_flamegraph) \
     X(hf_route_compare_markdown) \

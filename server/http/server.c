@@ -121,6 +121,7 @@ hf_status hf_server_start(hf_server **out, const hf_server_options *options, hf_
     hf_server *server = g_new0(hf_server, 1);
     server->listener.fd = server->wake_fd = -1;
     server->wrappers = g_strdupv((char **)options->wrappers);
+    server->data_directory = g_strdup(options->data_directory);
     g_mutex_init(&server->monitor.scraping);
     server->finished = g_async_queue_new();
     hf_status status = hf_listener_open(&server->listener, options->listen, options->allow_remote, error);
@@ -153,6 +154,7 @@ void hf_server_stop(hf_server *server) {
     if (server->wake_fd >= 0) close(server->wake_fd);
     if (server->listener.fd >= 0) close(server->listener.fd);
     g_async_queue_unref(server->finished);
+    g_free(server->data_directory);
     g_strfreev(server->wrappers);
     g_free(server->listener.url);
     g_free(server);

@@ -8,6 +8,9 @@
 
 #define HF_MAX_SYMBOL_FILE_BYTES (UINT64_C(16) << 30)
 
+/* What a backup holds of a data directory. Copied in this order, they lose no build that is being completed. */
+#define HF_LIBRARY_TREES "symbols/waiting", "symbols/supplements", "symbols/names"
+
 typedef struct hf_library hf_library;
 
 /* The caller has the data directory to itself. What an earlier server left half received is deleted. A limit of zero

@@ -74,7 +74,8 @@ static hf_status spread_block(void *context, const hf_block *block) {
     const int64_t end_ms = block->span.end_ms;
     const int64_t start_ms = MIN(is_part ? r->instance->progress.start_ms : block->span.start_ms, end_ms - 1);
     const int64_t from_ms = MAX(start_ms, r->covered.from_ms), to_ms = MIN(end_ms, r->covered.to_ms);
-    if (from_ms >= to_ms) return HF_OK;
+    /* A reading of levels alone, such as the first of counters after a gap, says nothing of the rate. */
+    if (from_ms >= to_ms || (!block->span.duration_ns && block->span.allocated.bytes == 0)) return HF_OK;
     const hf_status status = read_columns(r->columns, plot, &block->span.allocated, &block->allocated);
     for (size_t step = step_of(plot, from_ms + 1); step <= step_of(plot, to_ms); step++) {
         const int64_t shared_ms =

@@ -1,5 +1,5 @@
 hf_module(store
-  SOURCES block.c columns.c db.c details.c instances.c live_state.c log.c packed.c records.c rollup.c scan.c stacks.c
+  SOURCES block.c columns.c copy.c db.c details.c instances.c live_state.c log.c packed.c records.c rollup.c scan.c stacks.c
           store.c view.c writer.c
   PUBLIC hf_wire
   PRIVATE PkgConfig::LMDB PkgConfig::ZSTD)

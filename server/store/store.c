@@ -8,6 +8,8 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
+#include "store/copy.h"
+
 /* Resizing the map under a reader crashes it, so it is mapped once, far larger than the file will get. */
 static const size_t MAP_BYTES = (size_t)1 << 42;
 enum { MAX_READERS = 512 };
@@ -35,19 +37,25 @@ static const char *const TABLE_NAMES[HF_TABLE_COUNT] = {
 };
 
 /* LMDB itself lets any number of processes write to one directory. */
-static hf_status lock_directory(hf_store *store, const char *directory, hf_error *error) {
-    g_autofree char *path = g_build_filename(directory, "server.lock", NULL);
-    if (g_mkdir_with_parents(directory, 0700) == 0) store->lock_fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
-    if (store->lock_fd >= 0 && flock(store->lock_fd, LOCK_EX | LOCK_NB) == 0) return HF_OK;
-    if (errno == EWOULDBLOCK)
+hf_status hf_store_lock(int *out_fd, const char *directory, hf_error *error) {
+    g_autofree char *path = g_build_filename(directory, HF_STORE_LOCK_FILE, NULL);
+    const int fd = g_mkdir_with_parents(directory, 0700) == 0 ? open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600) : -1;
+    if (fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) == 0) {
+        *out_fd = fd;
+        return HF_OK;
+    }
+    const int cause = errno;
+    if (fd >= 0) close(fd);
+    if (cause == EWOULDBLOCK)
         return hf_fail(error, HF_ERR_MISMATCH, "another heapfleet server is using the data directory %s", directory);
-    return hf_fail(error, HF_ERR_IO, "cannot use %s as the data directory: %s", directory, g_strerror(errno));
+    return hf_fail(error, HF_ERR_IO, "cannot use %s as the data directory: %s", directory, g_strerror(cause));
 }
 
 static hf_status write_format(const char *directory, const char *path, hf_error *error) {
-    g_autofree char *data_path = g_build_filename(directory, "data.mdb", NULL);
+    g_autofree char *data_path = g_build_filename(directory, HF_STORE_DATABASE_FILE, NULL);
     if (g_file_test(data_path, G_FILE_TEST_EXISTS))
-        return hf_fail(error, HF_ERR_MISMATCH, "%s has a database but no file named format, so it is not heapfleet's",
+        return hf_fail(error, HF_ERR_MISMATCH,
+                       "%s has a database but no file named format: it is not heapfleet's, or a restore was cut short",
                        directory);
     g_autofree char *text = g_strdup_printf("%s%d\n", FORMAT_PREFIX, HF_STORE_FORMAT_VERSION);
     g_autoptr(GError) failure = NULL;
@@ -57,23 +65,28 @@ static hf_status write_format(const char *directory, const char *path, hf_error 
     return hf_fail(error, HF_ERR_IO, "%s", failure->message);
 }
 
-static hf_status check_format(const char *directory, hf_error *error) {
-    g_autofree char *path = g_build_filename(directory, "format", NULL);
-    g_autofree char *text = NULL;
-    g_autoptr(GError) failure = NULL;
-    if (!g_file_get_contents(path, &text, NULL, &failure)) {
-        if (g_error_matches(failure, G_FILE_ERROR, G_FILE_ERROR_NOENT)) return write_format(directory, path, error);
-        return hf_fail(error, HF_ERR_IO, "%s", failure->message);
-    }
+hf_status hf_store_judge_format(const char *text, const char *owner, hf_error *error) {
+    g_autofree char *line = g_strstrip(g_strdup(text));
     guint64 version;
-    if (!g_str_has_prefix(g_strstrip(text), FORMAT_PREFIX) ||
-        !g_ascii_string_to_unsigned(text + strlen(FORMAT_PREFIX), 10, 1, INT_MAX, &version, NULL))
-        return hf_fail(error, HF_ERR_MISMATCH, "%s does not name a heapfleet store format", path);
+    if (!g_str_has_prefix(line, FORMAT_PREFIX) ||
+        !g_ascii_string_to_unsigned(line + strlen(FORMAT_PREFIX), 10, 1, INT_MAX, &version, NULL))
+        return hf_fail(error, HF_ERR_MISMATCH, "the file format in %s does not name a heapfleet store format", owner);
     if (version > HF_STORE_FORMAT_VERSION)
         return hf_fail(error, HF_ERR_MISMATCH,
-                       "%s has format version %d, and this heapfleet reads up to %d; use a newer heapfleet", directory,
+                       "%s has format version %d, and this heapfleet reads up to %d; use a newer heapfleet", owner,
                        (int)version, HF_STORE_FORMAT_VERSION);
     return HF_OK;
+}
+
+static hf_status check_format(const char *directory, bool may_create, hf_error *error) {
+    g_autofree char *path = g_build_filename(directory, HF_STORE_FORMAT_FILE, NULL);
+    g_autofree char *text = NULL;
+    g_autoptr(GError) failure = NULL;
+    if (g_file_get_contents(path, &text, NULL, &failure)) return hf_store_judge_format(text, directory, error);
+    if (!g_error_matches(failure, G_FILE_ERROR, G_FILE_ERROR_NOENT))
+        return hf_fail(error, HF_ERR_IO, "%s", failure->message);
+    return may_create ? write_format(directory, path, error)
+                      : hf_fail(error, HF_ERR_IO, "%s is not a heapfleet data directory", directory);
 }
 
 static int open_tables(hf_store *store) {
@@ -113,14 +126,31 @@ static hf_status open_environment(hf_store *store, const char *directory, hf_err
 hf_status hf_store_open(hf_store **out, const char *directory, hf_error *error) {
     hf_store *store = g_new0(hf_store, 1);
     store->lock_fd = -1;
-    hf_status status = lock_directory(store, directory, error);
-    if (!status) status = check_format(directory, error);
+    hf_status status = hf_store_lock(&store->lock_fd, directory, error);
+    if (!status) status = check_format(directory, true, error);
     if (!status) status = open_environment(store, directory, error);
     if (status)
         hf_store_close(store);
     else
         *out = store;
     return status;
+}
+
+hf_status hf_store_open_beside(hf_store **out, const char *directory, hf_error *error) {
+    const hf_status status = check_format(directory, false, error);
+    if (status) return status;
+    hf_store *store = g_new0(hf_store, 1);
+    store->lock_fd = -1;
+    int result = mdb_env_create(&store->env);
+    if (!result) result = mdb_env_set_mapsize(store->env, MAP_BYTES);
+    if (!result) result = mdb_env_set_maxreaders(store->env, MAX_READERS);
+    if (!result) result = mdb_env_open(store->env, directory, MDB_NOTLS | MDB_RDONLY, 0600);
+    if (result) {
+        hf_store_close(store);
+        return hf_fail(error, HF_ERR_IO, "cannot open the store in %s: %s", directory, mdb_strerror(result));
+    }
+    *out = store;
+    return HF_OK;
 }
 
 void hf_store_close(hf_store *store) {

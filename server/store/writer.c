@@ -24,6 +24,8 @@ hf_view *hf_writer_view(hf_writer *writer) { return &writer->view; }
 
 hf_status hf_writer_begin(hf_writer *writer, hf_error *error) {
     g_string_chunk_clear(writer->view.copies);
+    /* A backup that was killed beside the server would keep every page from being reused. */
+    mdb_reader_check(writer->view.store->env, NULL);
     return hf_db_check(mdb_txn_begin(writer->view.store->env, NULL, 0, &writer->view.txn), error);
 }
 
