@@ -9,9 +9,9 @@
 enum { DIGITS = 256 };
 
 static void sort_by_digit(hf_ordered *out, const hf_ordered *items, size_t count, unsigned shift) {
-    size_t starts[DIGITS] = {0};
+    uint32_t starts[DIGITS] = {0};
     for (size_t i = 0; i < count; i++) starts[items[i].key >> shift & (DIGITS - 1)]++;
-    for (size_t digit = 0, start = 0; digit < DIGITS; digit++) {
+    for (uint32_t digit = 0, start = 0; digit < DIGITS; digit++) {
         start += starts[digit];
         starts[digit] = start - starts[digit];
     }

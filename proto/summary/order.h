@@ -9,5 +9,5 @@ typedef struct {
     size_t index; /* The caller's. */
 } hf_ordered;
 
-/* Smallest key first; equal keys keep their order. */
+/* Smallest key first; equal keys keep their order. There are fewer than 2^32. */
 void hf_order_sort(hf_ordered *items, size_t count);

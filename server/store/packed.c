@@ -51,7 +51,7 @@ HF_BITS_INLINE uint64_t slack_by(unsigned rounding, uint64_t size) {
 HF_BITS_INLINE bool is_near(double stored, double value, double share) { return fabs(stored - value) <= share * value; }
 
 HF_BITS_INLINE bool is_kept(double stored, double value) {
-    return stored == value || (is_near(stored, value, 0x1p-23) && !hf_is_whole(value));
+    return is_near(stored, value, hf_is_whole(value) ? 0 : 0x1p-23);
 }
 
 typedef struct {
@@ -74,12 +74,21 @@ HF_BITS_INLINE bool find_rounding(plain_row *row, const hf_tally *plain, double 
     return is_kept(plain_usable(plain, objects, row->slack), usable);
 }
 
-/* `row->form` comes in as the last plain row's. */
-HF_BITS_INLINE bool find_plain(plain_row *row, const hf_tally *tally, double gap) {
+/* What a row's samples would be, were it plain. */
+typedef struct {
+    double size, objects;
+} guess;
+
+HF_BITS_INLINE guess guess_sample(const hf_tally *tally, double gap) {
     const double size = nearest(tally->bytes / tally->objects);
+    return (guess){size, objects_of_sample(size, gap)};
+}
+
+/* `row->form` comes in as the last plain row's. */
+HF_BITS_INLINE bool find_plain(plain_row *row, const hf_tally *tally, guess sample) {
+    const double size = sample.size, objects = sample.objects;
     if (!(size >= 1 && size < MAX_PLAIN && tally->samples > 0 && tally->samples < MAX_PLAIN)) return false;
     const bool is_whole = tally->samples == nearest(tally->samples);
-    const double objects = objects_of_sample(size, gap);
     const hf_tally plain = plain_tally(is_whole ? tally->samples : (float)tally->samples, size, objects);
     row->size = (uint64_t)(int64_t)size;
     row->form |= (is_whole ? 0 : FORM_HAS_FRACTION) | (tally->birth_byte_s > 0 ? FORM_HAS_BIRTH : 0);
@@ -95,7 +104,8 @@ static uint64_t find_gap(const hf_profile *profile) {
         const hf_tally *tally = &profile->rows[profile->count - i].tally;
         if (!(tally->samples > 0 && tally->objects > 2 * tally->samples)) continue;
         const double gap = nearest(nearest(tally->bytes / tally->objects) / -log1p(-tally->samples / tally->objects));
-        if (gap > 1 && gap < MAX_PLAIN && find_plain(&(plain_row){0}, tally, gap)) return (uint64_t)gap;
+        if (gap > 1 && gap < MAX_PLAIN && find_plain(&(plain_row){0}, tally, guess_sample(tally, gap)))
+            return (uint64_t)gap;
     }
     return 1;
 }
@@ -194,9 +204,14 @@ static hf_bit_writer begin(GByteArray *out, size_t count, uint64_t gap) {
 
 void hf_packed_put_profile(GByteArray *out, const hf_profile *profile) {
     g_autofree hf_ordered *order = g_new(hf_ordered, profile->count);
-    for (size_t i = 0; i < profile->count; i++) order[i] = (hf_ordered){(uint32_t)profile->rows[i].stack, i};
-    hf_order_sort(order, profile->count);
+    g_autofree guess *guesses = g_new(guess, profile->count);
     const double gap = (double)find_gap(profile);
+    /* Here no branch waits for a division, so those of many rows overlap. */
+    for (size_t i = 0; i < profile->count; i++) {
+        order[i] = (hf_ordered){(uint32_t)profile->rows[i].stack, i};
+        guesses[i] = guess_sample(&profile->rows[i].tally, gap);
+    }
+    hf_order_sort(order, profile->count);
     hf_bit_writer bits = begin(out, profile->count, (uint64_t)gap);
     hf_climb stacks = {0};
     unsigned form = 0;
@@ -204,7 +219,7 @@ void hf_packed_put_profile(GByteArray *out, const hf_profile *profile) {
         const hf_row *row = &profile->rows[order[i].index];
         hf_put_climb(&bits, &stacks, order[i].key);
         plain_row plain = {.form = form};
-        if (find_plain(&plain, &row->tally, gap)) {
+        if (find_plain(&plain, &row->tally, guesses[order[i].index])) {
             if (row->size_class != hf_size_class_of(plain.size)) plain.form |= FORM_HAS_CLASS;
             hf_put_small(&bits, plain.form == form ? ROW_PLAIN : ROW_OF_FORM + plain.form, 0);
             put_plain(&bits, row, plain);
