@@ -56,6 +56,9 @@ static int run(const hf_arguments *arguments) {
                                  .debuginfod = (const char *const *)debuginfod};
     if (!options.data_directory) return hf_refuse("serve needs --data DIR, the directory that keeps the profiles");
     if (read_symbol_limits(&options.symbol_limits, arguments)) return HF_EXIT_ERROR;
+    const char *query_time = hf_argument(arguments, "query-time");
+    if (query_time && (hf_parse_duration(&options.query_time_ns, query_time) || !options.query_time_ns))
+        return hf_refuse("--query-time is %s; it needs a duration such as 2m", query_time);
     const sigset_t stop_signals = block_stop_signals();
     signal(SIGPIPE, SIG_IGN); /* The reader of the log may go away. */
     raise_descriptor_limit();
@@ -76,6 +79,7 @@ static const hf_option OPTIONS[] = {
     {"allow-remote", .help = "Allow an address that other machines can reach"},
     {"wrappers", "NAMES", "More allocation wrappers for every query: 'pool_alloc,arena_*'", .is_list = true},
     {"debuginfod", "URLS", "Fetch missing debug files from these servers (default: from none)", .is_list = true},
+    {"query-time", "DURATION", .help = "The time for one query (default: 30s)"},
     {"symbols-memory", "SIZE", .help = "The memory for reading one debug file (default: 8GiB)"},
     {"symbols-time", "DURATION", .help = "The time for reading one debug file (default: 20m)"},
     {0}};

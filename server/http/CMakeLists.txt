@@ -1,7 +1,7 @@
 file(GLOB routes CONFIGURE_DEPENDS routes/*.c)
 hf_module(http
   SOURCES
-    beside.c dispatch.c exchange.c flame.c json.c linger.c listener.c page.c params.c plots.c push.c response.c
+    beside.c dispatch.c exchange.c flame.c json.c linger.c listener.c pace.c page.c params.c plots.c push.c response.c
     routes.c server.c upload.c ${routes}
   PUBLIC hf_base hf_naming
   PRIVATE hf_backup hf_compare hf_dashboard hf_export hf_formats hf_ingest hf_present hf_pyroscope hf_query hf_store

@@ -28,6 +28,8 @@ static hf_status run_route(hf_reply *out, hf_request *request, const hf_exchange
     hf_status status = hf_params_status(request, error);
     if (!status && !route->without_store) status = hf_query_new(&request->query, exchange->server->store, 0, error);
     if (request->query) hf_query_use_suppliers(request->query, &exchange->server->suppliers);
+    if (request->query && exchange->pace)
+        hf_query_limit(request->query, exchange->server->query_time_ns, hf_pace_keep, exchange->pace);
     if (!status) status = route->answer(out, request, error);
     hf_query_free(g_steal_pointer(&request->query));
     if (request->status) return hf_params_status(request, error);
@@ -74,9 +76,15 @@ hf_response hf_dispatch(const hf_exchange *exchange) {
     return response;
 }
 
-void hf_query_job(void *exchange, void *context) {
+void hf_query_job(void *job, void *context) {
+    hf_exchange *exchange = job;
     hf_server *server = context;
-    hf_exchange_finish(exchange, server->stopping
+    hf_pace pace = hf_pace_begin(&server->pacer, exchange->client_fd);
+    exchange->pace = &pace;
+    const hf_response response = server->stopping
                                      ? hf_response_problem(MHD_HTTP_SERVICE_UNAVAILABLE, "the server is stopping")
-                                     : hf_dispatch(exchange));
+                                     : hf_dispatch(exchange);
+    exchange->pace = NULL;
+    hf_pace_end(&pace);
+    hf_exchange_finish(exchange, response);
 }

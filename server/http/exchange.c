@@ -203,6 +203,7 @@ static enum MHD_Result start_work(hf_exchange *exchange) {
     server->unsent_count++;
     if (!exchange->response.code) exchange->response = answer_at_once(exchange);
     if (exchange->response.code) return hf_response_queue(&exchange->response, exchange->connection);
+    exchange->client_fd = MHD_get_connection_info(exchange->connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
     MHD_suspend_connection(exchange->connection);
     server->suspended_count++;
     if (exchange->upload)

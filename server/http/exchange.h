@@ -9,6 +9,7 @@
 #include "http/linger.h"
 #include "http/listener.h"
 #include "http/monitor.h"
+#include "http/pace.h"
 #include "http/response.h"
 #include "http/route.h"
 #include "http/server.h"
@@ -29,6 +30,8 @@ struct hf_server {
     hf_monitor monitor;
     hf_listener listener;
     GThreadPool *query_workers, *push_decoders, *profile_workers, *upload_writers, *upload_workers;
+    hf_pacer pacer;
+    int64_t query_time_ns;
     GAsyncQueue *finished; /* Exchanges that wait to be resumed. */
     int wake_fd;
     atomic_bool stopping;
@@ -59,6 +62,8 @@ typedef struct {
     size_t max_body_bytes, received_bytes;
     int64_t deadline_ns; /* For the body to arrive. */
     int64_t began_ns;
+    int client_fd;
+    hf_pace *pace; /* While a query worker has it. */
     hf_response response;
 } hf_exchange;
 

@@ -14,8 +14,9 @@ enum {
     MAX_CONNECTIONS = 100000,
     RESERVED_DESCRIPTORS = 256, /* For the store and lingering sockets. */
     IDLE_TIMEOUT_S = 60,
-    MIN_QUERY_WORKERS = 4, /* More than a small machine's cores, so that quick queries get past slow ones. */
+    MIN_QUERY_WORKERS = 4,
     MAX_QUERY_WORKERS = 32,
+    HEAVY_QUERY_CPU_MS = 200,
     PUSH_DECODERS = 2,
     PROFILE_WORKERS = 8, /* Each waits for its commit, and those that wait together share one. */
     MAX_POLL_MS = 1000,
@@ -91,6 +92,9 @@ static void start_threads(hf_server *server) {
     const int workers = CLAMP((int)g_get_num_processors(), MIN_QUERY_WORKERS, MAX_QUERY_WORKERS);
     server->ingest = hf_ingest_start(server->store);
     server->query_workers = g_thread_pool_new(hf_query_job, server, workers, TRUE, NULL);
+    /* One core is left to pushes and quick queries. */
+    server->pacer = (hf_pacer){server->query_workers, workers, MAX((int)g_get_num_processors() - 1, 1),
+                               HEAVY_QUERY_CPU_MS * HF_NS_PER_MS, .stopping = &server->stopping};
     server->push_decoders = g_thread_pool_new(hf_push_job, server, PUSH_DECODERS, TRUE, NULL);
     server->receiver = hf_receiver_new(server->store, server->ingest);
     server->profile_workers = g_thread_pool_new(hf_pyroscope_job, server, PROFILE_WORKERS, TRUE, NULL);
@@ -123,6 +127,7 @@ hf_status hf_server_start(hf_server **out, const hf_server_options *options, hf_
     server->wrappers = g_strdupv((char **)options->wrappers);
     server->data_directory = g_strdup(options->data_directory);
     g_mutex_init(&server->monitor.scraping);
+    server->query_time_ns = options->query_time_ns;
     server->finished = g_async_queue_new();
     hf_status status = hf_listener_open(&server->listener, options->listen, options->allow_remote, error);
     if (!status) status = hf_store_open(&server->store, options->data_directory, error);

@@ -4,6 +4,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
 
 #include "base/status.h"
 #include "symbols/worker.h"
@@ -15,6 +16,7 @@ typedef struct {
     const char *const *wrappers;    /* NULL, or patterns ending with NULL: more allocation wrappers for every query. */
     const char *const *debuginfod;  /* NULL, or URLs ending with NULL: where to ask for debug files. */
     hf_worker_limits symbol_limits; /* For reading one such file or upload. Zeros take the defaults. */
+    int64_t query_time_ns;          /* For one query. Zero takes the default. */
 } hf_server_options;
 
 typedef struct hf_server hf_server;

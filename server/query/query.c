@@ -1,6 +1,7 @@
 #include "query/internal.h"
 
 #include "base/clock.h"
+#include "base/units.h"
 #include "query/rows.h"
 
 typedef struct {
@@ -10,11 +11,13 @@ typedef struct {
 
 struct hf_query {
     hf_view *view;
-    int64_t now_ms, deadline_mono_ns;
+    int64_t now_ms, began_mono_ns, time_ns;
     GArray *possessions;
     GStringChunk *texts;
     GHashTable *row_filters; /* By the address of a selected instance. */
     hf_supplied *supplied;
+    hf_pace_fn pace;
+    void *pace_context;
 };
 
 static void release_possession(void *owned) { ((possession *)owned)->release(((possession *)owned)->item); }
@@ -26,7 +29,8 @@ hf_status hf_query_new(hf_query **out, hf_store *store, int64_t now_ms, hf_error
     hf_query *query = g_new(hf_query, 1);
     *query = (hf_query){view,
                         now_ms ? now_ms : hf_clock_unix_ms(),
-                        hf_clock_mono_ns() + HF_QUERY_DEADLINE_S * HF_NS_PER_S,
+                        hf_clock_mono_ns(),
+                        HF_QUERY_DEADLINE_S * HF_NS_PER_S,
                         g_array_new(false, false, sizeof(possession)),
                         g_string_chunk_new(4096),
                         g_hash_table_new(NULL, NULL),
@@ -47,10 +51,17 @@ void hf_query_free(hf_query *query) {
 
 int64_t hf_query_now_ms(const hf_query *query) { return query->now_ms; }
 
+void hf_query_limit(hf_query *query, int64_t time_ns, hf_pace_fn pace, void *context) {
+    if (time_ns) query->time_ns = time_ns;
+    query->pace = pace;
+    query->pace_context = context;
+}
+
 hf_status hf_query_check(const hf_query *query, hf_error *error) {
-    if (hf_clock_mono_ns() < query->deadline_mono_ns) return HF_OK;
-    return hf_fail(error, HF_ERR_FULL, "the query ran for over %d s; narrow its selector or its range",
-                   HF_QUERY_DEADLINE_S);
+    if (hf_clock_mono_ns() - query->began_mono_ns < query->time_ns)
+        return query->pace ? query->pace(query->pace_context, error) : HF_OK;
+    return hf_fail(error, HF_ERR_FULL, "the query ran for over %s; narrow its selector or its range",
+                   hf_format_duration((double)query->time_ns / HF_NS_PER_S).text);
 }
 
 hf_view *hf_query_view(hf_query *query) { return query->view; }

@@ -3,7 +3,7 @@
  * an open snapshot keeps the store from reusing space.
  *
  * Any function that takes a query can fail with HF_ERR_IO (the store is damaged) or HF_ERR_FULL (the query has run past
- * its deadline). */
+ * its deadline, or was stopped). */
 #pragma once
 
 #include <glib.h>
@@ -21,6 +21,11 @@ void hf_query_free(hf_query *query); /* Takes NULL. */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(hf_query, hf_query_free)
 
 int64_t hf_query_now_ms(const hf_query *query);
+
+/* Puts the deadline `time_ns` after the query's start, unless that is zero. Each check then also calls `pace`, which
+ * may wait, or fail with HF_ERR_FULL. */
+typedef hf_status (*hf_pace_fn)(void *context, hf_error *error);
+void hf_query_limit(hf_query *query, int64_t time_ns, hf_pace_fn pace, void *context);
 
 /* HF_ERR_FULL once the deadline has passed. For loops that may be long without reading the store. */
 hf_status hf_query_check(const hf_query *query, hf_error *error);

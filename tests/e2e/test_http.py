@@ -255,6 +255,20 @@ def test_idle_and_slow_connections_hold_up_nobody(server):
     assert server.get("top", metric="alloc_bytes")["total"] == 4500 * (other.sequence + 1)
 
 
+def test_ten_thousand_open_connections_are_all_served(server):
+    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if most < 10_500:
+        pytest.skip("the hard limit on descriptors is too low")
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+    request = push_request(Instance(server))
+    with ExitStack() as stack:
+        clients = [stack.enter_context(connect(server)) for _ in range(10_000)]
+        for connection in clients:
+            connection.sendall(request)
+        assert {connection.recv(4096)[:12] for connection in clients} == {b"HTTP/1.1 200"}
+        assert server.get("top", metric="alloc_bytes")["total"] == 4500
+
+
 def test_clients_past_the_connection_limit_wait_their_turn(tmp_path):
     limited = Server(tmp_path, launcher=["prlimit", "--nofile=64"])
     with limited, ExitStack() as stack:

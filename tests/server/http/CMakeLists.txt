@@ -1,0 +1,1 @@
+hf_test(test_pace LIBS hf_http)

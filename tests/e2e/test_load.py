@@ -1,0 +1,48 @@
+"""The server under a simulated fleet, and under queries that outlast their clients or their time."""
+
+import socket
+
+import pytest
+from support import cli
+from support.server import Server
+from support.simulator import simulate
+
+SMALL = {"stacks": 400, "sites": 20}
+
+
+def totals(server):
+    return [server.get("top", metric=metric, limit=1)["total"] for metric in ("alloc_bytes", "live_bytes")]
+
+
+def test_a_fleet_with_restarts_and_releases_is_counted_exactly(server):
+    sent = simulate(server=server.url, instances=8, duration=300, lifetime=200, release_every=200, **SMALL)
+    assert sent["pushes"] == 8 * 30 and sent["instances"] > 16
+    (service,) = server.get("services")["services"]
+    assert (service["versions"], service["instances"]) == (["v1", "v2"], sent["instances"])
+    assert totals(server)[0] == sent["alloc_bytes"]
+
+
+def test_days_of_history_are_counted_exactly(tmp_path):
+    server = Server(tmp_path)
+    filled = simulate(data=server.data, instances=2, duration=3 * 86400, fold=40000, recent=200, **SMALL)
+    with server:
+        assert totals(server) == [filled["alloc_bytes"], filled["live_bytes"]]
+
+
+def test_a_query_past_its_time_is_refused_and_pushes_go_on(tmp_path):
+    with Server(tmp_path, "--query-time", "0.001ms") as server:
+        assert simulate(server=server.url, instances=50, duration=10, **SMALL)["resent"] == 0
+        assert "narrow its selector" in server.problem("top", 503)
+
+
+def test_a_client_that_closes_its_side_still_gets_a_quick_answer(server):
+    with socket.create_connection(("127.0.0.1", server.port)) as connection:
+        connection.sendall(b"GET /api/v1/services HTTP/1.1\r\nHost: localhost\r\n\r\n")
+        connection.shutdown(socket.SHUT_WR)
+        assert connection.makefile("rb").readline().split()[1] == b"200"
+
+
+@pytest.mark.parametrize("time", ["0", "soon"])
+def test_the_query_time_must_be_a_duration(tmp_path, time):
+    refused = cli("serve", "--data", tmp_path, "--query-time", time, expect=2)
+    assert "--query-time" in refused.stderr
