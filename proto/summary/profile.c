@@ -14,11 +14,18 @@ void hf_profile_fini(hf_profile *profile) {
 /* A sparse index costs less than the mispredicted branches of a crowded one. */
 enum { SLOTS_PER_ROW = 4 };
 
+/* Past the first size a profile has left the nearest cache, and its rows are fetched this far ahead of their use. */
+enum { CACHED_ROWS = 1024, FETCH_AHEAD = 8 };
+
+static inline size_t first_slot(const hf_profile *profile, uint64_t stack, uint32_t size_class) {
+    const uint64_t mixed = (stack ^ stack >> 32 ^ (uint64_t)size_class << 24) * UINT64_C(0x9e3779b97f4a7c15);
+    return mixed >> __builtin_clzll(SLOTS_PER_ROW * profile->capacity - 1);
+}
+
 /* The slot that holds the row, or the empty one where it belongs. */
 static inline uint32_t *find_slot(const hf_profile *profile, uint64_t stack, uint32_t size_class) {
     const size_t mask = SLOTS_PER_ROW * profile->capacity - 1;
-    const uint64_t mixed = (stack ^ stack >> 32 ^ (uint64_t)size_class << 24) * UINT64_C(0x9e3779b97f4a7c15);
-    for (size_t at = mixed >> __builtin_clzll(mask);; at = (at + 1) & mask) {
+    for (size_t at = first_slot(profile, stack, size_class);; at = (at + 1) & mask) {
         uint32_t *slot = &profile->slots[at];
         if (!*slot) return slot;
         const hf_row *row = &profile->rows[*slot - 1];
@@ -79,12 +86,24 @@ const hf_tally *hf_profile_peek(const hf_profile *profile, uint64_t stack, uint3
     return slot ? &profile->rows[slot - 1].tally : NULL;
 }
 
+static inline __attribute__((always_inline)) void fetch_ahead(const hf_profile *dst, const hf_row *row) {
+    const hf_row *near = row + FETCH_AHEAD, *far = near + FETCH_AHEAD;
+    __builtin_prefetch(&dst->slots[first_slot(dst, far->stack, far->size_class)]);
+    const uint32_t slot = dst->slots[first_slot(dst, near->stack, near->size_class)];
+    const hf_row *likely = &dst->rows[slot - (slot > 0)];
+    __builtin_prefetch(likely);
+    __builtin_prefetch(&likely->tally.birth_byte_s);
+}
+
 void hf_profile_add(hf_profile *dst, const hf_profile *src, double weight) {
     const hf_row *rows = src->rows;
     const size_t count = src->count;
     if (dst->count) {
-        for (size_t i = 0; i < count; i++)
-            hf_tally_add_weighted(tally_at(dst, rows[i].stack, rows[i].size_class), &rows[i].tally, weight);
+        for (size_t i = 0; i < count; i++) {
+            if (dst->indexed > CACHED_ROWS && i + 2 * FETCH_AHEAD < count) fetch_ahead(dst, &rows[i]);
+            const hf_tally tally = rows[i].tally;
+            hf_tally_add_weighted(tally_at(dst, rows[i].stack, rows[i].size_class), &tally, weight);
+        }
         return;
     }
     hf_row *copies = hf_profile_extend(dst, count);
@@ -114,7 +133,8 @@ void hf_profile_sort(hf_profile *profile) {
 
 void hf_profile_drop_empty(hf_profile *profile) {
     size_t kept = 0;
-    for (size_t i = 0; i < profile->count; i++)
+    while (kept < profile->count && !hf_tally_is_empty(&profile->rows[kept].tally)) kept++;
+    for (size_t i = kept; i < profile->count; i++)
         if (!hf_tally_is_empty(&profile->rows[i].tally)) profile->rows[kept++] = profile->rows[i];
     if (kept == profile->count) return;
     profile->count = kept;

@@ -42,37 +42,51 @@ void hf_side_fini(hf_side *side) {
     }
 }
 
-static void add_to_column(hf_evidence *evidence, hf_column *column, const hf_tally *tally, double factor) {
-    const uint32_t witness = evidence->witnesses->len - 1;
+static void add_cell(hf_evidence *evidence, hf_column *column, hf_cell cell) {
+    cell.witness = evidence->witnesses->len - 1;
     if (!column->cells) column->cells = g_array_new(false, false, sizeof(hf_cell));
-    GArray *cells = column->cells;
-    if (!cells->len || g_array_index(cells, hf_cell, cells->len - 1).witness != witness) {
-        const hf_cell first = {.witness = witness};
-        g_array_append_val(cells, first);
-        evidence->cell_count++;
-    }
-    hf_cell *cell = &g_array_index(cells, hf_cell, cells->len - 1);
-    for (hf_amount amount = 0; amount < HF_AMOUNT_COUNT; amount++)
-        cell->amounts[amount] += hf_tally_amount(tally, amount);
+    g_array_append_val(column->cells, cell);
+    evidence->cell_count++;
+}
+
+static void add_to_cell(hf_cell *cell, hf_column *column, const hf_tally *tally, double factor) {
+    const double bytes = tally->bytes;
+    cell->amounts[HF_AMOUNT_BYTES] += bytes;
+    cell->amounts[HF_AMOUNT_OBJECTS] += tally->objects;
+    cell->amounts[HF_AMOUNT_USABLE] += MAX(tally->usable_bytes, bytes);
     cell->bytes_variance += (float)tally->bytes_variance;
     cell->objects_variance += (float)tally->objects_variance;
     hf_tally_add_weighted(&column->sum, tally, factor);
 }
 
-void hf_evidence_add(hf_evidence *evidence, const hf_catalog *catalog, const hf_witness *witness,
-                     const hf_profile *rows) {
+/* A witness's cells are added up side by side, and only then go to their columns, which lie all over memory. */
+static void add_cells(hf_evidence *evidence, const hf_catalog *catalog, const hf_profile *rows, double factor) {
+    g_autofree uint32_t *functions = g_new(uint32_t, rows->count);
+    uint32_t function_count = evidence->columns->len;
+    for (size_t i = 0; i < rows->count; i++) {
+        functions[i] = hf_catalog_stack(catalog, rows->rows[i].stack)->calls[0].function;
+        function_count = MAX(function_count, functions[i] + 1);
+    }
+    hf_column *columns = (hf_column *)g_array_set_size(evidence->columns, function_count)->data;
+    g_autofree uint32_t *places = g_new0(uint32_t, function_count); /* In `cells`, where the total comes first. */
+    g_autofree hf_cell *cells = g_new0(hf_cell, MIN(rows->count, function_count) + 1);
+    for (uint32_t i = 0, used = 0; i < rows->count; i++) {
+        if (!places[functions[i]]) places[functions[i]] = ++used;
+        add_to_cell(&cells[places[functions[i]]], &columns[functions[i]], &rows->rows[i].tally, factor);
+        add_to_cell(&cells[0], &evidence->total, &rows->rows[i].tally, factor);
+    }
+    add_cell(evidence, &evidence->total, cells[0]);
+    for (uint32_t function = 0; function < function_count; function++)
+        if (places[function]) add_cell(evidence, &columns[function], cells[places[function]]);
+}
+
+void hf_evidence_add(hf_evidence *evidence, const hf_catalog *catalog, const hf_witness *witness, hf_profile *rows) {
     const double factor = witness->weight / witness->exposure;
     g_array_append_val(evidence->witnesses, *witness);
     evidence->weight += witness->weight;
-    for (size_t i = 0; i < rows->count; i++) {
-        const hf_row *row = &rows->rows[i];
-        if (hf_tally_is_empty(&row->tally)) continue;
-        const uint32_t function = hf_catalog_stack(catalog, row->stack)->calls[0].function;
-        if (function >= evidence->columns->len) g_array_set_size(evidence->columns, function + 1);
-        add_to_column(evidence, &g_array_index(evidence->columns, hf_column, function), &row->tally, factor);
-        add_to_column(evidence, &evidence->total, &row->tally, factor);
-        hf_tally_add_weighted(hf_profile_at(&evidence->stacks, row->stack, row->size_class), &row->tally, factor);
-    }
+    hf_profile_drop_empty(rows);
+    if (rows->count) add_cells(evidence, catalog, rows, factor);
+    hf_profile_add(&evidence->stacks, rows, factor);
 }
 
 const hf_column *hf_evidence_column(const hf_evidence *evidence, uint32_t function) {

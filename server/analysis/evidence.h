@@ -51,9 +51,9 @@ void hf_side_fini(hf_side *side);
 /* Such as requests per second in one instance. NAN if it has no witness of allocations. */
 double hf_side_exposure_per_second(const hf_side *side);
 
-/* `rows` name stacks by their number in `catalog`. */
+/* `rows` name stacks by their number in `catalog`. It loses its empty ones. */
 void hf_evidence_add(hf_evidence *evidence, const hf_catalog *catalog, const hf_witness *witness,
-                     const hf_profile *rows);
+                     hf_profile *rows);
 
 static inline const hf_witness *hf_evidence_witness(const hf_evidence *evidence, size_t index) {
     return &g_array_index(evidence->witnesses, hf_witness, index);

@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "query/history.h"
+#include "query/id_map.h"
 
 /* A single reading catches or misses each block that is in flight, and a few instances can all do so by chance. So a
  * live heap is the mean of several readings over the last part of the way to the common age. */
@@ -16,7 +17,7 @@ static const double STEADY_BEND = 0.002;
 typedef struct {
     hf_study *study;
     hf_sites *sites;
-    GHashTable *numbers; /* From a store id to the catalog's number, plus one. */
+    hf_id_map numbers; /* From a store id to the catalog's number, plus one. */
     GArray *is_named;    /* bool, by the catalog's number. */
     hf_profile stored, rows;
     hf_witness witness; /* Of `rows`. */
@@ -32,8 +33,8 @@ typedef struct {
 
 static hf_status number_stack(uint64_t *out, gatherer *g, uint64_t stored, hf_error *error) {
     hf_catalog *catalog = &g->study->catalog;
-    size_t number = GPOINTER_TO_SIZE(g_hash_table_lookup(g->numbers, GSIZE_TO_POINTER(stored)));
-    if (!number) {
+    uintptr_t *number = hf_id_map_at(&g->numbers, stored);
+    if (!*number) {
         const hf_site *site;
         const hf_status status = hf_sites_get(&site, g->sites, stored, error);
         if (status) return status;
@@ -43,23 +44,26 @@ static hf_status number_stack(uint64_t *out, gatherer *g, uint64_t stored, hf_er
         while (catalog->names->len < hf_sites_function_count(g->sites))
             g_ptr_array_add(catalog->names, (void *)hf_sites_function_name(g->sites, catalog->names->len));
         g_array_append_val(g->is_named, site->frames[0]->named);
-        number = catalog->stacks->len;
-        g_hash_table_insert(g->numbers, GSIZE_TO_POINTER(stored), GSIZE_TO_POINTER(number));
+        *number = catalog->stacks->len;
     }
-    *out = number - 1;
+    *out = *number - 1;
     return HF_OK;
 }
 
 /* Adds `stored` to `rows`. */
 static hf_status take_rows(gatherer *g, double weight, hf_error *error) {
+    const uint64_t pooled = g->pooled_stacks[g->reading];
+    const bool are_new = !g->rows.count && !pooled; /* Then they need no look-up. */
     for (size_t i = 0; i < g->stored.count; i++) {
         const hf_row *row = &g->stored.rows[i];
         if (hf_tally_is_empty(&row->tally)) continue;
         uint64_t number;
-        const uint64_t pooled = g->pooled_stacks[g->reading];
         const hf_status status = number_stack(&number, g, pooled ? pooled : row->stack, error);
         if (status) return status;
-        hf_tally_add_weighted(hf_profile_at(&g->rows, number, row->size_class), &row->tally, weight);
+        hf_row *added = are_new ? hf_profile_extend(&g->rows, 1) : NULL;
+        if (added) *added = (hf_row){.stack = number, .size_class = row->size_class};
+        hf_tally_add_weighted(added ? &added->tally : hf_profile_at(&g->rows, number, row->size_class), &row->tally,
+                              weight);
     }
     return HF_OK;
 }
@@ -275,9 +279,8 @@ static hf_status gather_cohort(gatherer *g, hf_cohort *cohort, hf_side *side, un
 hf_status hf_study_gather(hf_study *study, unsigned measures, const hf_site_options *options, hf_error *error) {
     hf_site_options across_builds = *options;
     across_builds.fold_unnamed = true;
-    g_autoptr(GHashTable) numbers = g_hash_table_new(NULL, NULL);
     g_autoptr(GArray) is_named = g_array_new(false, false, sizeof(bool));
-    gatherer g = {study, hf_sites_new(study->query, &across_builds), numbers, .is_named = is_named};
+    gatherer g = {study, hf_sites_new(study->query, &across_builds), .is_named = is_named};
     plan_live_readings(&g);
     study->sides = g_new(hf_side, study->cohorts->len);
     for (guint i = 0; i < study->cohorts->len; i++) hf_side_init(&study->sides[i]);
@@ -286,6 +289,7 @@ hf_status hf_study_gather(hf_study *study, unsigned measures, const hf_site_opti
         status = find_bare_totals(&g, hf_study_cohort(study, i), error);
     for (guint i = 0; !status && i < study->cohorts->len; i++)
         status = gather_cohort(&g, hf_study_cohort(study, i), &study->sides[i], measures, error);
+    hf_id_map_fini(&g.numbers, NULL);
     hf_profile_fini(&g.stored);
     hf_profile_fini(&g.rows);
     return status;

@@ -27,6 +27,7 @@ typedef struct {
     GHashTable *findings, *families, *examined;
     hf_quality *quality;
     double bytes, unnamed_bytes;
+    hf_curve_reader curve_reader;
     hf_error *error;
 } inquiry;
 
@@ -87,15 +88,14 @@ static hf_status judge_curves(inquiry *in, const hf_instance *instance, const hf
     const bool is_running = hf_instance_is_running_at(instance, in->selection->range.to_ms, now_ms);
     family *kin = NULL;
     const hf_status status = is_running ? find_family(&kin, in, instance, &curves->gauges) : HF_OK;
-    GHashTableIter each;
-    gpointer function, curve;
-    g_hash_table_iter_init(&each, curves->by_function);
-    while (g_hash_table_iter_next(&each, &function, &curve)) {
+    for (guint i = 0; i < curves->functions->len; i++) {
+        hf_tally curve[HF_CURVE_READINGS];
+        hf_curves_get(curve, curves, i);
         hf_growth growth;
         const size_t count = count_telling(curves, curve);
         if (!hf_leak_find(&growth, curves->ages_s, curve, count)) continue;
-        finding *found = find_finding(in, instance, GPOINTER_TO_UINT(function));
-        const double live_bytes = ((const hf_tally *)curve)[count - 1].bytes;
+        finding *found = find_finding(in, instance, g_array_index(curves->functions, uint32_t, i));
+        const double live_bytes = curve[count - 1].bytes;
         note_growth(found, instance, &growth, curves, count, live_bytes);
         found->suspect.running_instances += is_running;
         found->suspect.live_bytes += is_running ? live_bytes : 0;
@@ -112,7 +112,7 @@ static size_t count_examined(const inquiry *in, uint32_t service) {
 
 static hf_status examine(inquiry *in, const hf_instance *instance) {
     hf_curves curves;
-    hf_status status = hf_curves_read(&curves, in->selection, instance, in->sites, in->error);
+    hf_status status = hf_curves_read(&curves, in->selection, instance, &in->curve_reader, in->error);
     if (!status && curves.count >= (hf_instance_is_foreign(instance) ? HF_AGELESS_READINGS : 2)) {
         hf_quality_add_instance(in->quality, instance, hf_query_now_ms(in->selection->query));
         hf_loss_add(&in->quality->loss, &curves.loss);
@@ -202,8 +202,10 @@ hf_status hf_leaks_gather(hf_leaks *out, const hf_selection *selection, hf_sites
                   families,
                   examined,
                   &out->quality,
+                  .curve_reader = {.sites = sites},
                   .error = error};
     hf_status status = examine_all(&in);
+    hf_curve_reader_fini(&in.curve_reader);
 
     GPtrArray *suspects = hf_query_own(selection->query, g_ptr_array_new(), (GDestroyNotify)g_ptr_array_unref);
     GHashTableIter each;

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "query/id_map.h"
 #include "query/internal.h"
 #include "query/supplied.h"
 #include "query/wrappers.h"
@@ -18,7 +19,8 @@ typedef struct {
 
 /* The source frames at one return address, the innermost first. */
 typedef struct {
-    hf_site_address address;
+    hf_site_address address; /* First, so that a frame leads back here. */
+    bool is_in_allocator;
     size_t count;
     hf_site_frame frames[];
 } location;
@@ -28,15 +30,13 @@ typedef struct {
     const hf_site_frame *frames[];
 } stack;
 
-_Static_assert(sizeof(gpointer) == sizeof(uint64_t), "ids are the keys of hash tables");
-
 struct hf_sites {
     hf_query *query;
     bool keep_wrappers, fold_unnamed;
     GStrv more_wrappers;
     GArray *functions;
     GHashTable *function_numbers;   /* By the query's copy of the name; the number plus one. */
-    GHashTable *locations, *stacks; /* By id. */
+    hf_id_map locations, stacks;
     GPtrArray *frames;              /* Of the stack being read. */
 };
 
@@ -45,8 +45,8 @@ static void free_sites(void *owned) {
     g_strfreev(sites->more_wrappers);
     g_array_unref(sites->functions);
     g_hash_table_unref(sites->function_numbers);
-    g_hash_table_unref(sites->locations);
-    g_hash_table_unref(sites->stacks);
+    hf_id_map_fini(&sites->locations, g_free);
+    hf_id_map_fini(&sites->stacks, g_free);
     g_ptr_array_unref(sites->frames);
     g_free(sites);
 }
@@ -59,8 +59,6 @@ hf_sites *hf_sites_new(hf_query *query, const hf_site_options *options) {
                         .more_wrappers = g_strdupv((char **)options->more_wrappers),
                         .functions = g_array_new(false, false, sizeof(function)),
                         .function_numbers = g_hash_table_new(NULL, NULL),
-                        .locations = g_hash_table_new_full(NULL, NULL, NULL, g_free),
-                        .stacks = g_hash_table_new_full(NULL, NULL, NULL, g_free),
                         .frames = g_ptr_array_new()};
     return hf_query_own(query, sites, free_sites);
 }
@@ -89,8 +87,14 @@ static hf_site_frame make_unnamed_frame(hf_sites *sites, const hf_location *stor
     return make_frame(sites, name, path, false);
 }
 
+/* Their own profilers' stacks start inside them, often without names. */
+static bool is_allocator_library(const char *module) {
+    return strstr(module, "/libjemalloc.so") || strstr(module, "/libtcmalloc");
+}
+
 static hf_status get_location(const location **out, hf_sites *sites, uint64_t id, hf_error *error) {
-    if ((*out = g_hash_table_lookup(sites->locations, GSIZE_TO_POINTER(id)))) return HF_OK;
+    uintptr_t *known = hf_id_map_at(&sites->locations, id);
+    if ((*out = (const location *)*known)) return HF_OK;
     hf_stored_location stored;
     const hf_status status = hf_view_location(&stored, hf_query_view(sites->query), id, error);
     if (status) return status;
@@ -98,6 +102,7 @@ static hf_status get_location(const location **out, hf_sites *sites, uint64_t id
     const size_t count = MAX(stored.location.frame_count, 1);
     location *made = g_malloc(sizeof *made + count * sizeof *made->frames);
     made->count = count;
+    made->is_in_allocator = is_allocator_library(stored.location.module_path);
     if (!stored.location.frame_count) made->frames[0] = make_unnamed_frame(sites, &stored.location);
     for (size_t i = 0; i < stored.location.frame_count; i++) {
         const hf_frame *frame = &stored.frames[i];
@@ -109,19 +114,14 @@ static hf_status get_location(const location **out, hf_sites *sites, uint64_t id
     made->address = (hf_site_address){stored.location.build_id, stored.location.build_id_bytes, stored.location.offset,
                                       stored.location.is_file_offset};
     for (size_t i = 0; i < count; i++) made->frames[i].address = &made->address;
-    g_hash_table_insert(sites->locations, GSIZE_TO_POINTER(id), made);
+    *known = (uintptr_t)made;
     *out = made;
     return HF_OK;
 }
 
-/* Their own profilers' stacks start inside them, often without names. */
-static bool is_allocator_library(const char *module) {
-    return strstr(module, "/libjemalloc.so") || strstr(module, "/libtcmalloc");
-}
-
 static hf_role role_at(hf_sites *sites, size_t depth) {
     const hf_site_frame *frame = sites->frames->pdata[depth];
-    if (is_allocator_library(frame->module)) return HF_ROLE_ALLOCATOR;
+    if (((const location *)frame->address)->is_in_allocator) return HF_ROLE_ALLOCATOR;
     function *known = &g_array_index(sites->functions, function, frame->function);
     if (!known->has_role) known->role = hf_role_of(known->name, (const char *const *)sites->more_wrappers);
     known->has_role = true;
@@ -174,7 +174,8 @@ static void add_placeholder(hf_sites *sites, const char *name, bool named) {
 }
 
 hf_status hf_sites_get(const hf_site **out, hf_sites *sites, uint64_t id, hf_error *error) {
-    stack *found = g_hash_table_lookup(sites->stacks, GSIZE_TO_POINTER(id));
+    uintptr_t *known = hf_id_map_at(&sites->stacks, id);
+    stack *found = (stack *)*known;
     if (!found) {
         hf_stored_stack stored;
         stored.flags = stored.label_count = 0;
@@ -194,7 +195,7 @@ hf_status hf_sites_get(const hf_site **out, hf_sites *sites, uint64_t id, hf_err
             found->site.labels = hf_query_own(
                 sites->query, g_memdup2(stored.labels, stored.label_count * sizeof *stored.labels), g_free);
         memcpy(found->frames, sites->frames->pdata + first, depth * sizeof *found->frames);
-        g_hash_table_insert(sites->stacks, GSIZE_TO_POINTER(id), found);
+        *known = (uintptr_t)found;
     }
     *out = &found->site;
     return HF_OK;
