@@ -1,3 +1,4 @@
+#include <malloc.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/resource.h>
@@ -15,6 +16,16 @@ static void raise_descriptor_limit(void) {
     getrlimit(RLIMIT_NOFILE, &descriptors);
     descriptors.rlim_cur = descriptors.rlim_max;
     setrlimit(RLIMIT_NOFILE, &descriptors);
+}
+
+/* Roll-ups and queries take and free megabytes many times a second, and fresh pages cost more than the work in them.
+ * So each of a few arenas keeps that much. */
+static void keep_freed_memory(void) {
+    enum { KEPT_BYTES = 16 << 20, ARENAS = 8 };
+    mallopt(M_MMAP_THRESHOLD, KEPT_BYTES);
+    mallopt(M_TRIM_THRESHOLD, 2 * KEPT_BYTES);
+    mallopt(M_TOP_PAD, KEPT_BYTES);
+    mallopt(M_ARENA_MAX, ARENAS);
 }
 
 /* Blocked from the start, so that one that comes while the store opens also ends in a clean stop. */
@@ -62,6 +73,7 @@ static int run(const hf_arguments *arguments) {
     const sigset_t stop_signals = block_stop_signals();
     signal(SIGPIPE, SIG_IGN); /* The reader of the log may go away. */
     raise_descriptor_limit();
+    keep_freed_memory();
     hf_server *server;
     hf_error error;
     if (hf_server_start(&server, &options, &error)) return hf_refuse("%s", error.message);

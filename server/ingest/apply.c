@@ -20,6 +20,7 @@ static hf_status find_instance(hf_instance *out, hf_view *view, const hf_identit
 
 static hf_status check_rows(hf_writer *writer, uint32_t service, GHashTable *defined, const hf_profile *rows,
                             hf_error *error) {
+    hf_writer_expect_stacks(writer, service, rows);
     for (size_t i = 0; i < rows->count; i++) {
         const uint64_t key = rows->rows[i].stack;
         if (defined && g_hash_table_contains(defined, &key)) continue;

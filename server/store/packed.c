@@ -9,6 +9,13 @@
 #include "summary/order.h"
 #include "summary/size_class.h"
 
+/* Newer instructions shift and count bits in one step. The loader picks the version. */
+#if defined(__x86_64__) && __GNUC__ >= 12
+#define FOR_EACH_CPU __attribute__((target_clones("arch=x86-64-v3", "default")))
+#else
+#define FOR_EACH_CPU
+#endif
+
 /* A row opens with one of these. A plain row that is not of the last one's form gives its own, added to ROW_OF_FORM. */
 enum { ROW_PLAIN, ROW_EMPTY, ROW_SPELLED, ROW_OF_FORM };
 
@@ -18,7 +25,7 @@ enum { FORM_HAS_CLASS = 4, FORM_HAS_BIRTH = 8, FORM_HAS_FRACTION = 16 };
 
 enum { SIZE_ORDER = 6, CLASS_ORDER = 4, SLACK_ORDER = 4 };
 enum { FLOAT_BITS = 31, VARIANCE_BITS = 23 };
-enum { MAX_ROW_BYTES = 10 * HF_MAX_CODE_BYTES, GAP_TRIALS = 64 };
+enum { MAX_ROW_BYTES = 10 * HF_MAX_CODE_BYTES, GAP_TRIALS = 64, FETCH_AHEAD = 6 };
 static const double MAX_PLAIN = 0x1p40;
 
 /* hf_tally_of_sample, up to a size of about the gap. A reader must get the writer's result to the last bit on any
@@ -188,13 +195,13 @@ HF_BITS_INLINE void take_plain(hf_row *out, hf_bit_reader *in, unsigned form, do
     out->tally = tally;
 }
 
-static bool is_all_zeros(const hf_tally *t) {
+HF_BITS_INLINE bool is_all_zeros(const hf_tally *t) {
     return hf_tally_is_empty(t) && t->samples == 0 && t->usable_bytes == 0 && t->birth_byte_s == 0 &&
            t->bytes_variance == 0 && t->objects_variance == 0;
 }
 
 /* Writes the heading of a table, and makes room for its rows. */
-static hf_bit_writer begin(GByteArray *out, size_t count, uint64_t gap) {
+HF_BITS_INLINE hf_bit_writer begin(GByteArray *out, size_t count, uint64_t gap) {
     hf_put_varint(out, count);
     hf_put_varint(out, gap);
     const guint before = out->len;
@@ -202,7 +209,7 @@ static hf_bit_writer begin(GByteArray *out, size_t count, uint64_t gap) {
                                g_byte_array_set_size(out, before + (guint)(count + 1) * MAX_ROW_BYTES)->data + before};
 }
 
-void hf_packed_put_profile(GByteArray *out, const hf_profile *profile) {
+FOR_EACH_CPU void hf_packed_put_profile(GByteArray *out, const hf_profile *profile) {
     g_autofree hf_ordered *order = g_new(hf_ordered, profile->count);
     g_autofree guess *guesses = g_new(guess, profile->count);
     const double gap = (double)find_gap(profile);
@@ -217,6 +224,10 @@ void hf_packed_put_profile(GByteArray *out, const hf_profile *profile) {
     unsigned form = 0;
     for (size_t i = 0, count = profile->count; i < count; i++) {
         const hf_row *row = &profile->rows[order[i].index];
+        const size_t ahead = order[MIN(i + FETCH_AHEAD, count - 1)].index;
+        __builtin_prefetch(&profile->rows[ahead]);
+        __builtin_prefetch(&profile->rows[ahead].tally.birth_byte_s);
+        __builtin_prefetch(&guesses[ahead]);
         hf_put_climb(&bits, &stacks, order[i].key);
         plain_row plain = {.form = form};
         if (find_plain(&plain, &row->tally, guesses[order[i].index])) {
@@ -234,7 +245,7 @@ void hf_packed_put_profile(GByteArray *out, const hf_profile *profile) {
     g_byte_array_set_size(out, (guint)(hf_bits_end(&bits) - out->data));
 }
 
-void hf_packed_take_profile(hf_profile *out, hf_bytes *in, uint32_t service) {
+FOR_EACH_CPU void hf_packed_take_profile(hf_profile *out, hf_bytes *in, uint32_t service) {
     const size_t count = hf_take_count(in, SIZE_MAX);
     const double gap = (double)hf_take_varint(in);
     hf_row *rows = hf_profile_extend(out, count);

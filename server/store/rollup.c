@@ -9,6 +9,7 @@
 /* By then the whole fleet has pushed past the window, so its releases' roll-ups are written in few batches. */
 enum { DUE_DELAY_MS = 15000 };
 enum { SLICE_NS = 40000000, SLICE_INSTANCES = 1024 };
+enum { EXPECTED_GROWTH = 4 };
 enum { INSTANCE_SKETCH_ITEMS = HF_SKETCH_COUNTERS, RELEASE_SKETCH_ITEMS = HF_MAX_SKETCH_ITEMS };
 
 /* The end of the last window at `level` that the instance can no longer add to. */
@@ -55,6 +56,12 @@ typedef struct {
 } block_sum;
 
 static void sum_add(block_sum *sum, const hf_block *block) {
+    /* Blocks share few of their rows, and growing means indexing again. */
+    if (!sum->block.allocated.count) {
+hf_profile_reserve(&sum->block.allocated, EXPECTED_GROWTH * block->allocated.count);
+    hf_profile_reserve(&sum->block.freed, EXPECTED_GROWTH * block->freed.count);
+    hf_profile_reserve(&sum->sizes.by_size, EXPECTED_GROWTH * block->sizes.count);
+}
     hf_profile_add(&sum->block.allocated, &block->allocated, 1);
     hf_profile_add(&sum->block.freed, &block->freed, 1);
     hf_gc_append(&sum->block.gc, &block->gc);

@@ -125,9 +125,16 @@ static hf_status add_stack(hf_writer *writer, GHashTable *location_numbers, uint
     return add_record(&number, writer, HF_TABLE_STACKS, HF_TABLE_STACK_KEYS, service, stack->key, error);
 }
 
+static hf_stack_memo *memo_of(hf_writer *writer, uint32_t service, uint64_t key) {
+    return &writer->stack_memos[(key + service) * UINT64_C(0x9e3779b97f4a7c15) >> (64 - HF_STACK_MEMO_BITS)];
+}
+
+void hf_writer_expect_stacks(hf_writer *writer, uint32_t service, const hf_profile *rows) {
+    for (size_t i = 0; i < rows->count; i++) __builtin_prefetch(memo_of(writer, service, rows->rows[i].stack));
+}
+
 hf_status hf_writer_find_stack(uint64_t *out_id, hf_writer *writer, uint32_t service, uint64_t key, hf_error *error) {
-    hf_stack_memo *memo =
-        &writer->stack_memos[(key + service) * UINT64_C(0x9e3779b97f4a7c15) >> (64 - HF_STACK_MEMO_BITS)];
+    hf_stack_memo *memo = memo_of(writer, service, key);
     if (memo->key == key && memo->id >> 32 == service) {
         *out_id = memo->id;
         return HF_OK;

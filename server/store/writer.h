@@ -19,6 +19,8 @@ hf_view *hf_writer_view(hf_writer *writer);
 /* Gives a new instance, with its identity set, its numbers; or rewrites a known one's identity. */
 hf_status hf_writer_put_identity(hf_writer *writer, hf_instance *instance, hf_error *error);
 
+/* A hint that the keys of these rows are about to be found, so that their cache misses overlap. */
+void hf_writer_expect_stacks(hf_writer *writer, uint32_t service, const hf_profile *rows);
 /* The store id of the stack with this key, or zero. */
 hf_status hf_writer_find_stack(uint64_t *out_id, hf_writer *writer, uint32_t service, uint64_t key, hf_error *error);
 /* Skips those that it has. */
