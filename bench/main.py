@@ -1,4 +1,4 @@
-"""Measures the agent beside its peers, and prints a Markdown table for each section."""
+"""Measures the agent and the server beside their peers, and prints a Markdown table for each section."""
 
 import argparse
 import os
@@ -12,6 +12,7 @@ import footprint
 import imports
 import instructions
 import outlets
+import serving
 import times
 from rig import Rig
 from support.server import Server
@@ -29,6 +30,9 @@ SECTIONS = {
     "fleet": footprint.fleet,
     "dashboard": dashboard.dashboard,
     "import": imports.imports,
+    "ingest": serving.ingest,
+    "soak": serving.soak,
+    "queries": serving.queries,
     "export": outlets.export,
     "metrics": outlets.metrics,
 }

@@ -12,6 +12,7 @@ typedef struct {
     int64_t start_ms, end_ms, interval_ms;
     int64_t fold_ms, fold_until_ms;  /* Until then a push covers `fold_ms`, as a folded backlog does. */
     int64_t lifetime_ms, release_ms; /* Zero for never. */
+    double new_share;                /* Of the first processes: those that have yet to define their stacks. */
     double canary;                   /* The share of instances that are one release ahead. */
 } fleet_options;
 

@@ -41,6 +41,7 @@ int main(int argc, char **argv) {
         {"lifetime", 0, 0, G_OPTION_ARG_DOUBLE, &lifetime_s, "The mean time until a process restarts (never)", "S"},
         {"release-every", 0, 0, G_OPTION_ARG_DOUBLE, &release_s, "Between releases v1, v2, ... (never)", "S"},
         {"canary", 0, 0, G_OPTION_ARG_DOUBLE, &o.canary, "The share of instances that run the next release (0)", "X"},
+        {"new", 0, 0, G_OPTION_ARG_DOUBLE, &o.new_share, "The share that begins by defining its stacks (0)", "X"},
         {"fold", 0, 0, G_OPTION_ARG_DOUBLE, &fold_s, "Fold pushes into ones this long, for quick history", "S"},
         {"recent", 0, 0, G_OPTION_ARG_DOUBLE, &recent_s, "But not those of the run's last S seconds (0)", "S"},
         {"seed", 0, 0, G_OPTION_ARG_INT, &o.seed, "Decides the instances' ids and all that they do (1)", "N"},

@@ -116,6 +116,7 @@ void fleet_init(fleet *f, const fleet_options *o) {
         if (o->services > 1) snprintf(p->name, sizeof p->name, "%s-%d", o->service, p->service);
         snprintf(p->host, sizeof p->host, "host-%d", i);
         snprintf(p->zone, sizeof p->zone, "zone-%d", i / o->services % 4);
+        if (i < o->new_share * o->instances) p->defined = g_malloc0((size_t)o->stacks / 8 + 1);
         start(p, o->start_ms + o->interval_ms * i / o->instances);
     }
 }

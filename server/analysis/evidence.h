@@ -52,8 +52,7 @@ void hf_side_fini(hf_side *side);
 double hf_side_exposure_per_second(const hf_side *side);
 
 /* `rows` name stacks by their number in `catalog`. It loses its empty ones. */
-void hf_evidence_add(hf_evidence *evidence, const hf_catalog *catalog, const hf_witness *witness,
-                     hf_profile *rows);
+void hf_evidence_add(hf_evidence *evidence, const hf_catalog *catalog, const hf_witness *witness, hf_profile *rows);
 
 static inline const hf_witness *hf_evidence_witness(const hf_evidence *evidence, size_t index) {
     return &g_array_index(evidence->witnesses, hf_witness, index);

@@ -18,7 +18,7 @@ typedef struct {
     hf_study *study;
     hf_sites *sites;
     hf_id_map numbers; /* From a store id to the catalog's number, plus one. */
-    GArray *is_named;    /* bool, by the catalog's number. */
+    GArray *is_named;  /* bool, by the catalog's number. */
     hf_profile stored, rows;
     hf_witness witness; /* Of `rows`. */
     size_t part;        /* Of the cohort at hand. */

@@ -78,8 +78,8 @@ static hf_status start_curves_before_exit(const reader *r, hf_query *query, cons
     return status;
 }
 
-hf_status hf_curves_read(hf_curves *out, const hf_selection *selection, const hf_instance *instance, hf_curve_reader *shared,
-                         hf_error *error) {
+hf_status hf_curves_read(hf_curves *out, const hf_selection *selection, const hf_instance *instance,
+                         hf_curve_reader *shared, hf_error *error) {
     *out = (hf_curves){.functions = g_array_new(false, false, sizeof(uint32_t))};
     if (!shared->columns) {
         shared->columns = g_array_new(false, true, sizeof(uint32_t));

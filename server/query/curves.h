@@ -21,18 +21,18 @@ typedef struct {
     size_t count;
     double ages_s[HF_CURVE_READINGS]; /* Rising strictly. */
     int64_t times_ms[HF_CURVE_READINGS];
-    GArray *functions; /* uint32_t: the number of each curve's. */
+    GArray *functions;        /* uint32_t: the number of each curve's. */
     const hf_tally *readings; /* The reader's, until its next use. */
-    hf_gauges gauges;        /* At the last reading. */
-    bool ends_at_exit;       /* The last reading is what the process's shutdown left. */
+    hf_gauges gauges;         /* At the last reading. */
+    bool ends_at_exit;        /* The last reading is what the process's shutdown left. */
     hf_loss loss;
     double samples, bytes, unnamed_bytes; /* Live at the last reading. */
 } hf_curves;
 
 /* Only for the functions that hold something at the last reading, or just before a shutdown. Call hf_curves_fini on
  * failure too. */
-hf_status hf_curves_read(hf_curves *out, const hf_selection *selection, const hf_instance *instance, hf_curve_reader *shared,
-                         hf_error *error);
+hf_status hf_curves_read(hf_curves *out, const hf_selection *selection, const hf_instance *instance,
+                         hf_curve_reader *shared, hf_error *error);
 /* The function's tally at each reading. */
 void hf_curves_get(hf_tally out[HF_CURVE_READINGS], const hf_curves *curves, size_t index);
 void hf_curves_fini(hf_curves *curves);

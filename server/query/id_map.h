@@ -1,4 +1,5 @@
-/* A word for each store id. Ids are dense, so this is an array in pages, which a hash table would spread over the cache. */
+/* A word for each store id. Ids are dense, so this is an array in pages, which a hash table would spread over the
+ * cache. */
 #pragma once
 
 #include <glib.h>

@@ -35,9 +35,9 @@ struct hf_sites {
     bool keep_wrappers, fold_unnamed;
     GStrv more_wrappers;
     GArray *functions;
-    GHashTable *function_numbers;   /* By the query's copy of the name; the number plus one. */
+    GHashTable *function_numbers; /* By the query's copy of the name; the number plus one. */
     hf_id_map locations, stacks;
-    GPtrArray *frames;              /* Of the stack being read. */
+    GPtrArray *frames; /* Of the stack being read. */
 };
 
 static void free_sites(void *owned) {

@@ -58,10 +58,10 @@ typedef struct {
 static void sum_add(block_sum *sum, const hf_block *block) {
     /* Blocks share few of their rows, and growing means indexing again. */
     if (!sum->block.allocated.count) {
-hf_profile_reserve(&sum->block.allocated, EXPECTED_GROWTH * block->allocated.count);
-    hf_profile_reserve(&sum->block.freed, EXPECTED_GROWTH * block->freed.count);
-    hf_profile_reserve(&sum->sizes.by_size, EXPECTED_GROWTH * block->sizes.count);
-}
+        hf_profile_reserve(&sum->block.allocated, EXPECTED_GROWTH * block->allocated.count);
+        hf_profile_reserve(&sum->block.freed, EXPECTED_GROWTH * block->freed.count);
+        hf_profile_reserve(&sum->sizes.by_size, EXPECTED_GROWTH * block->sizes.count);
+    }
     hf_profile_add(&sum->block.allocated, &block->allocated, 1);
     hf_profile_add(&sum->block.freed, &block->freed, 1);
     hf_gc_append(&sum->block.gc, &block->gc);
