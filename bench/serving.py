@@ -181,7 +181,9 @@ def fill(directory, **fleet):
 
 
 def pprof_s(*arguments):
-    process = subprocess.Popen(["go", "tool", "pprof", *arguments], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    process = subprocess.Popen(
+        ["go", "tool", "pprof", *arguments], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    )
     _, status, usage = os.wait4(process.pid, 0)
     process.returncode = status
     assert status == 0, arguments
@@ -239,7 +241,9 @@ def queries(rig):
                 sides = export_sides(server, hour, PPROF_FILES[1] // 2)
                 file_kb = statistics.mean(file.stat().st_size for file in sides[0]) / 1000
                 with ThreadPoolExecutor(2) as pool:
-                    peers_s = list(pool.map(lambda work: pprof_baseline_s(work, sides, count), (pprof_top_s, pprof_diff_s)))
+                    peers_s = list(
+                        pool.map(lambda work: pprof_baseline_s(work, sides, count), (pprof_top_s, pprof_diff_s))
+                    )
 
     measures = (f"Top functions of {count:,} instances", f"Verdict for {count // 2} against {count // 2}")
     for measure, query, peer_s, target in zip(measures, (TOP, COMPARE), peers_s, (100, 20)):
