@@ -18,9 +18,12 @@ enum {
     DIRECTORY_POLL_MS = 25,
 };
 
-const hf_option hf_client_options[] = {{"server", "URL", .help = "The server (default: $HEAPFLEET_SERVER)"},
-                                       {"data", "DIR", .help = "Use this data directory, with no standing server"},
-                                       {0}};
+const hf_option hf_client_options[] = {
+    {"server", "URL", .help = "The server (default: $HEAPFLEET_SERVER)"},
+    {"data", "DIR", .help = "Use this data directory, with no standing server"},
+    {"token-file", "FILE", .help = "Send the token in FILE (default: $HEAPFLEET_TOKEN, else $HEAPFLEET_TOKEN_FILE)"},
+    {"ca-file", "FILE", .help = "Trust these certificates for https (default: $HEAPFLEET_CA_FILE)"},
+    {0}};
 const hf_option hf_json_options[] = {{"json", .help = "Print the API's answer as JSON"}, {0}};
 const hf_option hf_wrapper_options[] = {
     {"wrappers", "on|off", "Charge wrappers such as xmalloc to their callers (default: on)", .is_parameter = true},
@@ -96,7 +99,15 @@ static hf_status open_existing(hf_client **out, const char *directory, hf_error 
     }
 }
 
+void hf_client_export_options(const hf_arguments *arguments) {
+    const char *token_file = hf_argument(arguments, "token-file"), *ca_file = hf_argument(arguments, "ca-file");
+    if (token_file) g_unsetenv("HEAPFLEET_TOKEN");
+    if (token_file) g_setenv("HEAPFLEET_TOKEN_FILE", token_file, TRUE);
+    if (ca_file) g_setenv("HEAPFLEET_CA_FILE", ca_file, TRUE);
+}
+
 hf_status hf_client_open(hf_client **out, const hf_arguments *arguments, hf_error *error) {
+    hf_client_export_options(arguments);
     const char *url = hf_argument(arguments, "server"), *directory = hf_argument(arguments, "data");
     if (url && directory) return hf_fail(error, HF_ERR_MALFORMED, "give either --server or --data, not both");
     if (directory) return open_existing(out, directory, error);
@@ -147,8 +158,9 @@ static hf_status judge_transfer(const hf_client *client, CURLcode result, hf_err
     if (result == CURLE_COULDNT_CONNECT)
         return hf_fail(error, HF_ERR_IO, "cannot connect to %s; is `heapfleet serve` running there?",
                        client->endpoint.shown_url);
-    return hf_fail(error, HF_ERR_IO, "no answer from %s: %s", client->endpoint.shown_url,
-                   *client->curl_message ? client->curl_message : curl_easy_strerror(result));
+    return hf_fail(error, HF_ERR_IO, "no answer from %s: %s%s", client->endpoint.shown_url,
+                   *client->curl_message ? client->curl_message : curl_easy_strerror(result),
+                   hf_endpoint_tls_advice(&client->endpoint, result));
 }
 
 static hf_status perform(GString *body, hf_client *client, hf_error *error) {
@@ -176,9 +188,8 @@ static hf_status explain(const hf_client *client, long code, const json_t *probl
                                            : HF_ERR_MALFORMED;
     const char *detail = hf_field_text(problem, "detail");
     if (code == 401 || code == 403)
-        return hf_fail(error, status,
-                       "%s refused access (HTTP %ld)%s%.200s; check HEAPFLEET_TOKEN or HEAPFLEET_TOKEN_FILE",
-                       client->endpoint.shown_url, code, *detail ? ": " : "", detail);
+        return hf_fail(error, status, "%s refused access (HTTP %ld)%s%.200s%s", client->endpoint.shown_url, code,
+                       *detail ? ": " : "", detail, hf_endpoint_access_advice(code, detail));
     if (*detail) return hf_fail(error, status, "%s", detail);
     if (code == 413 || code == 414 || code == 431)
         return hf_fail(error, status, "the selector and options are too long for %s (HTTP %ld)",

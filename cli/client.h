@@ -7,7 +7,7 @@
 #include "cli/command.h"
 #include "wire/push.h"
 
-/* --server and --data, which hf_client_open reads. */
+/* --server, --data, --token-file and --ca-file, which hf_client_open reads. */
 extern const hf_option hf_client_options[];
 /* --json, for a command that prints a result. */
 extern const hf_option hf_json_options[];
@@ -19,6 +19,9 @@ extern const hf_option hf_range_options[];
 extern const hf_option hf_timeline_options[];
 
 typedef struct hf_client hf_client;
+
+/* Sets the variables that --token-file and --ca-file stand for, as hf_client_open does. Before any thread starts. */
+void hf_client_export_options(const hf_arguments *arguments);
 
 /* The server is that of --server, or a private one on the directory of --data, which must hold a store, or that of
  * HEAPFLEET_SERVER. The token comes from HEAPFLEET_TOKEN or HEAPFLEET_TOKEN_FILE.

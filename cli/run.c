@@ -163,6 +163,7 @@ static void make_paths_absolute(void) {
 static int run(const hf_arguments *arguments) {
     const char *url = hf_argument(arguments, "server"), *data = hf_argument(arguments, "data");
     if (url && data) return hf_refuse("give either --server or --data, not both");
+    hf_client_export_options(arguments);
     make_paths_absolute();
     if (!url && !data) url = hf_setting("HEAPFLEET_SERVER");
     launch self = {arguments, g_get_environ(), hf_run_block_signals()};

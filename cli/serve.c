@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/units.h"
 #include "cli/command.h"
+#include "cli/serve_access.h"
 #include "http/server.h"
 
 #define DEFAULT_LISTEN "127.0.0.1:7470"
@@ -29,11 +30,12 @@ static void keep_freed_memory(void) {
 }
 
 /* Blocked from the start, so that one that comes while the store opens also ends in a clean stop. */
-static sigset_t block_stop_signals(void) {
+static sigset_t block_signals(void) {
     sigset_t signals;
     sigemptyset(&signals);
     sigaddset(&signals, SIGTERM);
     sigaddset(&signals, SIGINT);
+    sigaddset(&signals, SIGHUP);
     pthread_sigmask(SIG_BLOCK, &signals, NULL);
     return signals;
 }
@@ -70,7 +72,10 @@ static int run(const hf_arguments *arguments) {
     const char *query_time = hf_argument(arguments, "query-time");
     if (query_time && (hf_parse_duration(&options.query_time_ns, query_time) || !options.query_time_ns))
         return hf_refuse("--query-time is %s; it needs a duration such as 2m", query_time);
-    const sigset_t stop_signals = block_stop_signals();
+    g_auto(GStrv) hosts = split_patterns(hf_argument(arguments, "allow-host"));
+    options.allowed_hosts = (const char *const *)hosts;
+    if (hf_serve_read_access(&options, arguments)) return HF_EXIT_ERROR;
+    const sigset_t signals = block_signals();
     signal(SIGPIPE, SIG_IGN); /* The reader of the log may go away. */
     raise_descriptor_limit();
     keep_freed_memory();
@@ -78,8 +83,8 @@ static int run(const hf_arguments *arguments) {
     hf_error error;
     if (hf_server_start(&server, &options, &error)) return hf_refuse("%s", error.message);
     hf_say("serving %s on %s", options.data_directory, hf_server_url(server));
-    int received;
-    sigwait(&stop_signals, &received);
+    hf_serve_warn_of_access(server, &options);
+    for (int received; sigwait(&signals, &received) == 0 && received == SIGHUP;) hf_server_reload(server, hf_say);
     hf_server_stop(server);
     hf_say("stopped");
     return 0;
@@ -88,7 +93,6 @@ static int run(const hf_arguments *arguments) {
 static const hf_option OPTIONS[] = {
     {"data", "DIR", .help = "Keep the profiles in DIR, which is made if missing (required)"},
     {"listen", "HOST:PORT", .help = "Default: " DEFAULT_LISTEN ". Port 0 takes a free one"},
-    {"allow-remote", .help = "Allow an address that other machines can reach"},
     {"wrappers", "NAMES", "More allocation wrappers for every query: 'pool_alloc,arena_*'", .is_list = true},
     {"debuginfod", "URLS", "Fetch missing debug files from these servers (default: from none)", .is_list = true},
     {"query-time", "DURATION", .help = "The time for one query (default: 30s)"},
@@ -101,9 +105,10 @@ const hf_command hf_command_serve = {
     "",
     "Take pushes from agents, and answer queries",
     "It prints its URL on stderr once it listens. SIGTERM or Ctrl-C stops it, after\n"
-    "it has answered the work in hand.\n\n"
+    "it has answered the work in hand. SIGHUP reloads the tokens and the certificate.\n\n"
+    "With any token file, every route but /healthz needs its token or an admin's.\n\n"
     "Example:\n"
     "  heapfleet serve --data /var/lib/heapfleet",
-    .options = HF_OPTIONS(OPTIONS),
+    .options = HF_OPTIONS(OPTIONS, hf_serve_access_options),
     .run = run,
 };

@@ -123,26 +123,26 @@ void hf_link_send(hf_link *link, GByteArray *body, hf_link_done done, void *cont
     curl_multi_add_handle(link->multi, slot->handle);
 }
 
-static const char *advice_for(long code) {
-    if (code == 401 || code == 403) return "; check HEAPFLEET_TOKEN or HEAPFLEET_TOKEN_FILE";
+static const char *advice_for(long code, const char *detail) {
+    if (code == 401 || code == 403) return hf_endpoint_access_advice(code, detail);
     if (code == 413) return "; a proxy must let bodies of 32 MiB through";
     return code < 400 || code == 404 ? "; is this the URL of a heapfleet server?" : "";
 }
 
 /* Only the server's own 409 is final. Any other refusal may be a proxy's or a setting's fault, and be mended. */
-static hf_status judge(hf_ack *out, const transfer *slot, CURLcode result, hf_error *error) {
+static hf_status judge(hf_ack *out, const hf_link *link, const transfer *slot, CURLcode result, hf_error *error) {
     /* libcurl's own sentence for this has a duration in it, which would make every line of the log a new one. */
     const bool is_plain = !*slot->message || result == CURLE_COULDNT_CONNECT || result == CURLE_OPERATION_TIMEDOUT;
     if (result != CURLE_OK)
         return hf_fail(error, HF_ERR_IO, "%s%s", is_plain ? curl_easy_strerror(result) : slot->message,
-                       result == CURLE_PEER_FAILED_VERIFICATION ? "; HEAPFLEET_CA_FILE names whom to trust" : "");
+                       hf_endpoint_tls_advice(&link->endpoint, result));
     long code = 0;
     curl_easy_getinfo(slot->handle, CURLINFO_RESPONSE_CODE, &code);
     if (code == 200 && !hf_ack_decode(out, slot->answer->data, slot->answer->len)) return HF_OK;
     json_auto_t *problem = json_loadb((const char *)slot->answer->data, slot->answer->len, 0, NULL);
     const char *detail = hf_field_text(problem, "detail");
     return hf_fail(error, code == 409 && *detail ? HF_ERR_MISMATCH : HF_ERR_IO, "HTTP %ld%s%.300s%s", code,
-                   *detail ? ": " : "", detail, advice_for(code));
+                   *detail ? ": " : "", detail, advice_for(code, detail));
 }
 
 /* True if a push was concluded. */
@@ -155,7 +155,7 @@ static bool perform(hf_link *link) {
         curl_easy_getinfo(message->easy_handle, CURLINFO_PRIVATE, (char **)&slot);
         hf_ack ack;
         hf_error error;
-        const hf_status status = judge(&ack, slot, message->data.result, &error);
+        const hf_status status = judge(&ack, link, slot, message->data.result, &error);
         curl_multi_remove_handle(link->multi, slot->handle);
         conclude(link, slot, status, &ack, &error);
     }

@@ -3,6 +3,8 @@
 #include <glib.h>
 #include <string.h>
 
+#include "endpoint/token_file.h"
+
 enum { CONNECT_TIMEOUT_S = 10 };
 
 const char *hf_setting(const char *name) {
@@ -32,6 +34,7 @@ CURL *hf_endpoint_handle_new(const hf_endpoint *endpoint) {
     CURL *handle = curl_easy_init();
     curl_easy_setopt(handle, CURLOPT_USERAGENT, "heapfleet/" HF_VERSION);
     curl_easy_setopt(handle, CURLOPT_NOSIGNAL, 1L);
+    curl_easy_setopt(handle, CURLOPT_SSLVERSION, (long)CURL_SSLVERSION_TLSv1_2);
     curl_easy_setopt(handle, CURLOPT_CONNECTTIMEOUT, (long)CONNECT_TIMEOUT_S);
     /* libcurl would send even these through http_proxy, for which they mean another machine. */
     if (endpoint->is_loopback) curl_easy_setopt(handle, CURLOPT_NOPROXY, "*");
@@ -43,19 +46,50 @@ CURL *hf_endpoint_handle_new(const hf_endpoint *endpoint) {
     return handle;
 }
 
+static void send_token(CURL *handle, const char *token) {
+    curl_easy_setopt(handle, CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
+    curl_easy_setopt(handle, CURLOPT_XOAUTH2_BEARER, token);
+}
+
+static hf_status authorize_by_file(CURL *handle, const char *path, hf_error *error) {
+    g_auto(GStrv) tokens = NULL;
+    hf_error cause;
+    const hf_status status = hf_token_file_read(&tokens, path, &cause);
+    if (status) return hf_fail(error, status, "HEAPFLEET_TOKEN_FILE: %s", cause.message);
+    send_token(handle, *tokens);
+    return HF_OK;
+}
+
 hf_status hf_endpoint_authorize(CURL *handle, hf_error *error) {
     const char *path = hf_setting("HEAPFLEET_TOKEN_FILE");
     g_autofree char *text = g_strdup(hf_setting("HEAPFLEET_TOKEN"));
-    if (!text && !path) return HF_OK;
-    const char *source = text ? "HEAPFLEET_TOKEN" : "HEAPFLEET_TOKEN_FILE";
-    g_autoptr(GError) failure = NULL;
-    if (!text && !g_file_get_contents(path, &text, NULL, &failure))
-        return hf_fail(error, HF_ERR_IO, "%s: %s", source, failure->message);
+    if (!text) return path ? authorize_by_file(handle, path, error) : HF_OK;
     const char *token = g_strstrip(text + (g_str_has_prefix(text, "\xef\xbb\xbf") ? 3 : 0));
     bool is_word = *token;
     for (const char *at = token; *at; at++) is_word &= g_ascii_isgraph(*at);
-    if (!is_word) return hf_fail(error, HF_ERR_MALFORMED, "%s must hold one word of visible ASCII characters", source);
-    curl_easy_setopt(handle, CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
-    curl_easy_setopt(handle, CURLOPT_XOAUTH2_BEARER, token);
+    if (!is_word)
+        return hf_fail(error, HF_ERR_MALFORMED, "HEAPFLEET_TOKEN must hold one word of visible ASCII characters");
+    send_token(handle, token);
     return HF_OK;
+}
+
+const char *hf_endpoint_access_advice(long code, const char *detail) {
+    if ((code != 401 && code != 403) || strstr(detail, "--allow-host")) return "";
+    const char *variable = hf_setting("HEAPFLEET_TOKEN"), *file = hf_setting("HEAPFLEET_TOKEN_FILE");
+    if (!variable && !file) return "; set HEAPFLEET_TOKEN or HEAPFLEET_TOKEN_FILE";
+    if (variable && file) return "; check HEAPFLEET_TOKEN, which is sent in place of HEAPFLEET_TOKEN_FILE";
+    if (code == 403)
+        return variable ? "; set HEAPFLEET_TOKEN to a token that may do this"
+                        : "; give HEAPFLEET_TOKEN_FILE a token that may do this";
+    return variable ? "; check that HEAPFLEET_TOKEN is current, and that the server has reloaded its tokens"
+                    : "; check that HEAPFLEET_TOKEN_FILE is current, and that the server has reloaded its tokens";
+}
+
+const char *hf_endpoint_tls_advice(const hf_endpoint *endpoint, CURLcode result) {
+    const bool is_https = !g_ascii_strncasecmp(endpoint->url, "https:", strlen("https:"));
+    if (result == CURLE_PEER_FAILED_VERIFICATION || result == CURLE_SSL_CACERT_BADFILE)
+        return "; HEAPFLEET_CA_FILE names whom to trust";
+    if (result == CURLE_SSL_CONNECT_ERROR) return "; if the server has no TLS, its URL starts with http://";
+    const bool is_cut = result == CURLE_GOT_NOTHING || result == CURLE_RECV_ERROR;
+    return is_cut && !is_https ? "; if the server has TLS, its URL starts with https://" : "";
 }

@@ -23,5 +23,9 @@ void hf_endpoint_fini(hf_endpoint *endpoint);
 CURL *hf_endpoint_handle_new(const hf_endpoint *endpoint);
 
 /* Makes the handle send the token that HEAPFLEET_TOKEN or else HEAPFLEET_TOKEN_FILE holds now, if either is set.
- * HF_ERR_IO: the file cannot be read. HF_ERR_MALFORMED: the token cannot go in a header. */
+ * Of several in the file, that is the first. Fails as hf_token_file_read does. */
 hf_status hf_endpoint_authorize(CURL *handle, hf_error *error);
+
+/* What to do about an answer that refuses access, or about a failure that TLS may explain: "; ..." or "". */
+const char *hf_endpoint_access_advice(long code, const char *detail);
+const char *hf_endpoint_tls_advice(const hf_endpoint *endpoint, CURLcode result);

@@ -24,6 +24,7 @@ static hf_status run_route(hf_reply *out, hf_request *request, const hf_exchange
     const hf_route *route = exchange->route;
     const char *query = strchr(exchange->target, '?');
     if (query) hf_request_parse(request, query + 1, strlen(query + 1), route->parameters);
+    if (route->respond) return hf_params_status(request, error);
     hf_request_parse(request, exchange->body->str, exchange->body->len, route->parameters);
     hf_status status = hf_params_status(request, error);
     if (!status && !route->without_store) status = hf_query_new(&request->query, exchange->server->store, 0, error);
@@ -39,12 +40,17 @@ static hf_status run_route(hf_reply *out, hf_request *request, const hf_exchange
 }
 
 static hf_response failure(const hf_exchange *exchange, const hf_request *request, hf_status status, const char *why) {
-    if (exchange->route->is_page && exchange->wants_html)
-        return (hf_response){code_of(status), HF_HTML,
-                             .body = g_string_free_to_bytes(hf_page_of_failure(request, why))};
-    hf_response problem = hf_response_problem(code_of(status), "%s", why);
+    if (exchange->route->is_page && exchange->wants_html) {
+        GString *page = hf_page_of_failure(request, why);
+        if (exchange->is_signed_in) hf_page_offer_sign_out(page);
+        return (hf_response){code_of(status), HF_HTML, .body = g_string_free_to_bytes(page)};
+    }
+    return hf_exchange_problem(exchange, hf_response_problem(code_of(status), "%s", why));
+}
+
+hf_response hf_exchange_problem(const hf_exchange *exchange, hf_response problem) {
     /* pprof prints only the status, unless the type has these words in it. Other clients ignore the parameter. */
-    problem.is_for_pprof = exchange->route->is_read_by_pprof && exchange->is_from_go;
+    problem.is_for_pprof = exchange->is_from_go && exchange->route->is_read_by_pprof;
     if (problem.is_for_pprof) problem.content_type = "application/problem+json; shown-as=\"text/plain\"";
     return problem;
 }
@@ -57,10 +63,13 @@ hf_response hf_dispatch(const hf_exchange *exchange) {
     hf_reply reply = {0};
     hf_error error = {""};
     const hf_status status = run_route(&reply, &request, exchange, &error);
+    if (reply.body && exchange->is_signed_in && exchange->route->is_page) hf_page_offer_sign_out(reply.body);
     if (reply.body) reply.bytes = g_string_free_to_bytes(reply.body);
     hf_response response;
     if (status)
         response = failure(exchange, &request, status, error.message);
+    else if (exchange->route->respond)
+        response = exchange->route->respond(exchange, &request);
     else if (reply.bytes)
         response = (hf_response){MHD_HTTP_OK,
                                  reply.content_type,

@@ -5,10 +5,12 @@
 
 #include "base/clock.h"
 #include "base/units.h"
+#include "http/access.h"
 #include "http/upload.h"
 
 enum {
     MAX_FORM_BYTES = 1 << 20,
+    MAX_OPEN_FORM_BYTES = 4 << 10, /* Of a form that needs no token. */
     MAX_BUFFERED_BYTES = 256 << 20,
     /* Small bodies may use this much more, so that a few stalled uploads cannot shut out a fleet's ordinary pushes. */
     RESERVE_BYTES = 64 << 20,
@@ -25,6 +27,7 @@ void *hf_exchange_begin(void *server, const char *target, struct MHD_Connection 
     hf_exchange *exchange = g_new(hf_exchange, 1);
     *exchange =
         (hf_exchange){server, connection, g_strdup(target), .body = g_string_new(NULL), .began_ns = hf_clock_mono_ns()};
+    hf_clients_enter(&exchange->server->clients, connection, HF_CLIENT_ASKING);
     /* We parse our own copy of the query. libmicrohttpd is about to parse this one in place, and with some hundreds of
      * parameters it would run out of room and never answer, so it gets none. */
     char *query = strchr(target, '?');
@@ -59,6 +62,7 @@ void hf_exchange_end(void *context, struct MHD_Connection *connection, void **sl
     hf_server *server = context;
     hf_exchange *exchange = g_steal_pointer(slot);
     if (!exchange) return;
+    hf_clients_enter(&server->clients, connection, HF_CLIENT_IDLE);
     count_outcome(&server->monitor, exchange);
     if (exchange->phase == HF_EXCHANGE_REFUSED_EARLY && why == MHD_REQUEST_TERMINATED_COMPLETED_OK)
         hf_linger_add(&server->linger,
@@ -67,6 +71,8 @@ void hf_exchange_end(void *context, struct MHD_Connection *connection, void **sl
     if (exchange->upload) hf_upload_end(exchange);
     drop_body(exchange);
     g_bytes_unref(exchange->response.body);
+    g_free(exchange->response.location);
+    g_free(exchange->response.cookie);
     g_free(exchange->target);
     g_free(exchange->peer);
     g_free(exchange->content_type);
@@ -92,6 +98,8 @@ static const char *header(const hf_exchange *exchange, const char *name) {
     return value ? value : "";
 }
 
+const char *hf_exchange_header(const hf_exchange *exchange, const char *name) { return header(exchange, name); }
+
 static hf_response too_large(const hf_exchange *exchange) {
     if (!exchange->max_body_bytes) return hf_response_problem(MHD_HTTP_BAD_REQUEST, "this request takes no body");
     return hf_response_problem(MHD_HTTP_CONTENT_TOO_LARGE, "the body is too large: the limit is %zu bytes (%s)",
@@ -114,13 +122,14 @@ static hf_response check_headers(hf_exchange *exchange, const char *path, const 
         refusal.allow = allow;
         return refusal;
     }
+    exchange->is_post = posts;
+    exchange->wants_html = route && strstr(header(exchange, "Accept"), "text/html");
+    exchange->is_from_go = route && g_str_has_prefix(header(exchange, "User-Agent"), "Go-http-client/");
+    const hf_response denial = hf_access_check(exchange, gets);
+    if (denial.code) return denial;
     if (is_push && strchr(exchange->target, '?'))
         return hf_response_problem(MHD_HTTP_BAD_REQUEST, "unknown parameter \"%.80s\"; a push takes none",
                                    strchr(exchange->target, '?') + 1);
-    /* Any web page can make a browser POST to a loopback port. */
-    if (writes && *header(exchange, "Origin"))
-        return hf_response_problem(MHD_HTTP_FORBIDDEN,
-                                   "a push with an Origin header comes from a web page, not an agent");
     const char *encoding = header(exchange, "Content-Encoding");
     const bool is_packed = !g_ascii_strcasecmp(encoding, "gzip") || !g_ascii_strcasecmp(encoding, "zstd");
     if (takes_profiles) hf_pyroscope_note_sender(exchange, header(exchange, "Content-Type"), is_packed);
@@ -131,11 +140,9 @@ static hf_response check_headers(hf_exchange *exchange, const char *path, const 
     if (takes_file && g_str_has_prefix(header(exchange, "Content-Type"), "multipart/"))
         return hf_response_problem(MHD_HTTP_UNSUPPORTED_MEDIA_TYPE,
                                    "the body is a form; send the file itself, as `curl --data-binary @FILE` does");
-    exchange->wants_html = strstr(header(exchange, "Accept"), "text/html");
-    exchange->is_from_go = g_str_has_prefix(header(exchange, "User-Agent"), "Go-http-client/");
     exchange->max_body_bytes = takes_file ? route->max_file_bytes
                                : writes   ? HF_MAX_PUSH_BYTES
-                               : posts    ? MAX_FORM_BYTES
+                               : posts    ? (route->role == HF_ROLE_NONE ? MAX_OPEN_FORM_BYTES : MAX_FORM_BYTES)
                                           : 0;
     if (g_ascii_strtoull(header(exchange, "Content-Length"), NULL, 10) > exchange->max_body_bytes)
         return too_large(exchange);
@@ -143,6 +150,7 @@ static hf_response check_headers(hf_exchange *exchange, const char *path, const 
 }
 
 static enum MHD_Result take_headers(hf_exchange *exchange, const char *path, const char *method) {
+    hf_clients_enter(&exchange->server->clients, exchange->connection, HF_CLIENT_TRANSFERRING);
     exchange->response = check_headers(exchange, path, method);
     exchange->deadline_ns = hf_clock_mono_ns() + (exchange->upload ? FILE_DEADLINE_S : BODY_DEADLINE_S) * HF_NS_PER_S;
     /* An answer at this point closes the connection, which is worth it only to spare a body. */

@@ -6,6 +6,8 @@
 
 #include <stdatomic.h>
 
+#include "http/clients.h"
+#include "http/keyring.h"
 #include "http/linger.h"
 #include "http/listener.h"
 #include "http/monitor.h"
@@ -29,6 +31,11 @@ struct hf_server {
     hf_suppliers suppliers;
     hf_monitor monitor;
     hf_listener listener;
+    hf_keyring *keyring; /* NULL without tokens. */
+    hf_tls *tls;         /* NULL for plain HTTP. */
+    char *token_files[HF_TOKEN_ROLES];
+    GStrv allowed_hosts;
+    bool allows_remote;
     GThreadPool *query_workers, *push_decoders, *profile_workers, *upload_writers, *upload_workers;
     hf_pacer pacer;
     int64_t query_time_ns;
@@ -40,6 +47,7 @@ struct hf_server {
     /* The network thread's own. */
     struct MHD_Daemon *daemon;
     hf_linger linger;
+    hf_clients clients;
     size_t suspended_count, upload_count;
     size_t unsent_count;   /* Exchanges that were read in full, and whose answer has not left yet. */
     size_t buffered_bytes; /* Of all request bodies. */
@@ -47,13 +55,13 @@ struct hf_server {
 
 typedef struct hf_file_upload hf_file_upload;
 
-typedef struct {
+typedef struct hf_exchange {
     hf_server *server;
     struct MHD_Connection *connection;
     char *target; /* The path and the query, still encoded. */
     enum { HF_EXCHANGE_NEW, HF_EXCHANGE_REFUSED_EARLY, HF_EXCHANGE_READING, HF_EXCHANGE_READ } phase;
     const hf_route *route; /* NULL for a push. */
-    bool is_push, wants_html, is_from_go;
+    bool is_push, is_post, is_signed_in, wants_html, is_from_go;
     char *peer, *content_type; /* These three only where the route takes profiles. */
     bool is_packed;
     GString *body;          /* NULL once it has been refused. */
@@ -79,6 +87,16 @@ void hf_exchange_end(void *server, struct MHD_Connection *connection, void **exc
 void hf_exchange_finish(hf_exchange *exchange, hf_response response);
 /* The same with no answer, to read more of its body. */
 void hf_exchange_resume(hf_exchange *exchange);
+
+/* On the network thread: the request's header, or "". */
+const char *hf_exchange_header(const hf_exchange *exchange, const char *name);
+
+/* The problem, marked so that `go tool pprof` shows it if that is who asks. */
+hf_response hf_exchange_problem(const hf_exchange *exchange, hf_response problem);
+
+/* Reads the tokens and the certificate into the server. Close them whether it fails or not. */
+hf_status hf_secrets_open(hf_server *server, const hf_server_options *options, hf_error *error);
+void hf_secrets_close(hf_server *server);
 
 /* Runs the exchange's route. */
 hf_response hf_dispatch(const hf_exchange *exchange);

@@ -30,17 +30,18 @@ static bool is_loopback(const struct addrinfo *place) {
     return ntohl(((const struct sockaddr_in *)address)->sin_addr.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
 }
 
-static char *url_of(int fd) {
+static char *url_of(int fd, const char *scheme) {
     struct sockaddr_storage bound;
     socklen_t size_bytes = sizeof bound;
     char host[NI_MAXHOST] = "", port[NI_MAXSERV] = "";
     getsockname(fd, (struct sockaddr *)&bound, &size_bytes);
     getnameinfo((struct sockaddr *)&bound, size_bytes, host, sizeof host, port, sizeof port,
                 NI_NUMERICHOST | NI_NUMERICSERV);
-    return g_strdup_printf(strchr(host, ':') ? "http://[%s]:%s" : "http://%s:%s", host, port);
+    return g_strdup_printf(strchr(host, ':') ? "%s://[%s]:%s" : "%s://%s:%s", scheme, host, port);
 }
 
-static hf_status listen_on(hf_listener *out, const struct addrinfo *place, const char *address, hf_error *error) {
+static hf_status listen_on(hf_listener *out, const char *scheme, const struct addrinfo *place, const char *address,
+                           hf_error *error) {
     const int fd = socket(place->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     const int on = 1;
     if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on) ||
@@ -49,20 +50,22 @@ static hf_status listen_on(hf_listener *out, const struct addrinfo *place, const
         if (fd >= 0) close(fd);
         return HF_ERR_IO;
     }
-    *out = (hf_listener){fd, url_of(fd)};
+    *out = (hf_listener){fd, url_of(fd, scheme), is_loopback(place)};
     return HF_OK;
 }
 
-hf_status hf_listener_open(hf_listener *out, const char *address, bool allow_remote, hf_error *error) {
+hf_status hf_listener_open(hf_listener *out, const char *scheme, const char *address, bool allow_remote,
+                           hf_error *error) {
     struct addrinfo *place;
     hf_status status = resolve(&place, address, error);
     if (status) return status;
     if (allow_remote || is_loopback(place))
-        status = listen_on(out, place, address, error);
+        status = listen_on(out, scheme, place, address, error);
     else
         status = hf_fail(error, HF_ERR_MALFORMED,
                          "%s is not a loopback address, and anyone who reaches it could read and write profiles; "
-                         "add --allow-remote if the network is trusted",
+                         "give it tokens with --push-token-file, --read-token-file and --admin-token-file, "
+                         "or add --allow-remote if the network is trusted",
                          address);
     freeaddrinfo(place);
     return status;

@@ -18,6 +18,12 @@ GString *hf_page_begin_with(const char *title, const char *head) {
 
 void hf_page_end(GString *page) { g_string_append(page, "</main></body></html>\n"); }
 
+void hf_page_offer_sign_out(GString *page) {
+    g_string_replace(
+        page, "</header>",
+        "<form class=\"sign-out\" method=\"post\" action=\"sign-out\"><button>Sign out</button></form></header>", 1);
+}
+
 typedef struct {
     const char *name, *label, *hint;
 } field;

@@ -12,6 +12,9 @@ GString *hf_page_begin(const char *title);
 GString *hf_page_begin_with(const char *title, const char *head);
 void hf_page_end(GString *page);
 
+/* Adds the button to the header of a page. */
+void hf_page_offer_sign_out(GString *page);
+
 /* The form that leads to /compare, filled in from the request. */
 void hf_page_compare_form(GString *page, const hf_request *request);
 

@@ -32,6 +32,11 @@ hf_response hf_response_problem(unsigned code, const char *format, ...) {
                           (int)code, "detail", hf_json_text(detail)));
 }
 
+hf_response hf_response_redirect(const char *location, char *cookie) {
+    return (hf_response){MHD_HTTP_SEE_OTHER, HF_HTML, g_bytes_new_static("", 0), .location = g_strdup(location),
+                         .cookie = cookie};
+}
+
 static void release_body(void *body) { g_bytes_unref(body); }
 
 static void add_download(struct MHD_Response *reply, hf_download download) {
@@ -56,6 +61,11 @@ enum MHD_Result hf_response_queue(const hf_response *response, struct MHD_Connec
         MHD_add_response_header(reply, "Content-Security-Policy", hf_page_policy(response->runs_script));
     if (*response->download.name) add_download(reply, response->download);
     if (response->is_for_pprof) MHD_add_response_header(reply, "X-Go-Pprof", "1");
+    if (response->location) MHD_add_response_header(reply, "Location", response->location);
+    if (response->cookie) MHD_add_response_header(reply, "Set-Cookie", response->cookie);
+    /* Not Basic, for which a browser would ask in a dialog of its own, and then never forget the token. */
+    if (response->code == MHD_HTTP_UNAUTHORIZED)
+        MHD_add_response_header(reply, "WWW-Authenticate", "Bearer realm=\"heapfleet\"");
     if (response->allow) MHD_add_response_header(reply, "Allow", response->allow);
     if (response->code == MHD_HTTP_SERVICE_UNAVAILABLE) MHD_add_response_header(reply, "Retry-After", RETRY_AFTER_S);
     const enum MHD_Result result = MHD_queue_response(connection, response->code, reply);

@@ -18,7 +18,8 @@ typedef struct {
     unsigned code; /* Zero while there is no answer. */
     const char *content_type;
     GBytes *body;
-    const char *allow; /* For 405. */
+    const char *allow;       /* For 405. */
+    char *location, *cookie; /* For a redirect. Like the body, they are its own. */
     bool is_immutable, runs_script;
     bool is_for_pprof; /* pprof is to print the body of this failure. */
     hf_download download;
@@ -28,6 +29,9 @@ typedef struct {
 hf_response hf_response_json(json_t *json);
 /* RFC 9457 problem details. The format makes its `detail`, which need not come out as valid UTF-8. */
 hf_response hf_response_problem(unsigned code, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* 303 See Other. Takes over `cookie`, a value for Set-Cookie or NULL. */
+hf_response hf_response_redirect(const char *location, char *cookie);
 
 /* On the network thread. `response` stays the caller's. */
 enum MHD_Result hf_response_queue(const hf_response *response, struct MHD_Connection *connection);

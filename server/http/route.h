@@ -29,12 +29,16 @@ typedef struct {
     hf_download download;     /* With a `body`. */
 } hf_reply;
 
+struct hf_exchange;
+
 typedef struct {
     const char *path;
     const char *const *parameters; /* All that it takes, or NULL. Any other is refused before `answer` runs. */
     /* A failure becomes problem details with the error's sentence. HF_ERR_MALFORMED, HF_ERR_MISMATCH and HF_ERR_LIMIT
      * give 400, HF_ERR_NOT_FOUND 404, HF_ERR_FULL 503, and the rest 500. */
     hf_status (*answer)(hf_reply *out, hf_request *request, hf_error *error);
+    /* In place of `answer`, for a small form that needs the headers. `request` has only the URL's parameters. */
+    hf_response (*respond)(const struct hf_exchange *exchange, const hf_request *request);
     hf_role role;          /* Whose token it needs. A route that names none is for admins alone. */
     bool takes_form;       /* The parameters may be too long for a URL, so they can also be POSTed as a form. */
     bool is_page;          /* A failure is shown as a page to a client that asks for HTML. */

@@ -27,6 +27,8 @@
     X(hf_route_pyroscope_push) \
     X(hf_route_series) \
     X(hf_route_services) \
+    X(hf_route_sign_in) \
+    X(hf_route_sign_out) \
     X(hf_route_sizes) \
     X(hf_route_symbols) \
     X(hf_route_symbols_missing) \

@@ -13,25 +13,25 @@
 enum {
     MAX_CONNECTIONS = 100000,
     RESERVED_DESCRIPTORS = 256, /* For the store and lingering sockets. */
-    IDLE_TIMEOUT_S = 60,
     MIN_QUERY_WORKERS = 4,
     MAX_QUERY_WORKERS = 32,
     HEAVY_QUERY_CPU_MS = 200,
     PUSH_DECODERS = 2,
     PROFILE_WORKERS = 8, /* Each waits for its commit, and those that wait together share one. */
-    MAX_POLL_MS = 1000,
-    FLUSH_MS = 2000, /* How long a stop waits for clients to take their last answers. */
+    FLUSH_MS = 2000,     /* How long a stop waits for clients to take their last answers. */
 };
 
 static void wait_for_events(hf_server *server) {
-    enum { OWN_COUNT = 2 };
+    enum { OWN_COUNT = 3 };
     struct pollfd watched[OWN_COUNT + HF_MAX_LINGERING] = {
         {.fd = server->wake_fd, .events = POLLIN},
+        {.fd = server->clients.handshakes.epoll_fd, .events = POLLIN},
         {.fd = MHD_get_daemon_info(server->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd, .events = POLLIN}};
     memcpy(watched + OWN_COUNT, server->linger.sockets, server->linger.count * sizeof *watched);
-    MHD_UNSIGNED_LONG_LONG timeout_ms = MAX_POLL_MS;
+    const unsigned sweep_ms = (unsigned)hf_clients_sweep(&server->clients);
+    MHD_UNSIGNED_LONG_LONG timeout_ms = sweep_ms;
     MHD_get_timeout(server->daemon, &timeout_ms);
-    poll(watched, OWN_COUNT + server->linger.count, (int)MIN(timeout_ms, MAX_POLL_MS));
+    poll(watched, OWN_COUNT + server->linger.count, (int)MIN(timeout_ms, sweep_ms));
     eventfd_t wakes;
     if (watched[0].revents) eventfd_read(server->wake_fd, &wakes);
 }
@@ -41,9 +41,12 @@ static void run_once(hf_server *server) {
     wait_for_events(server);
     for (hf_exchange *exchange; (exchange = g_async_queue_try_pop(server->finished)); server->suspended_count--) {
         if (exchange->upload) hf_upload_resumed(exchange);
+        hf_clients_enter(&server->clients, exchange->connection, HF_CLIENT_TRANSFERRING);
         MHD_resume_connection(exchange->connection);
     }
+    hf_handshakes_wake_ready(&server->clients.handshakes);
     MHD_run(server->daemon);
+    hf_handshakes_rest(&server->clients.handshakes);
     hf_linger_drain(&server->linger);
 }
 
@@ -56,6 +59,7 @@ static void *run_network(void *context) {
     while (server->suspended_count) run_once(server);
     const int64_t deadline_ns = hf_clock_mono_ns() + FLUSH_MS * HF_NS_PER_MS;
     while (server->unsent_count && hf_clock_mono_ns() < deadline_ns) run_once(server);
+    hf_handshakes_wake_all(&server->clients.handshakes);
     MHD_stop_daemon(server->daemon);
     hf_linger_fini(&server->linger);
     return NULL;
@@ -70,15 +74,20 @@ static unsigned connection_limit(void) {
 
 static hf_status start_daemon(hf_server *server, hf_error *error) {
     server->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    server->clients.limit = connection_limit();
+    server->clients.tls = server->tls;
+    const unsigned flags = MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME | (server->tls ? MHD_USE_TLS : 0);
     // clang-format off
     if (server->wake_fd >= 0)
-        server->daemon = MHD_start_daemon(MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL,
+        server->daemon = MHD_start_daemon(flags, 0, NULL, NULL,
                                           hf_exchange_handle, server,
                                           MHD_OPTION_URI_LOG_CALLBACK, hf_exchange_begin, server,
                                           MHD_OPTION_NOTIFY_COMPLETED, hf_exchange_end, server,
                                           MHD_OPTION_LISTEN_SOCKET, server->listener.fd,
-                                          MHD_OPTION_CONNECTION_LIMIT, connection_limit(),
-                                          MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_TIMEOUT_S,
+                                          MHD_OPTION_NOTIFY_CONNECTION, hf_clients_notify, &server->clients,
+                                          MHD_OPTION_ARRAY, hf_tls_options(server->tls),
+                                          MHD_OPTION_CONNECTION_LIMIT, server->clients.limit,
+                                          MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)HF_IDLE_TIMEOUT_S,
                                           MHD_OPTION_SIGPIPE_HANDLED_BY_APP, 1,
                                           MHD_OPTION_END);
     // clang-format on
@@ -129,7 +138,15 @@ hf_status hf_server_start(hf_server **out, const hf_server_options *options, hf_
     g_mutex_init(&server->monitor.scraping);
     server->query_time_ns = options->query_time_ns;
     server->finished = g_async_queue_new();
-    hf_status status = hf_listener_open(&server->listener, options->listen, options->allow_remote, error);
+    server->allowed_hosts = g_strdupv((char **)options->allowed_hosts);
+    hf_handshakes_init(&server->clients.handshakes);
+    server->allows_remote = options->allow_remote;
+    server->clients.timeout_ns =
+        options->client_timeout_ns ? options->client_timeout_ns : HF_CLIENT_TIMEOUT_S * HF_NS_PER_S;
+    hf_status status = hf_secrets_open(server, options, error);
+    if (!status)
+        status = hf_listener_open(&server->listener, server->tls ? "https" : "http", options->listen,
+                                  options->allow_remote || server->keyring, error);
     if (!status) status = hf_store_open(&server->store, options->data_directory, error);
     if (!status) status = open_suppliers(&server->suppliers, options, error);
     if (!status) status = start_daemon(server, error);
@@ -144,6 +161,8 @@ hf_status hf_server_start(hf_server **out, const hf_server_options *options, hf_
     *out = server;
     return HF_OK;
 }
+
+bool hf_server_is_loopback(const hf_server *server) { return server->listener.is_loopback; }
 
 const char *hf_server_url(const hf_server *server) { return server->listener.url; }
 
@@ -160,6 +179,9 @@ void hf_server_stop(hf_server *server) {
     if (server->listener.fd >= 0) close(server->listener.fd);
     g_async_queue_unref(server->finished);
     g_free(server->data_directory);
+    hf_handshakes_fini(&server->clients.handshakes);
+    hf_secrets_close(server);
+    g_strfreev(server->allowed_hosts);
     g_strfreev(server->wrappers);
     g_free(server->listener.url);
     g_free(server);

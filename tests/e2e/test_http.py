@@ -3,6 +3,7 @@
 import http.client
 import json
 import random
+import re
 import resource
 import socket
 import struct
@@ -49,7 +50,7 @@ def connect(server):
 
 
 def push_head(size, more=""):
-    return f"POST /api/v1/push HTTP/1.1\r\nHost: a\r\nContent-Length: {size}\r\n{more}\r\n".encode()
+    return f"POST /api/v1/push HTTP/1.1\r\nHost: localhost\r\nContent-Length: {size}\r\n{more}\r\n".encode()
 
 
 def push_request(instance):
@@ -186,7 +187,7 @@ def test_a_push_whose_sender_goes_away_changes_nothing(untouched):
     "sent, status",
     [
         (b"GET /healthz HTTP/9.9\r\n\r\n", 505),
-        (b"GET /healthz HTTP/1.1\r\nHost: a\r\nno colon\r\n\r\n", 400),
+        (b"GET /healthz HTTP/1.1\r\nHost: localhost\r\nno colon\r\n\r\n", 400),
         (push_head(-1), 400),
         (push_head("many"), 400),
     ],
@@ -234,7 +235,7 @@ def test_many_busy_connections_are_all_answered(server, count):
             for connection, _ in clients:
                 assert_applied(connection)
         for connection, _ in clients:
-            connection.sendall(b"GET /api/v1/top?metric=alloc_bytes HTTP/1.1\r\nHost: a\r\n\r\n")
+            connection.sendall(b"GET /api/v1/top?metric=alloc_bytes HTTP/1.1\r\nHost: localhost\r\n\r\n")
         for connection, _ in clients:
             assert json.loads(read_answer(connection)[1])["total"] == 3 * count * 4500
 
@@ -295,7 +296,7 @@ def test_stalled_large_uploads_leave_room_for_ordinary_pushes(server):
 def test_clients_that_reset_before_their_answer_harm_nothing(server):
     instances = [Instance(server) for _ in range(50)]
     requests = [push_request(instance) for instance in instances]
-    for request in requests + [b"GET /api/v1/top HTTP/1.1\r\nHost: a\r\n\r\n"] * 50:
+    for request in requests + [b"GET /api/v1/top HTTP/1.1\r\nHost: localhost\r\n\r\n"] * 50:
         with connect(server) as connection:
             connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
             connection.sendall(request)

@@ -35,7 +35,8 @@ def test_the_served_document_is_valid_openapi(module_server):
 
 def test_each_reference_has_a_component_and_each_component_a_use():
     components = {f"#/components/{kind}/{name}" for kind, named in DOCUMENT["components"].items() for name in named}
-    assert set(references(DOCUMENT)) == components
+    schemes = {f"#/components/securitySchemes/{name}" for choice in DOCUMENT["security"] for name in choice}
+    assert set(references(DOCUMENT)) | schemes == components
 
 
 def test_it_lists_exactly_the_route_table():

@@ -28,12 +28,6 @@ def test_needs_a_data_directory():
     assert "--data DIR" in refusal("--listen", "127.0.0.1:0")
 
 
-@pytest.mark.parametrize("address", ["0.0.0.0:0", ":0", "[::]:0"])
-def test_refuses_an_address_that_others_could_reach(tmp_path, address):
-    assert "--allow-remote" in refusal("--data", tmp_path / "data", "--listen", address)
-    assert not (tmp_path / "data").exists()
-
-
 @pytest.mark.parametrize("address", ["127.0.0.1", "7470", "127.0.0.1:65536", "127.0.0.1:x", "http://127.0.0.1:0"])
 def test_shows_how_to_write_an_address(tmp_path, address):
     assert "HOST:PORT" in refusal("--data", tmp_path, "--listen", address)
@@ -83,13 +77,13 @@ def test_ctrl_c_stops_it_cleanly(server):
 
 
 def test_sigterm_does_not_wait_for_clients_that_have_stalled(server):
-    starts = [b"", b"GET /heal", b"POST /api/v1/push HTTP/1.1\r\nHost: a\r\nContent-Length: 100\r\n\r\nabc"]
+    starts = [b"", b"GET /heal", b"POST /api/v1/push HTTP/1.1\r\nHost: localhost\r\nContent-Length: 100\r\n\r\nabc"]
     stalled = [socket.create_connection(("127.0.0.1", server.port)) for _ in starts]
     for connection, start in zip(stalled, starts):
         connection.sendall(start)
     server.get("/healthz")
     server.process.terminate()
-    assert server.process.wait(30) == 0  # They would time out after 60 s.
+    assert server.process.wait(15) == 0  # They would time out after 20 s.
     for connection in stalled:
         connection.close()
 

@@ -13,6 +13,7 @@ import { Toggle } from "./parts/controls";
 import { Filters } from "./parts/filters";
 import { Answered, Empty } from "./parts/panel";
 import { RangePicker } from "./parts/range";
+import { SignOut } from "./parts/session";
 import { CurrentTheme, ThemeButton, useTheme } from "./parts/theme";
 import { CurrentRoute, useLocation, useRoute } from "./route";
 import { isOnlyFiles, OnlyFiles, type Scope, type ScopeProps, useScope } from "./scope";
@@ -140,6 +141,7 @@ function Page({ refresh }: { refresh: () => void }): JSX.Element {
               Refresh
             </button>
             <ThemeButton theme={theme} toggle={toggleTheme} />
+            <SignOut />
           </div>
         </div>
         <div class="bar">

@@ -55,7 +55,7 @@ static hf_status answer_style(hf_reply *out, hf_request *request, hf_error *erro
 }
 
 const hf_route hf_route_dashboard = {"/", .answer = answer_page, .is_page = true, .without_store = true,
-                                     .role = HF_ROLE_NONE};
+                                     .role = HF_ROLE_READ};
 const hf_route hf_route_dashboard_script = {"/dashboard.js", HF_NAMES("v"), .answer = answer_script,
                                             .without_store = true, .role = HF_ROLE_NONE};
 const hf_route hf_route_dashboard_style = {"/dashboard.css", HF_NAMES("v"), .answer = answer_style,

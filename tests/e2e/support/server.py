@@ -65,7 +65,7 @@ class Server:
 
     def _announced_port(self):
         assert self.process.poll() is None, self.log.read_text()
-        found = re.search(r"http://127\.0\.0\.1:(\d+)\s", self.log.read_text())
+        found = re.search(r"https?://127\.0\.0\.1:(\d+)\s", self.log.read_text())
         return found and found[1]
 
     def stop(self):

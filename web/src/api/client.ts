@@ -36,6 +36,8 @@ export async function ask(url: string, signal?: AbortSignal): Promise<Response> 
   if (response.ok) return response;
   const isProblem = response.headers.get("Content-Type") === "application/problem+json";
   if (!isProblem) throw new Failure(`The server, or a proxy before it, answered HTTP ${response.status}.`);
+  // The session has ended. Signing in leads back to this view.
+  if (response.status === 401) location.assign(`sign-in${location.hash}`);
   throw new Failure(sentence(((await response.json()) as { detail: string }).detail), response.status < 500);
 }
 

@@ -40,9 +40,18 @@ export class Server {
 
   static demo = () => Server.start(() => [join(ROOT, "scripts/demo"), "--port", "0"], /The dashboard:\s+(\S+)\/\n/);
 
-  static empty = () =>
+  /** `more` gives further options, and may write the files that they name. */
+  static empty = (more: (directory: string) => string[] = () => []) =>
     Server.start(
-      (directory) => [HEAPFLEET, "serve", "--data", join(directory, "data"), "--listen", "127.0.0.1:0"],
+      (directory) => [
+        HEAPFLEET,
+        "serve",
+        "--data",
+        join(directory, "data"),
+        "--listen",
+        "127.0.0.1:0",
+        ...more(directory),
+      ],
       /(http:\S+:\d+)\s/,
     );
 
