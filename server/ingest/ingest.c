@@ -11,6 +11,7 @@
 enum { MAX_QUEUED_BYTES = 2 * HF_MAX_PUSH_BYTES, MIN_JOB_BYTES = 4096, MAX_GROUP_BYTES = 8 << 20 };
 enum { MAX_CHANGED_IDS = 1 << 20 };
 static const int64_t ROLL_UP_EVERY_NS = HF_NS_PER_S, ROLL_UP_RETRY_NS = 30 * HF_NS_PER_S;
+static const int64_t COMPLAIN_EVERY_NS = 60 * HF_NS_PER_S;
 
 typedef struct {
     hf_push *push;
@@ -28,6 +29,7 @@ struct hf_ingest {
     GThread *thread;
     GAsyncQueue *queue; /* Of jobs; the hf_ingest itself stands for "stop". */
     hf_ingest_health health;
+    int64_t complain_at_ns;
     GMutex changed_lock;
     GArray *changed; /* NULL while nobody asks for them. */
 };
@@ -69,12 +71,19 @@ GArray *hf_ingest_take_changed(hf_ingest *ingest) {
 
 const hf_ingest_health *hf_ingest_peek_health(const hf_ingest *ingest) { return &ingest->health; }
 
+static void report_failure(hf_ingest *ingest, const hf_error *error) {
+    if (hf_clock_mono_ns() < ingest->complain_at_ns) return;
+    ingest->complain_at_ns = hf_clock_mono_ns() + COMPLAIN_EVERY_NS;
+    fprintf(stderr, "heapfleet: cannot store pushes, so agents keep them for now: %s\n", error->message);
+}
+
 /* Even a duplicate is answered only after the commit, since its original may be in the same group. */
 static void commit_group(hf_ingest *ingest, hf_writer *writer, GPtrArray *group) {
     hf_error error;
     const int64_t began_ns = hf_clock_mono_ns();
     const hf_status status = apply_group(writer, group, &error);
     hf_latency_add(&ingest->health.commits, hf_clock_mono_ns() - began_ns);
+    if (status) report_failure(ingest, &error);
     if (status)
         ingest->health.failed_commits++;
     else
@@ -114,7 +123,7 @@ static gpointer run(gpointer context) {
     hf_ingest *ingest = context;
     hf_writer *writer = hf_writer_new(ingest->store);
     g_autoptr(GPtrArray) group = g_ptr_array_new_with_free_func(g_free);
-    int64_t roll_up_at_ns = hf_clock_mono_ns() + ROLL_UP_EVERY_NS;
+    int64_t roll_up_at_ns = hf_clock_mono_ns(); /* At once, or a server that keeps dying would never get to it. */
     for (bool going = true; going;) {
         going = take_group(group, ingest, roll_up_at_ns - hf_clock_mono_ns());
         if (group->len) commit_group(ingest, writer, group);

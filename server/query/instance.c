@@ -13,7 +13,8 @@ hf_state hf_instance_state(const hf_instance *instance, int64_t now_ms) {
     if (instance->identity.imported) return HF_STATE_IMPORTED;
     if (instance->progress.exited) return HF_STATE_EXITED;
     const int64_t interval_ms = (int64_t)(instance->identity.push_interval_ns / HF_NS_PER_MS);
-    const int64_t silent_ms = now_ms - instance->progress.heard_ms;
+    /* A time far ahead is from before our clock was set back. */
+    const int64_t silent_ms = ABS(now_ms - instance->progress.heard_ms);
     return silent_ms > MAX(LOST_AFTER_MS, LOST_AFTER_INTERVALS * interval_ms) ? HF_STATE_LOST : HF_STATE_RUNNING;
 }
 

@@ -66,12 +66,25 @@ static void add_instance(const search *s, const hf_instance *instance, uint64_t 
     hf_query_set_row_filter(s->selection->query, copy, filter);
 }
 
+static bool ends_now(const hf_selection *selection) {
+    return selection->range.to_ms == hf_query_now_ms(selection->query);
+}
+
+/* Once the server's clock has been set back, the latest data lies ahead of it. A range that ends now takes that in. */
+static void reach_latest(hf_selection *selection) {
+    int64_t latest_ms = 0;
+    for (size_t i = 0; i < selection->count; i++) latest_ms = MAX(latest_ms, selection->instances[i]->progress.end_ms);
+    if (ends_now(selection) && latest_ms > selection->range.to_ms) selection->range.to_ms = latest_ms + 1;
+}
+
 static hf_status visit_instance(void *context, hf_instance *instance) {
     const search *s = context;
     hf_selection *selection = s->selection;
     const hf_progress *progress = &instance->progress;
     const hf_range range = selection->range;
-    if (progress->first_end_ms > range.to_ms || (progress->exited && progress->end_ms <= range.from_ms)) return HF_OK;
+    if ((progress->first_end_ms > range.to_ms && !ends_now(selection)) ||
+        (progress->exited && progress->end_ms <= range.from_ms))
+        return HF_OK;
     hf_status status = hf_view_identify(hf_query_view(selection->query), instance, s->error);
     if (status || hf_instance_until_ms(instance, hf_query_now_ms(selection->query)) <= range.from_ms) return status;
     const uint64_t row_mask = row_mask_of(s, &instance->identity);
@@ -143,6 +156,7 @@ static hf_status select_rows(const hf_selection **out, hf_query *query, const ch
     g_ptr_array_sort(s.found, oldest_first);
     selection->count = s.found->len;
     selection->instances = (const hf_instance **)g_ptr_array_free(s.found, false);
+    reach_latest(selection);
     if (range.from_ms == HF_TIME_DEFAULT && selection->count)
         selection->range.from_ms = selection->instances[0]->progress.start_ms;
     if (!status) *out = selection;

@@ -47,7 +47,11 @@ hf_key hf_key_of_release_rollup(hf_level level, uint32_t release, int64_t window
 hf_status hf_db_check(int result, hf_error *error) {
     if (!result) return HF_OK;
     if (result == MDB_NOTFOUND) return HF_ERR_NOT_FOUND;
-    const bool full = result == ENOSPC || result == EDQUOT || result == MDB_MAP_FULL || result == MDB_READERS_FULL;
+    if (result == ENOSPC || result == EDQUOT || result == EFBIG)
+        return hf_fail(error, HF_ERR_FULL, "the disk is full: %s", mdb_strerror(result));
+    /* LMDB gives EIO for a write that was cut short, as the one that fills a disk is. */
+    if (result == EIO) return hf_fail(error, HF_ERR_IO, "the disk is full or failing: a write was cut short or failed");
+    const bool full = result == MDB_MAP_FULL || result == MDB_READERS_FULL;
     return hf_fail(error, full ? HF_ERR_FULL : HF_ERR_IO, "the store failed: %s", mdb_strerror(result));
 }
 
