@@ -157,6 +157,7 @@ static hf_status judge(hf_ack_result *out, hf_writer *writer, const hf_instance 
 }
 
 hf_status hf_ingest_apply(hf_ack *out, hf_writer *writer, const hf_push *push, int64_t now_ms, hf_error *error) {
+    hf_writer_set_time(writer, now_ms);
     hf_instance instance;
     hf_status status = find_instance(&instance, hf_writer_view(writer), &push->identity, error);
     if (status) return status;

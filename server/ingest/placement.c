@@ -57,16 +57,24 @@ static int64_t find_birth_ms(const hf_progress *progress, const hf_push *push, i
                                                                                  : latest_ms;
 }
 
+/* Retention closes the last windows of an instance that has long been silent. */
+static int64_t earliest_end_ms(const hf_progress *progress) {
+    int64_t end_ms = progress->end_ms;
+    for (hf_level level = 0; level < HF_LEVEL_COUNT; level++) end_ms = MAX(end_ms, progress->rolled_ms[level] + 1);
+    return end_ms;
+}
+
 static void advance(hf_span *span, hf_progress *progress, const hf_push *push, int64_t now_ms) {
     const bool first = !progress->last_sequence, gap = push->first_sequence > progress->last_sequence + 1;
     progress->birth_ms = find_birth_ms(progress, push, now_ms);
-    span->end_ms = MAX(MIN(progress->birth_ms + to_ms(push->end_age_ns), now_ms), MAX(progress->end_ms, 1));
+    span->end_ms = MAX(MIN(progress->birth_ms + to_ms(push->end_age_ns), now_ms), earliest_end_ms(progress));
     span->start_ms = progress->end_ms;
     if (first || gap)
         span->start_ms = MAX(span->start_ms, MIN(progress->birth_ms + to_ms(push->start_age_ns), span->end_ms - 1));
     span->start_age_ns = MAX(push->start_age_ns, progress->end_age_ns);
     span->end_age_ns = MAX(push->end_age_ns, progress->end_age_ns);
     if (first) {
+        progress->met_ms = now_ms;
         progress->start_ms = span->start_ms;
         progress->first_end_ms = span->end_ms;
         progress->start_age_ns = span->start_age_ns;
@@ -84,7 +92,7 @@ void hf_place_record(hf_span *out_span, hf_progress *progress, const hf_push *pu
     if (hf_place_of(progress, push) == HF_PLACE_IN_GAP) {
         /* Its own time may have been rolled up. Counting it at the instance's end loses only time resolution. */
         fill_gap(progress, push);
-        out_span->start_ms = out_span->end_ms = progress->end_ms;
+        out_span->start_ms = out_span->end_ms = progress->end_ms = earliest_end_ms(progress);
         out_span->start_age_ns = out_span->end_age_ns = progress->end_age_ns;
     } else {
         advance(out_span, progress, push, now_ms);

@@ -29,6 +29,13 @@ hf_key hf_key_in_service(uint32_t service, uint64_t number) {
     return key;
 }
 
+hf_key hf_key_of_name(uint32_t service, const char *name) {
+    hf_key key = {0};
+    hf_key_add_number(&key, service, HF_SERVICE_KEY_BYTES);
+    for (; *name; name++) hf_key_add_number(&key, (uint8_t)*name, 1);
+    return key;
+}
+
 hf_key hf_key_of_rollup(hf_level level, const hf_instance *instance, int64_t window_ms) {
     hf_key key = hf_key_of(&(uint8_t){level}, 1);
     hf_key_add_number(&key, instance->service, 4);
@@ -141,4 +148,54 @@ hf_status hf_db_next_number(uint64_t *out, hf_writer *writer, hf_table table, ui
     const hf_key key = hf_key_in_service(service, table);
     const hf_status status = hf_db_get_number(out, &writer->view, HF_TABLE_COUNTERS, &key, error);
     return status ? status : hf_db_put_number(writer, HF_TABLE_COUNTERS, &key, ++*out, error);
+}
+
+uint64_t hf_key_number(const hf_key *key, size_t offset, size_t width_bytes) {
+    const MDB_val value = value_of(key);
+    return hf_key_number_at(&value, offset, width_bytes);
+}
+
+hf_status hf_db_get_next(hf_bytes *out, hf_key *key, hf_view *view, hf_table table, size_t prefix_bytes,
+                         hf_error *error) {
+    MDB_cursor *cursor;
+    MDB_val after = value_of(key), found = after, value = {0};
+    *out = bytes_of(view, value);
+    int result = mdb_cursor_open(view->txn, view->store->tables[table], &cursor);
+    if (result) return hf_db_check(result, error);
+    result = mdb_cursor_get(cursor, &found, &value, MDB_SET_RANGE);
+    if (!result && mdb_cmp(view->txn, view->store->tables[table], &found, &after) == 0)
+        result = mdb_cursor_get(cursor, &found, &value, MDB_NEXT);
+    mdb_cursor_close(cursor);
+    if (result) return hf_db_check(result, error);
+    if (found.mv_size < prefix_bytes || memcmp(found.mv_data, key->data, prefix_bytes) != 0) return HF_ERR_NOT_FOUND;
+    *key = hf_key_of(found.mv_data, found.mv_size);
+    *out = bytes_of(view, value);
+    return HF_OK;
+}
+
+hf_status hf_db_measure(hf_extent *out, hf_view *view, hf_table table, hf_error *error) {
+    MDB_stat stat = {0};
+    const int result = mdb_stat(view->txn, view->store->tables[table], &stat);
+    *out = (hf_extent){stat.ms_entries,
+                       (stat.ms_branch_pages + stat.ms_leaf_pages + stat.ms_overflow_pages) * stat.ms_psize};
+    return hf_db_check(result, error);
+}
+
+hf_status hf_db_delete_range(hf_extent *out, hf_writer *writer, hf_table table, const hf_key *first, const hf_key *last,
+                             size_t limit, hf_error *error) {
+    const MDB_dbi dbi = writer->view.store->tables[table];
+    MDB_cursor *cursor;
+    *out = (hf_extent){0};
+    int result = mdb_cursor_open(writer->view.txn, dbi, &cursor);
+    if (result) return hf_db_check(result, error);
+    while (!result && out->count < limit) {
+        MDB_val key = value_of(first), end = value_of(last), value;
+        result = mdb_cursor_get(cursor, &key, &value, MDB_SET_RANGE);
+        if (result || mdb_cmp(writer->view.txn, dbi, &key, &end) > 0) break;
+        out->count++;
+        out->size_bytes += value.mv_size;
+        result = mdb_cursor_del(cursor, 0);
+    }
+    mdb_cursor_close(cursor);
+    return result == MDB_NOTFOUND ? HF_OK : hf_db_check(result, error);
 }

@@ -13,12 +13,12 @@
 typedef enum {
     HF_TABLE_COUNTERS,        /* service, table: the last number given out */
     HF_TABLE_SERVICES,        /* name: service */
-    HF_TABLE_RELEASES,        /* service, version: release */
+    HF_TABLE_RELEASES,        /* service, version: hf_release_record */
     HF_TABLE_INSTANCE_IDS,    /* instance id: service, instance */
     HF_TABLE_IDENTITIES,      /* service, instance: release and hf_identity */
     HF_TABLE_PROGRESS,        /* service, instance: hf_progress */
     HF_TABLE_PEAKS,           /* service, instance: a block whose live rows are the peak's */
-    HF_TABLE_STACK_KEYS,      /* service, key: stack */
+    HF_TABLE_STACK_KEYS,      /* service, key: stack, and the last day on which a push named it */
     HF_TABLE_STACKS,          /* service, stack: flags and locations */
     HF_TABLE_LOCATION_KEYS,   /* service, key: location */
     HF_TABLE_LOCATIONS,       /* service, location: hf_location */
@@ -28,6 +28,9 @@ typedef enum {
     HF_TABLE_DUE,             /* time, service, instance: nothing; it has a roll-up to be built by then */
     HF_TABLE_DETAILS,         /* service, instance, kind: the latest of its snapshots, free blocks or scan history */
     HF_TABLE_ROW_LABELS,      /* service, name: 1, if some stack has a label of that name */
+    HF_TABLE_HORIZONS,        /* service: hf_horizons */
+    HF_TABLE_DELETED,         /* service: 1; it has lost its name, and its records are yet to be removed */
+    HF_TABLE_LOG_MARKS,       /* segment: by when it and all before it had arrived, and their pushes had ended */
     HF_TABLE_COUNT
 } hf_table;
 
@@ -48,6 +51,7 @@ struct hf_view {
 typedef struct {
     uint64_t key;
     uint64_t id;
+    int64_t until_ms; /* As in its key's record. */
 } hf_stack_memo;
 
 enum { HF_STACK_MEMO_BITS = 18 };
@@ -58,6 +62,10 @@ struct hf_writer {
     GByteArray *segment; /* Blocks that are not yet in the log. */
     uint64_t segment_number;
     hf_stack_memo *stack_memos;
+    hf_bounds bounds;
+    int64_t today_ms;      /* The end of the day on which the pushes in hand arrived. */
+    int64_t logged_end_ms; /* The latest end of a push that it has appended since the log's last mark. */
+    bool has_marked_log;
 };
 
 typedef struct {
@@ -65,11 +73,15 @@ typedef struct {
     uint8_t data[HF_MAX_LABEL_VALUE_BYTES + sizeof(uint64_t)];
 } hf_key;
 
+enum { HF_SERVICE_KEY_BYTES = 4 };
+
 void hf_key_add_number(hf_key *key, uint64_t number, size_t width_bytes);
 uint64_t hf_key_number_at(const MDB_val *key, size_t offset, size_t width_bytes);
+uint64_t hf_key_number(const hf_key *key, size_t offset, size_t width_bytes);
 hf_key hf_key_of(const void *data, size_t size_bytes);
 /* For the many tables keyed by a service and a number within it. */
 hf_key hf_key_in_service(uint32_t service, uint64_t number);
+hf_key hf_key_of_name(uint32_t service, const char *name);
 hf_key hf_key_of_rollup(hf_level level, const hf_instance *instance, int64_t window_ms);
 hf_key hf_key_of_release_rollup(hf_level level, uint32_t release, int64_t window_ms);
 
@@ -82,6 +94,9 @@ hf_status hf_db_get(hf_bytes *out, hf_view *view, hf_table table, const hf_key *
 /* The record with the greatest key that is at most `key` and shares its first `prefix_bytes`. */
 hf_status hf_db_get_floor(hf_bytes *out, hf_view *view, hf_table table, const hf_key *key, size_t prefix_bytes,
                           hf_error *error);
+/* The first record after `key` that shares its first `prefix_bytes`. On success, `key` becomes that record's. */
+hf_status hf_db_get_next(hf_bytes *out, hf_key *key, hf_view *view, hf_table table, size_t prefix_bytes,
+                         hf_error *error);
 /* Zero, with HF_OK, if there is no such record. */
 hf_status hf_db_get_number(uint64_t *out, hf_view *view, hf_table table, const hf_key *key, hf_error *error);
 
@@ -98,3 +113,13 @@ hf_status hf_db_put_number(hf_writer *writer, hf_table table, const hf_key *key,
 hf_status hf_db_delete(hf_writer *writer, hf_table table, const hf_key *key, hf_error *error);
 /* Counts from 1 and never repeats, for each table and service (or 0). */
 hf_status hf_db_next_number(uint64_t *out, hf_writer *writer, hf_table table, uint32_t service, hf_error *error);
+
+typedef struct {
+    uint64_t count, size_bytes;
+} hf_extent;
+
+/* The table's records, and the pages that they take. */
+hf_status hf_db_measure(hf_extent *out, hf_view *view, hf_table table, hf_error *error);
+/* Deletes the first `limit` records with keys from `first` to `last`. `out` gets them and their values' sizes. */
+hf_status hf_db_delete_range(hf_extent *out, hf_writer *writer, hf_table table, const hf_key *first, const hf_key *last,
+                             size_t limit, hf_error *error);

@@ -74,6 +74,14 @@ static void put_progress(GByteArray *out, const hf_progress *progress) {
         hf_put_varint(out, progress->gaps[i].first);
         hf_put_varint(out, progress->gaps[i].last);
     }
+    hf_put_signed(out, progress->met_ms);
+    hf_put_varint(out, progress->rollup_bytes);
+    hf_put_varint(out, progress->has_folded_live);
+    for (hf_level level = 0; level < HF_LEVEL_COUNT; level++) hf_put_signed(out, progress->gone_ms[level]);
+    if (!progress->gone_ms[HF_LEVEL_DAY]) return;
+#define X(field) hf_put_varint(out, progress->expired_loss.field);
+    HF_EACH_LOSS(X)
+#undef X
 }
 
 static void take_progress(hf_progress *progress, hf_bytes *in) {
@@ -91,6 +99,13 @@ static void take_progress(hf_progress *progress, hf_bytes *in) {
         progress->gaps[i].first = hf_take_varint(in);
         progress->gaps[i].last = hf_take_varint(in);
     }
+    progress->met_ms = hf_take_signed(in);
+    progress->rollup_bytes = hf_take_varint(in);
+    progress->has_folded_live = hf_take_varint(in);
+    for (hf_level level = 0; level < HF_LEVEL_COUNT; level++) progress->gone_ms[level] = hf_take_signed(in);
+#define X(field) progress->expired_loss.field = in->left_bytes ? hf_take_varint(in) : 0;
+    HF_EACH_LOSS(X)
+#undef X
 }
 
 typedef struct {
@@ -158,13 +173,27 @@ hf_status hf_instance_load(hf_instance *out, hf_view *view, uint32_t service, ui
     return status ? status : hf_view_identify(view, out, error);
 }
 
+hf_status hf_instance_load_next(hf_instance *out, hf_key *key, hf_view *view, hf_error *error) {
+    hf_bytes record;
+    const hf_status status = hf_db_get_next(&record, key, view, HF_TABLE_PROGRESS, HF_SERVICE_KEY_BYTES, error);
+    if (status) return status;
+    out->service = (uint32_t)hf_key_number(key, 0, HF_SERVICE_KEY_BYTES);
+    out->number = hf_key_number(key, HF_SERVICE_KEY_BYTES, 8);
+    take_progress(&out->progress, &record);
+    return hf_db_require(HF_OK, &record, "an instance's progress", error);
+}
+
 hf_status hf_view_find_instance(hf_instance *out, hf_view *view, const uint8_t id[HF_INSTANCE_ID_BYTES],
                                 hf_error *error) {
     const hf_key key = hf_key_of(id, HF_INSTANCE_ID_BYTES);
     hf_bytes record;
-    const hf_status status = hf_db_get(&record, view, HF_TABLE_INSTANCE_IDS, &key, error);
+    hf_status status = hf_db_get(&record, view, HF_TABLE_INSTANCE_IDS, &key, error);
     if (status) return status;
     const uint32_t service = (uint32_t)hf_take_varint(&record);
+    const hf_key service_key = hf_key_in_service(service, 0);
+    uint64_t is_deleted;
+    status = hf_db_get_number(&is_deleted, view, HF_TABLE_DELETED, &service_key, error);
+    if (status || is_deleted) return status ? status : HF_ERR_NOT_FOUND;
     return hf_instance_load(out, view, service, hf_take_varint(&record), error);
 }
 
@@ -189,9 +218,7 @@ static hf_status number_instance(hf_writer *writer, hf_instance *instance, hf_er
     const hf_identity *identity = &instance->identity;
     hf_key key = hf_key_of(identity->service, strlen(identity->service));
     hf_status status = intern(&instance->service, writer, HF_TABLE_SERVICES, &key, error);
-    key.size_bytes = 0;
-    hf_key_add_number(&key, instance->service, 4);
-    for (const char *at = identity->version; *at; at++) hf_key_add_number(&key, (uint8_t)*at, 1);
+    key = hf_key_of_name(instance->service, identity->version);
     if (!status) status = intern(&instance->release, writer, HF_TABLE_RELEASES, &key, error);
     if (!status) status = hf_db_next_number(&instance->number, writer, HF_TABLE_IDENTITIES, instance->service, error);
     if (status) return status;
@@ -207,4 +234,15 @@ hf_status hf_writer_put_identity(hf_writer *writer, hf_instance *instance, hf_er
     const hf_key key = hf_key_in_service(instance->service, instance->number);
     put_identity(hf_db_record(writer), instance);
     return hf_db_put(writer, HF_TABLE_IDENTITIES, &key, writer->record, error);
+}
+
+hf_status hf_writer_delete_service(uint64_t *out_instances, hf_writer *writer, const char *name, hf_error *error) {
+    uint32_t service;
+    hf_status status = hf_view_find_service(&service, &writer->view, name, error);
+    if (status) return status;
+    if (!service) return hf_fail(error, HF_ERR_NOT_FOUND, "there is no service \"%.256s\"", name);
+    const hf_key name_key = hf_key_of(name, strlen(name)), key = hf_key_in_service(service, 0);
+    status = hf_quota_count_instances(out_instances, writer, service, error);
+    if (!status) status = hf_db_delete(writer, HF_TABLE_SERVICES, &name_key, error);
+    return status ? status : hf_db_put_number(writer, HF_TABLE_DELETED, &key, 1, error);
 }

@@ -3,7 +3,7 @@
  * to write. */
 #include "store/internal.h"
 
-enum { FULL_SEGMENT_BYTES = 128 << 10 };
+enum { FULL_SEGMENT_BYTES = 128 << 10, TRIMMED_PER_STEP = 16 };
 
 static hf_key segment_key(uint64_t segment) {
     hf_key key;
@@ -16,6 +16,8 @@ hf_status hf_log_get(hf_bytes *out, hf_view *view, hf_log_position position, hf_
     const hf_key key = segment_key(position.segment);
     hf_bytes segment;
     const hf_status status = hf_db_get(&segment, view, HF_TABLE_LOG, &key, error);
+    *out = segment;
+    if (status) return status;
     hf_take_raw(&segment, position.offset);
     *out = hf_take_blob(&segment);
     return hf_db_require(status, &segment, "a push", error);
@@ -29,10 +31,42 @@ hf_status hf_log_flush(hf_writer *writer, hf_error *error) {
     return status;
 }
 
+hf_status hf_log_mark(hf_writer *writer, int64_t now_ms, hf_error *error) {
+    /* It has not seen the pushes that an earlier writer appended. */
+    const int64_t end_ms = writer->has_marked_log ? writer->logged_end_ms : MAX(now_ms, writer->logged_end_ms);
+    writer->has_marked_log = true;
+    writer->logged_end_ms = 0;
+    const hf_key counter = hf_key_in_service(0, HF_TABLE_LOG);
+    uint64_t segment;
+    hf_status status = hf_db_get_number(&segment, &writer->view, HF_TABLE_COUNTERS, &counter, error);
+    if (status || !segment || !end_ms) return status;
+    const hf_key key = segment_key(segment);
+    status = hf_db_get(&(hf_bytes){0}, &writer->view, HF_TABLE_LOG_MARKS, &key, error);
+    if (status != HF_ERR_NOT_FOUND) return status;
+    hf_put_signed(hf_db_record(writer), now_ms);
+    hf_put_signed(writer->record, end_ms);
+    return hf_db_put(writer, HF_TABLE_LOG_MARKS, &key, writer->record, error);
+}
+
+hf_status hf_log_trim(hf_writer *writer, const hf_horizons *horizons, hf_error *error) {
+    const hf_key first = segment_key(0);
+    hf_key last = first;
+    hf_bytes mark;
+    hf_status status = hf_db_get_next(&mark, &last, &writer->view, HF_TABLE_LOG_MARKS, 0, error);
+    if (status) return status;
+    const int64_t arrived_ms = hf_take_signed(&mark), end_ms = hf_take_signed(&mark);
+    if (arrived_ms > horizons->due_ms[HF_LEVEL_PUSH] || end_ms > hf_horizons_cut_ms(horizons, HF_LEVEL_PUSH))
+        return HF_ERR_NOT_FOUND;
+    hf_extent gone;
+    status = hf_db_delete_range(&gone, writer, HF_TABLE_LOG, &first, &last, TRIMMED_PER_STEP, error);
+    return status || gone.count == TRIMMED_PER_STEP ? status : hf_db_delete(writer, HF_TABLE_LOG_MARKS, &last, error);
+}
+
 hf_status hf_writer_append(hf_writer *writer, hf_instance *instance, hf_block *block, hf_error *error) {
     hf_status status =
         writer->segment->len ? HF_OK : hf_db_next_number(&writer->segment_number, writer, HF_TABLE_LOG, 0, error);
     if (status) return status;
+    writer->logged_end_ms = MAX(writer->logged_end_ms, block->span.end_ms);
     GByteArray *record = hf_db_record(writer);
     hf_block_put(record, &writer->view.codec, block, instance->progress.head);
     instance->progress.head = (hf_log_position){writer->segment_number, writer->segment->len};

@@ -19,6 +19,11 @@ static inline int64_t hf_level_window_ms(hf_level level, int64_t time_ms) {
     return (time_ms + width_ms - 1) / width_ms * width_ms;
 }
 
+/* The last edge of a window at or before `time_ms`, which is not negative. */
+static inline int64_t hf_level_floor_ms(hf_level level, int64_t time_ms) {
+    return time_ms - time_ms % hf_level_width_ms(level);
+}
+
 /* Where a push's block lies in the log. Segments count from 1, so all zeros is nowhere. */
 typedef struct {
     uint64_t segment;
@@ -48,6 +53,12 @@ typedef struct {
     hf_log_position head;              /* Its latest push. */
     int64_t rolled_ms[HF_LEVEL_COUNT]; /* Pushes that ended by then are in the roll-ups of that level. */
     int64_t due_ms;                    /* When its next roll-up is to be built, or zero. */
+    int64_t met_ms;                    /* When its first push arrived. */
+    /* Its blocks of that level up to then are deleted. That of days, if not zero, is where its data now starts. */
+    int64_t gone_ms[HF_LEVEL_COUNT];
+    uint64_t rollup_bytes;
+    bool has_folded_live; /* Some of its live rows are added up under [other], so changes cannot be applied to them. */
+    hf_loss expired_loss;
 } hf_progress;
 
 typedef struct {

@@ -33,6 +33,11 @@ static hf_key due_key(int64_t due_ms, uint32_t service, uint64_t number) {
     return key;
 }
 
+hf_status hf_rollup_unschedule(hf_writer *writer, const hf_instance *instance, hf_error *error) {
+    const hf_key key = due_key(instance->progress.due_ms, instance->service, instance->number);
+    return instance->progress.due_ms ? hf_db_delete(writer, HF_TABLE_DUE, &key, error) : HF_OK;
+}
+
 hf_status hf_rollup_schedule(hf_writer *writer, hf_instance *instance, hf_error *error) {
     hf_progress *progress = &instance->progress;
     int64_t due_ms = 0;
@@ -42,9 +47,8 @@ hf_status hf_rollup_schedule(hf_writer *writer, hf_instance *instance, hf_error 
             due_ms = window_ms + DUE_DELAY_MS;
     }
     if (due_ms == progress->due_ms) return HF_OK;
-    const hf_key old_key = due_key(progress->due_ms, instance->service, instance->number);
     const hf_key new_key = due_key(due_ms, instance->service, instance->number);
-    const hf_status status = progress->due_ms ? hf_db_delete(writer, HF_TABLE_DUE, &old_key, error) : HF_OK;
+    const hf_status status = hf_rollup_unschedule(writer, instance, error);
     progress->due_ms = due_ms;
     return status || !due_ms ? status : hf_db_put_number(writer, HF_TABLE_DUE, &new_key, 0, error);
 }
@@ -126,6 +130,18 @@ static hf_status write_release(hf_writer *writer, release_sum *release, hf_error
     return hf_db_put(writer, HF_TABLE_RELEASE_ROLLUPS, &key, writer->record, error);
 }
 
+GHashTable *hf_rollup_sums_new(void) { return g_hash_table_new_full(hash_release, same_release, free_release, NULL); }
+
+hf_status hf_rollup_write_sums(hf_writer *writer, GHashTable *releases, hf_error *error) {
+    hf_status status = HF_OK;
+    GHashTableIter each;
+    gpointer release;
+    g_hash_table_iter_init(&each, releases);
+    while (!status && g_hash_table_iter_next(&each, &release, NULL)) status = write_release(writer, release, error);
+    g_hash_table_remove_all(releases);
+    return status;
+}
+
 /* Rolls consecutive windows of one instance at one level. */
 typedef struct {
     hf_writer *writer;
@@ -196,10 +212,17 @@ static hf_status roll_level(hf_writer *writer, GHashTable *releases, hf_instance
     if (!status) status = hf_scan_tracking(&r.visiting, &writer->view, instance, &scan, error);
     if (!status) finish_window(&r);
     if (!status) status = write_rollups(&r, error);
+    for (guint i = 0; i < records->len; i++) instance->progress.rollup_bytes += ((GByteArray *)records->pdata[i])->len;
     instance->progress.rolled_ms[level] = until_ms;
     hf_live_state_fini(&r.live);
     sum_fini(&r.sum);
     return status;
+}
+
+hf_status hf_rollup_close(hf_writer *writer, GHashTable *releases, hf_instance *instance, hf_level level,
+                          int64_t until_ms, hf_error *error) {
+    const hf_status status = hf_view_identify(&writer->view, instance, error);
+    return status ? status : roll_level(writer, releases, instance, level, until_ms, error);
 }
 
 static hf_status roll_instance(hf_writer *writer, GHashTable *releases, uint32_t service, uint64_t number,
@@ -231,7 +254,7 @@ static hf_status list_due(void *context, const MDB_val *key, hf_bytes record) {
 
 static hf_status roll_slice(bool *out_more, hf_writer *writer, int64_t now_ms, hf_error *error) {
     g_autoptr(GArray) due = g_array_new(false, false, sizeof(due_instance));
-    g_autoptr(GHashTable) releases = g_hash_table_new_full(hash_release, same_release, free_release, NULL);
+    g_autoptr(GHashTable) releases = hf_rollup_sums_new();
     const hf_key first = due_key(0, 0, 0), last = due_key(now_ms, UINT32_MAX, UINT64_MAX);
     hf_status status = hf_db_each(&writer->view, HF_TABLE_DUE, &first, &last, list_due, due, error);
     if (status == HF_ERR_LIMIT) status = HF_OK;
@@ -243,12 +266,7 @@ static hf_status roll_slice(bool *out_more, hf_writer *writer, int64_t now_ms, h
         status = roll_instance(writer, releases, instance.service, instance.number, now_ms, error);
     }
     *out_more = done < due->len || done == SLICE_INSTANCES;
-
-    GHashTableIter each;
-    gpointer release;
-    g_hash_table_iter_init(&each, releases);
-    while (!status && g_hash_table_iter_next(&each, &release, NULL)) status = write_release(writer, release, error);
-    return status;
+    return status ? status : hf_rollup_write_sums(writer, releases, error);
 }
 
 hf_status hf_writer_roll_up(bool *out_more, hf_writer *writer, int64_t now_ms, hf_error *error) {

@@ -49,6 +49,13 @@ static hf_status scan_pushes(const walk *w) {
     hf_status status = find_chain(&push.position, w);
     while (!status && push.position.segment) {
         status = hf_log_get(&push.record, w->view, push.position, w->error);
+        if (status == HF_ERR_NOT_FOUND) {
+            /* Only the push before the first that is wanted can have been deleted. */
+            status = w->instance->progress.gone_ms[HF_LEVEL_PUSH]
+                         ? HF_OK
+                         : hf_db_require(status, &push.record, "a push", w->error);
+            break;
+        }
         hf_bytes start = push.record;
         const hf_block_heading heading = hf_block_take_heading(&start);
         if (status || heading.end_ms <= w->scan.from_ms) break;
@@ -80,7 +87,10 @@ static hf_status visit_rollup(void *context, const MDB_val *key, hf_bytes record
     (void)key;
     if (heading.first_end_ms > w->scan.from_ms && heading.end_ms <= w->scan.to_ms)
         return visit_record(w, w->scan.coarsest, record);
-    return scan_finer(w, heading.first_end_ms - 1, heading.end_ms);
+    if (heading.end_ms > w->instance->progress.gone_ms[w->scan.coarsest - 1])
+        return scan_finer(w, heading.first_end_ms - 1, heading.end_ms);
+    const bool ends_within = heading.end_ms > w->scan.from_ms && heading.end_ms <= w->scan.to_ms;
+    return ends_within ? visit_record(w, w->scan.coarsest, record) : HF_OK;
 }
 
 static hf_status scan_level(const walk *w) {
@@ -97,15 +107,29 @@ static hf_status scan_level(const walk *w) {
     return status ? status : scan_finer(w, rolled_ms, INT64_MAX);
 }
 
-hf_status hf_scan_tracking(hf_log_position *out_position, hf_view *view, const hf_instance *instance,
-                           const hf_scan *scan, hf_error *error) {
+/* Takes coarser blocks than were asked for where no others are left. */
+static hf_status scan_tiers(walk w) {
+    const int64_t *gone_ms = w.instance->progress.gone_ms, to_ms = w.scan.to_ms;
+    const hf_level wanted = w.scan.coarsest;
     hf_block block = {0};
-    walk w = {view, instance, *scan, &block, out_position, error};
-    w.scan.from_ms = MAX(scan->from_ms, instance->progress.first_end_ms - 1);
-    w.scan.to_ms = MIN(scan->to_ms, instance->progress.end_ms);
-    const hf_status status = scan_level(&w);
+    hf_status status = HF_OK;
+    w.block = &block;
+    for (int level = HF_LEVEL_DAY; !status && level >= (int)wanted; level--) {
+        w.scan.coarsest = (hf_level)level;
+        w.scan.to_ms = level == (int)wanted ? to_ms : MIN(to_ms, gone_ms[level - 1]);
+        status = scan_level(&w);
+        w.scan.from_ms = MAX(w.scan.from_ms, w.scan.to_ms);
+    }
     hf_block_fini(&block);
     return status;
+}
+
+hf_status hf_scan_tracking(hf_log_position *out_position, hf_view *view, const hf_instance *instance,
+                           const hf_scan *scan, hf_error *error) {
+    walk w = {view, instance, *scan, NULL, out_position, error};
+    w.scan.from_ms = MAX(scan->from_ms, instance->progress.first_end_ms - 1);
+    w.scan.to_ms = MIN(scan->to_ms, instance->progress.end_ms);
+    return scan_tiers(w);
 }
 
 hf_status hf_view_scan(hf_view *view, const hf_instance *instance, const hf_scan *scan, hf_error *error) {
@@ -113,24 +137,41 @@ hf_status hf_view_scan(hf_view *view, const hf_instance *instance, const hf_scan
     return hf_scan_tracking(&position, view, instance, scan, error);
 }
 
+hf_status hf_scan_find_rollup(hf_block_heading *out, hf_view *view, const hf_instance *instance, hf_level level,
+                              int64_t time_ms, hf_error *error) {
+    const int64_t last_ms = hf_level_window_ms(level, time_ms);
+    for (int64_t window_ms = last_ms;; window_ms--) {
+        const hf_key key = hf_key_of_rollup(level, instance, window_ms);
+        hf_bytes record;
+        const hf_status status = hf_db_get_floor(&record, view, HF_TABLE_ROLLUPS, &key, ROLLUP_PREFIX_BYTES, error);
+        *out = hf_block_take_heading(&record);
+        if (status) return status == HF_ERR_NOT_FOUND ? HF_OK : status;
+        if (out->end_ms <= time_ms || window_ms < last_ms) return HF_OK;
+    }
+}
+
+/* A roll-up has every live row, so the scan can start with the last one that is over by then. It may be one that has
+ * expired, and stays for this. */
+hf_status hf_scan_live(hf_view *view, const hf_instance *instance, hf_scan scan, hf_error *error) {
+    const hf_progress *progress = &instance->progress;
+    if (scan.to_ms < progress->first_end_ms && !progress->gone_ms[HF_LEVEL_DAY]) return HF_OK;
+    scan.to_ms = MIN(MAX(scan.to_ms, progress->gone_ms[HF_LEVEL_DAY]), progress->end_ms);
+    scan.coarsest = HF_LEVEL_MINUTE;
+    hf_block_heading base = {0};
+    for (hf_level level = HF_LEVEL_MINUTE; !base.end_ms && level < HF_LEVEL_COUNT; level++) {
+        if (level > HF_LEVEL_MINUTE && !progress->gone_ms[level - 1]) break;
+        const hf_status status = hf_scan_find_rollup(&base, view, instance, level, scan.to_ms, error);
+        if (status) return status;
+    }
+    scan.from_ms = base.end_ms ? base.first_end_ms - 1 : 0;
+    hf_log_position position;
+    return scan_tiers((walk){view, instance, scan, NULL, &position, error});
+}
+
 hf_status hf_view_scan_live(hf_view *view, const hf_instance *instance, int64_t time_ms, hf_block_fn visit,
                             void *context, hf_error *error) {
-    if (time_ms < instance->progress.first_end_ms) return HF_OK;
-    time_ms = MIN(time_ms, instance->progress.end_ms);
-    hf_scan scan = {0, time_ms, HF_LEVEL_MINUTE, HF_PART_LIVE, visit, context};
-    /* A minute's roll-up has every live row, so the scan can start with the last one that is over by then. */
-    const walk w = {.view = view, .instance = instance, .error = error};
-    const int64_t window_ms = hf_level_window_ms(HF_LEVEL_MINUTE, time_ms);
-    hf_bytes minute;
-    hf_status status = get_minute(&minute, &w, window_ms);
-    hf_block_heading heading = hf_block_take_heading(&minute);
-    if (!status && heading.end_ms > time_ms) {
-        status = get_minute(&minute, &w, window_ms - 1);
-        heading = hf_block_take_heading(&minute);
-    }
-    if (status && status != HF_ERR_NOT_FOUND) return status;
-    if (!status) scan.from_ms = heading.first_end_ms - 1;
-    return hf_view_scan(view, instance, &scan, error);
+    const hf_scan scan = {.to_ms = time_ms, .parts = HF_PART_LIVE, .visit = visit, .context = context};
+    return hf_scan_live(view, instance, scan, error);
 }
 
 static hf_status scan_one(hf_view *view, const hf_instance *instance, hf_table table, const hf_key *key,

@@ -1,5 +1,5 @@
 /* Stacks and their locations, kept once per service and numbered densely, which makes blocks small. */
-#include "store/db.h"
+#include "store/internal.h"
 
 #include "wire/codec.h"
 
@@ -43,17 +43,10 @@ hf_status hf_view_location(hf_stored_location *out, hf_view *view, uint64_t id, 
     return hf_db_require(status, &record, "a location", error);
 }
 
-static hf_key row_label_key(uint32_t service, const char *name) {
-    hf_key key = {0};
-    hf_key_add_number(&key, service, 4);
-    for (; *name; name++) hf_key_add_number(&key, (uint8_t)*name, 1);
-    return key;
-}
-
 hf_status hf_view_has_row_label(bool *out, hf_view *view, uint32_t service, const char *name, hf_error *error) {
     *out = false;
     if (strlen(name) > HF_MAX_LABEL_NAME_BYTES) return HF_OK;
-    const hf_key key = row_label_key(service, name);
+    const hf_key key = hf_key_of_name(service, name);
     uint64_t found;
     const hf_status status = hf_db_get_number(&found, view, HF_TABLE_ROW_LABELS, &key, error);
     *out = found;
@@ -109,7 +102,7 @@ static hf_status add_stack(hf_writer *writer, GHashTable *location_numbers, uint
         if (status) return status;
     }
     for (size_t i = 0; i < stack->label_count; i++) {
-        const hf_key key = row_label_key(service, stack->labels[i].name);
+        const hf_key key = hf_key_of_name(service, stack->labels[i].name);
         const hf_status status = hf_db_put_number(writer, HF_TABLE_ROW_LABELS, &key, 1, error);
         if (status) return status;
     }
@@ -125,6 +118,12 @@ static hf_status add_stack(hf_writer *writer, GHashTable *location_numbers, uint
     return add_record(&number, writer, HF_TABLE_STACKS, HF_TABLE_STACK_KEYS, service, stack->key, error);
 }
 
+hf_stack_use hf_stack_take_use(hf_bytes *record) {
+    const uint64_t number = hf_take_varint(record);
+    const int64_t day = record->left_bytes ? (int64_t)hf_take_varint(record) : 0;
+    return (hf_stack_use){number, day * hf_level_width_ms(HF_LEVEL_DAY)};
+}
+
 static hf_stack_memo *memo_of(hf_writer *writer, uint32_t service, uint64_t key) {
     return &writer->stack_memos[(key + service) * UINT64_C(0x9e3779b97f4a7c15) >> (64 - HF_STACK_MEMO_BITS)];
 }
@@ -133,18 +132,29 @@ void hf_writer_expect_stacks(hf_writer *writer, uint32_t service, const hf_profi
     for (size_t i = 0; i < rows->count; i++) __builtin_prefetch(memo_of(writer, service, rows->rows[i].stack));
 }
 
+void hf_stack_forget(hf_writer *writer, uint32_t service, uint64_t key) {
+    *memo_of(writer, service, key) = (hf_stack_memo){0};
+}
+
 hf_status hf_writer_find_stack(uint64_t *out_id, hf_writer *writer, uint32_t service, uint64_t key, hf_error *error) {
     hf_stack_memo *memo = memo_of(writer, service, key);
-    if (memo->key == key && memo->id >> 32 == service) {
+    if (memo->key == key && memo->id >> 32 == service && memo->until_ms >= writer->today_ms) {
         *out_id = memo->id;
         return HF_OK;
     }
     const hf_key index_key = hf_key_in_service(service, key);
-    uint64_t number;
-    const hf_status status = hf_db_get_number(&number, &writer->view, HF_TABLE_STACK_KEYS, &index_key, error);
-    *out_id = number ? hf_stored_id(service, (uint32_t)number) : 0;
-    if (number) *memo = (hf_stack_memo){key, *out_id};
-    return status;
+    hf_bytes record;
+    hf_status status = hf_db_get(&record, &writer->view, HF_TABLE_STACK_KEYS, &index_key, error);
+    *out_id = 0;
+    if (status) return status == HF_ERR_NOT_FOUND ? HF_OK : status;
+    const hf_stack_use use = hf_stack_take_use(&record);
+    status = hf_db_require(HF_OK, &record, "an index", error);
+    *out_id = hf_stored_id(service, (uint32_t)use.number);
+    *memo = (hf_stack_memo){key, *out_id, MAX(use.until_ms, writer->today_ms)};
+    if (status || use.until_ms >= writer->today_ms) return status;
+    hf_put_varint(hf_db_record(writer), use.number);
+    hf_put_varint(writer->record, (uint64_t)(writer->today_ms / hf_level_width_ms(HF_LEVEL_DAY)));
+    return hf_db_put(writer, HF_TABLE_STACK_KEYS, &index_key, writer->record, error);
 }
 
 hf_status hf_writer_add_stacks(hf_writer *writer, uint32_t service, const hf_stack *stacks, size_t count,

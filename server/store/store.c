@@ -34,6 +34,9 @@ static const char *const TABLE_NAMES[HF_TABLE_COUNT] = {
     [HF_TABLE_DUE] = "due",
     [HF_TABLE_DETAILS] = "details",
     [HF_TABLE_ROW_LABELS] = "row_labels",
+    [HF_TABLE_HORIZONS] = "horizons",
+    [HF_TABLE_DELETED] = "deleted",
+    [HF_TABLE_LOG_MARKS] = "log_marks",
 };
 
 /* LMDB itself lets any number of processes write to one directory. */

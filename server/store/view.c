@@ -14,3 +14,14 @@ void hf_view_free(hf_view *view) {
     hf_block_codec_fini(&view->codec);
     g_free(view);
 }
+
+hf_status hf_view_used_bytes(uint64_t *out, hf_view *view, hf_error *error) {
+    hf_status status = HF_OK;
+    *out = 0;
+    for (hf_table table = 0; !status && table < HF_TABLE_COUNT; table++) {
+        hf_extent extent;
+        status = hf_db_measure(&extent, view, table, error);
+        *out += extent.size_bytes;
+    }
+    return status;
+}

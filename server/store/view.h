@@ -12,6 +12,9 @@ typedef struct hf_view hf_view;
 hf_status hf_view_new(hf_view **out, hf_store *store, hf_error *error);
 void hf_view_free(hf_view *view);
 
+/* The pages that hold records. The rest of the file is free for new ones. */
+hf_status hf_view_used_bytes(uint64_t *out, hf_view *view, hf_error *error);
+
 /* In order of name. `name` lasts only for the call. */
 typedef hf_status (*hf_service_fn)(void *context, uint32_t service, const char *name);
 hf_status hf_view_each_service(hf_view *view, hf_service_fn visit, void *context, hf_error *error);
@@ -56,7 +59,8 @@ typedef struct {
     void *context;
 } hf_scan;
 
-/* Visits, oldest first, the fewest blocks that hold exactly those pushes of the instance. */
+/* Visits, oldest first, the fewest blocks that hold exactly those pushes of the instance. Where finer blocks have been
+ * deleted, a roll-up counts as one push, even if it is coarser than `coarsest`. */
 hf_status hf_view_scan(hf_view *view, const hf_instance *instance, const hf_scan *scan, hf_error *error);
 
 /* Visits, oldest first, blocks whose live rows add up to the instance's last reading at or before `time_ms`. */

@@ -20,6 +20,12 @@ void hf_writer_free(hf_writer *writer) {
     g_free(writer);
 }
 
+void hf_writer_set_bounds(hf_writer *writer, const hf_bounds *bounds) { writer->bounds = *bounds; }
+
+void hf_writer_set_time(hf_writer *writer, int64_t now_ms) {
+    writer->today_ms = hf_level_window_ms(HF_LEVEL_DAY, now_ms);
+}
+
 hf_view *hf_writer_view(hf_writer *writer) { return &writer->view; }
 
 hf_status hf_writer_begin(hf_writer *writer, hf_error *error) {
@@ -39,6 +45,7 @@ hf_status hf_writer_commit(hf_writer *writer, hf_error *error) {
 void hf_writer_abort(hf_writer *writer) {
     g_clear_pointer(&writer->view.txn, mdb_txn_abort);
     g_byte_array_set_size(writer->segment, 0);
+    writer->has_marked_log = false;
     /* Some memos may name stacks that were never committed. */
     memset(writer->stack_memos, 0, sizeof *writer->stack_memos << HF_STACK_MEMO_BITS);
 }

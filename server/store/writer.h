@@ -2,12 +2,18 @@
  * any failure (HF_ERR_FULL, HF_ERR_IO) the only thing left to do with the transaction is to abort it. */
 #pragma once
 
+#include "store/bounds.h"
 #include "store/view.h"
 
 typedef struct hf_writer hf_writer;
 
 hf_writer *hf_writer_new(hf_store *store);
 void hf_writer_free(hf_writer *writer);
+
+/* It has none at first. */
+void hf_writer_set_bounds(hf_writer *writer, const hf_bounds *bounds);
+/* Tells it when the push that comes next arrived. */
+void hf_writer_set_time(hf_writer *writer, int64_t now_ms);
 
 hf_status hf_writer_begin(hf_writer *writer, hf_error *error);
 /* Durable on success; aborted on failure. */
@@ -16,12 +22,22 @@ void hf_writer_abort(hf_writer *writer);
 /* Sees the transaction's writes, except for the blocks appended in it. Its text lasts until the transaction ends. */
 hf_view *hf_writer_view(hf_writer *writer);
 
+/* HF_ERR_LIMIT, after which the transaction can go on: there is no room for this new instance or, if its `service` is
+ * zero, for its service. */
+hf_status hf_writer_admit(hf_writer *writer, const hf_instance *instance, hf_error *error);
+/* How many more stacks the service may add today, which is negative if it has added too many. */
+hf_status hf_writer_stack_room(int64_t *out, hf_writer *writer, uint32_t service, hf_error *error);
+
+/* Hides the service and its instances at once, and leaves their records to retention. Its name and their ids are free
+ * for new ones. HF_ERR_NOT_FOUND, after which the transaction can go on: there is none of that name. */
+hf_status hf_writer_delete_service(uint64_t *out_instances, hf_writer *writer, const char *name, hf_error *error);
+
 /* Gives a new instance, with its identity set, its numbers; or rewrites a known one's identity. */
 hf_status hf_writer_put_identity(hf_writer *writer, hf_instance *instance, hf_error *error);
 
 /* A hint that the keys of these rows are about to be found, so that their cache misses overlap. */
 void hf_writer_expect_stacks(hf_writer *writer, uint32_t service, const hf_profile *rows);
-/* The store id of the stack with this key, or zero. */
+/* The store id of the stack with this key, or zero. Notes that the stack was used today. */
 hf_status hf_writer_find_stack(uint64_t *out_id, hf_writer *writer, uint32_t service, uint64_t key, hf_error *error);
 /* Skips those that it has. */
 hf_status hf_writer_add_stacks(hf_writer *writer, uint32_t service, const hf_stack *stacks, size_t count,
