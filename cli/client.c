@@ -13,6 +13,7 @@ enum {
     ANSWER_TIMEOUT_S = 120, /* The server gives a query 30 s, once its turn has come. */
     MAX_ANSWER_MIB = 512,
     MAX_QUERY_BYTES = 7000, /* Proxies commonly take a request line of 8 KiB. */
+    MAX_BUSY_WAIT_S = 30,
     JSON_REAL_DIGITS = 15,
     DIRECTORY_WAIT_MS = 3000,
     DIRECTORY_POLL_MS = 25,
@@ -43,6 +44,7 @@ struct hf_client {
     CURL *curl;
     char curl_message[CURL_ERROR_SIZE];
     hf_server *private_server;
+    char *retention_note; /* The last that was shown. */
 };
 
 static size_t take_body(const char *data, size_t one, size_t size_bytes, GString *body) {
@@ -122,6 +124,7 @@ void hf_client_free(hf_client *client) {
     curl_easy_cleanup(client->curl);
     hf_server_stop(client->private_server);
     hf_endpoint_fini(&client->endpoint);
+    g_free(client->retention_note);
     g_free(client);
 }
 
@@ -180,8 +183,10 @@ static hf_status transfer(GString *body, hf_client *client, const char *path, co
     return perform(body, client, error);
 }
 
+static bool means_busy(long code) { return code == 429 || (code >= 502 && code <= 504); }
+
 static hf_status explain(const hf_client *client, long code, const json_t *problem, hf_error *error) {
-    const bool is_busy = code == 429 || (code >= 502 && code <= 504);
+    const bool is_busy = means_busy(code);
     const hf_status status = is_busy       ? HF_ERR_FULL
                              : code >= 500 ? HF_ERR_IO
                              : code == 404 ? HF_ERR_NOT_FOUND
@@ -204,11 +209,22 @@ static hf_status explain(const hf_client *client, long code, const json_t *probl
                    client->endpoint.shown_url, code);
 }
 
+static void tell_of_retention(hf_client *client) {
+    struct curl_header *note;
+    if (curl_easy_header(client->curl, "Heapfleet-Retention", 0, CURLH_HEADER, -1, &note) ||
+        g_strcmp0(note->value, client->retention_note) == 0)
+        return;
+    g_free(client->retention_note);
+    client->retention_note = g_strdup(note->value);
+    hf_say("%s", note->value);
+}
+
 static hf_status fetch(GString *body, hf_client *client, const char *path, const GString *parameters, hf_error *error) {
     const char *encoded = parameters ? parameters->str : "";
     const bool as_form = strlen(encoded) > MAX_QUERY_BYTES;
     hf_status status = transfer(body, client, path, encoded, as_form, error);
     if (!status && as_form && answer_code(client) == 405) status = transfer(body, client, path, encoded, false, error);
+    if (!status && answer_code(client) == 200) tell_of_retention(client);
     if (status || answer_code(client) == 200) return status;
     json_auto_t *problem = json_loadb(body->str, body->len, 0, NULL);
     return explain(client, answer_code(client), problem, error);
@@ -267,6 +283,26 @@ hf_status hf_client_download(hf_client *client, const char *path, hf_download_fn
     return explain(client, answer_code(client), problem, error);
 }
 
+hf_status hf_client_delete(json_t **out, hf_client *client, const char *path, const GString *parameters,
+                           hf_error *error) {
+    curl_easy_setopt(client->curl, CURLOPT_CUSTOMREQUEST, "DELETE");
+    const hf_status status = hf_client_get(out, client, path, parameters, error);
+    curl_easy_setopt(client->curl, CURLOPT_CUSTOMREQUEST, NULL);
+    return status;
+}
+
+/* A server that has taken some parts of a file is worth waiting for even if it names no time. */
+static hf_status perform_patiently(GString *body, hf_client *client, bool is_midway, hf_error *error) {
+    for (int64_t left_s = MAX_BUSY_WAIT_S;;) {
+        const hf_status status = perform(body, client, error);
+        int64_t pause_s = status ? 0 : hf_endpoint_retry_after_s(client->curl);
+        if (!status && !pause_s && is_midway && means_busy(answer_code(client))) pause_s = 1;
+        if (!pause_s || pause_s > left_s) return status;
+        g_usleep((gulong)pause_s * G_USEC_PER_SEC);
+        left_s -= pause_s;
+    }
+}
+
 hf_status hf_client_push(hf_ack *out, hf_client *client, const hf_push *push, hf_error *error) {
     g_autoptr(GByteArray) request = hf_push_encode(push);
     g_autoptr(GString) body = g_string_new(NULL);
@@ -276,7 +312,7 @@ hf_status hf_client_push(hf_ack *out, hf_client *client, const hf_push *push, hf
     curl_easy_setopt(client->curl, CURLOPT_HTTPHEADER, headers);
     curl_easy_setopt(client->curl, CURLOPT_POSTFIELDSIZE, (long)request->len);
     curl_easy_setopt(client->curl, CURLOPT_POSTFIELDS, request->data);
-    const hf_status status = perform(body, client, error);
+    const hf_status status = perform_patiently(body, client, push->first_sequence > 1, error);
     curl_easy_setopt(client->curl, CURLOPT_POSTFIELDSIZE, -1L);
     curl_easy_setopt(client->curl, CURLOPT_HTTPHEADER, NULL);
     curl_slist_free_all(headers);

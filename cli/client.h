@@ -56,7 +56,11 @@ hf_status hf_client_get_file(GString *out, hf_client *client, const char *path, 
 typedef hf_status (*hf_download_fn)(void *context, const void *data, size_t size_bytes, hf_error *error);
 hf_status hf_client_download(hf_client *client, const char *path, hf_download_fn sink, void *context, hf_error *error);
 
-/* Sends a push, and fails as hf_client_get does. */
+/* Sends DELETE, and fails as hf_client_get does. */
+hf_status hf_client_delete(json_t **out, hf_client *client, const char *path, const GString *parameters,
+                           hf_error *error);
+
+/* Sends a push, and fails as hf_client_get does. A busy server's Retry-After is obeyed, for half a minute in all. */
 hf_status hf_client_push(hf_ack *out, hf_client *client, const hf_push *push, hf_error *error);
 
 /* POSTs `size_bytes` of `file`, and waits for the JSON answer however long the server takes. Fails as hf_client_get

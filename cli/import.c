@@ -15,8 +15,6 @@
 
 static const int64_t DEFAULT_INTERVAL_NS = 10 * HF_NS_PER_S, MIN_INTERVAL_NS = 100 * HF_NS_PER_MS;
 
-enum { BUSY_TRIES = 60, BUSY_PAUSE_MS = 500 };
-
 typedef struct {
     hf_client *client;
     hf_import_options options;
@@ -27,13 +25,7 @@ typedef struct {
 static hf_status send_part(hf_ack *out, void *context, const hf_push *push, hf_error *error) {
     destination *to = context;
     hf_progress_line_sent(&to->progress, push->first_sequence);
-    hf_status status = hf_client_push(out, to->client, push, error);
-    /* A server that has taken some parts is worth waiting for. */
-    for (int tries = 1; status == HF_ERR_FULL && push->first_sequence > 1 && tries < BUSY_TRIES; tries++) {
-        g_usleep(BUSY_PAUSE_MS * 1000UL);
-        status = hf_client_push(out, to->client, push, error);
-    }
-    return status;
+    return hf_client_push(out, to->client, push, error);
 }
 
 static hf_status import_file(json_t **out, destination *to, const char *path, hf_error *error) {

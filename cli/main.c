@@ -27,6 +27,7 @@
     X(hf_command_instances) \
     X(hf_command_backup) \
     X(hf_command_restore) \
+    X(hf_command_delete) \
     /* In the order of --help. */
 // clang-format on
 

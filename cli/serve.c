@@ -7,6 +7,7 @@
 #include "base/units.h"
 #include "cli/command.h"
 #include "cli/serve_access.h"
+#include "cli/serve_bounds.h"
 #include "http/server.h"
 
 #define DEFAULT_LISTEN "127.0.0.1:7470"
@@ -72,6 +73,7 @@ static int run(const hf_arguments *arguments) {
     const char *query_time = hf_argument(arguments, "query-time");
     if (query_time && (hf_parse_duration(&options.query_time_ns, query_time) || !options.query_time_ns))
         return hf_refuse("--query-time is %s; it needs a duration such as 2m", query_time);
+    if (hf_read_bounds(&options.bounds, arguments)) return HF_EXIT_ERROR;
     g_auto(GStrv) hosts = split_patterns(hf_argument(arguments, "allow-host"));
     options.allowed_hosts = (const char *const *)hosts;
     if (hf_serve_read_access(&options, arguments)) return HF_EXIT_ERROR;
@@ -109,6 +111,6 @@ const hf_command hf_command_serve = {
     "With any token file, every route but /healthz needs its token or an admin's.\n\n"
     "Example:\n"
     "  heapfleet serve --data /var/lib/heapfleet",
-    .options = HF_OPTIONS(OPTIONS, hf_serve_access_options),
+    .options = HF_OPTIONS(OPTIONS, hf_bounds_options, hf_serve_access_options),
     .run = run,
 };

@@ -26,6 +26,7 @@ struct hf_link {
     transfer transfers[MAX_IN_FLIGHT];
     unsigned in_flight;
     hf_backoff backoff;
+    int64_t asked_ns; /* The server wants nothing before then. */
 };
 
 hf_status hf_link_new(hf_link **out, const char *server_url, hf_error *error) {
@@ -54,7 +55,8 @@ void hf_link_free(hf_link *link) {
 
 /* After a failure, one push at a time finds out whether the server is back. */
 int64_t hf_link_ready_ns(const hf_link *link) {
-    return link->in_flight < (hf_link_is_down(link) ? 1 : MAX_IN_FLIGHT) ? link->backoff.retry_ns : INT64_MAX;
+    return link->in_flight < (hf_link_is_down(link) ? 1 : MAX_IN_FLIGHT) ? MAX(link->backoff.retry_ns, link->asked_ns)
+                                                                         : INT64_MAX;
 }
 
 void hf_link_hasten(hf_link *link) {
@@ -93,6 +95,10 @@ static void conclude(hf_link *link, transfer *slot, hf_status status, const hf_a
     const int64_t now_ns = hf_clock_mono_ns();
     g_byte_array_unref(g_steal_pointer(&slot->body));
     link->in_flight--;
+    /* Up to half as long again, so that a fleet does not come back in step. */
+    const double pause_s = status ? (double)hf_endpoint_retry_after_s(slot->handle) * g_random_double_range(1, 1.5) : 0;
+    const int64_t retry_ns = now_ns + (int64_t)(pause_s * HF_NS_PER_S);
+    if (status == HF_ERR_IO) link->asked_ns = MAX(link->asked_ns, retry_ns);
     if (status) hf_log("cannot push to %s: %s", link->endpoint.shown_url, error->message);
     if (status != HF_ERR_IO) {
         if (hf_link_is_down(link)) hf_log("pushes reach %s again", link->endpoint.shown_url);
@@ -100,7 +106,7 @@ static void conclude(hf_link *link, transfer *slot, hf_status status, const hf_a
     } else if (now_ns >= link->backoff.retry_ns) { /* Pushes that fail together count as one failure. */
         hf_backoff_fail(&link->backoff, now_ns);
     }
-    slot->done(slot->context, status, ack);
+    slot->done(slot->context, status, ack, retry_ns);
 }
 
 void hf_link_send(hf_link *link, GByteArray *body, hf_link_done done, void *context) {
@@ -141,8 +147,11 @@ static hf_status judge(hf_ack *out, const hf_link *link, const transfer *slot, C
     if (code == 200 && !hf_ack_decode(out, slot->answer->data, slot->answer->len)) return HF_OK;
     json_auto_t *problem = json_loadb((const char *)slot->answer->data, slot->answer->len, 0, NULL);
     const char *detail = hf_field_text(problem, "detail");
-    return hf_fail(error, code == 409 && *detail ? HF_ERR_MISMATCH : HF_ERR_IO, "HTTP %ld%s%.300s%s", code,
-                   *detail ? ": " : "", detail, advice_for(code, detail));
+    const hf_status status = !*detail      ? HF_ERR_IO
+                             : code == 409 ? HF_ERR_MISMATCH
+                             : code == 429 ? HF_ERR_FULL
+                                           : HF_ERR_IO;
+    return hf_fail(error, status, "HTTP %ld%s%.300s%s", code, *detail ? ": " : "", detail, advice_for(code, detail));
 }
 
 /* True if a push was concluded. */

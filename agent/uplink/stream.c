@@ -31,6 +31,7 @@ struct hf_stream {
     int64_t reading_ns; /* When the next reading is due. */
     bool is_new, has_ended, has_backlog;
     hf_backoff send_backoff, read_backoff;
+    int64_t held_until_ns; /* Not zero while the server's latest answer is that the service must wait. */
 
     uint64_t sent_sequence, server_sequence;
     outcome outcome;
@@ -175,9 +176,10 @@ static hf_status compose(hf_stream *stream, hf_error *error) {
     return status;
 }
 
-static void on_answer(void *context, hf_status status, const hf_ack *ack) {
+static void on_answer(void *context, hf_status status, const hf_ack *ack, int64_t retry_ns) {
     hf_stream *stream = context;
-    if (status == HF_ERR_IO) {
+    stream->held_until_ns = status == HF_ERR_FULL ? retry_ns : 0;
+    if (status == HF_ERR_IO || status == HF_ERR_FULL) {
         hf_backoff_fail(&stream->send_backoff, hf_clock_mono_ns());
         stream->phase = READY;
         return;
@@ -206,7 +208,7 @@ static void on_answer(void *context, hf_status status, const hf_ack *ack) {
 }
 
 static int64_t send_ns(const hf_stream *stream) {
-    return MAX(hf_link_ready_ns(stream->context->link), stream->send_backoff.retry_ns);
+    return MAX(hf_link_ready_ns(stream->context->link), MAX(stream->send_backoff.retry_ns, stream->held_until_ns));
 }
 
 /* Gives the body to send now, if any. */
@@ -277,6 +279,8 @@ void hf_stream_flush(hf_stream *stream) {
 void hf_stream_offer_names(hf_stream *stream) {
     if (stream->phase == NAMING && !hf_source_awaits_names(&stream->source)) stream->phase = COMPOSING;
 }
+
+bool hf_stream_is_held_back(const hf_stream *stream) { return stream->held_until_ns; }
 
 bool hf_stream_abandon(hf_stream *stream) {
     if (!stream->has_ended || stream->phase == IN_FLIGHT || stream->phase == FINISHED) return false;

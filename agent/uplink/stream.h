@@ -42,3 +42,5 @@ typedef enum {
 } hf_stream_state;
 
 hf_stream_state hf_stream_state_of(const hf_stream *stream);
+/* Whether the server has refused its latest push for want of room for its service. */
+bool hf_stream_is_held_back(const hf_stream *stream);

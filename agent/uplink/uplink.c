@@ -74,7 +74,8 @@ static void admit_all(uplink *self, const GArray *entries) {
         hf_stream *stream = admit(self, &first[i]);
         hf_stream_check_host(stream);
         const bool is_excess = first[i].modified_unix_s < oldest_unix_s || total_bytes > HF_SPOOL_MAX_BYTES;
-        if (!is_excess || !hf_link_is_down(self->context.link) || !hf_stream_abandon(stream)) continue;
+        const bool is_stuck = hf_link_is_down(self->context.link) || hf_stream_is_held_back(stream);
+        if (!is_excess || !is_stuck || !hf_stream_abandon(stream)) continue;
         hf_log("giving up ledgers of ended processes: the spool keeps %d MiB, for %d hours", HF_SPOOL_MAX_BYTES >> 20,
                HF_SPOOL_MAX_AGE_S / 3600);
         total_bytes -= first[i].disk_bytes;

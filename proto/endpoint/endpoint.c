@@ -93,3 +93,12 @@ const char *hf_endpoint_tls_advice(const hf_endpoint *endpoint, CURLcode result)
     const bool is_cut = result == CURLE_GOT_NOTHING || result == CURLE_RECV_ERROR;
     return is_cut && !is_https ? "; if the server has TLS, its URL starts with https://" : "";
 }
+
+int64_t hf_endpoint_retry_after_s(CURL *handle) {
+    enum { LONGEST_S = 300 };
+    long code = 0;
+    curl_off_t seconds = 0;
+    curl_easy_getinfo(handle, CURLINFO_RESPONSE_CODE, &code);
+    curl_easy_getinfo(handle, CURLINFO_RETRY_AFTER, &seconds);
+    return code == 429 || code == 503 ? CLAMP(seconds, 0, LONGEST_S) : 0;
+}

@@ -29,3 +29,6 @@ hf_status hf_endpoint_authorize(CURL *handle, hf_error *error);
 /* What to do about an answer that refuses access, or about a failure that TLS may explain: "; ..." or "". */
 const char *hf_endpoint_access_advice(long code, const char *detail);
 const char *hf_endpoint_tls_advice(const hf_endpoint *endpoint, CURLcode result);
+
+/* The Retry-After of the handle's last answer if that was 429 or 503, up to five minutes; else zero. */
+int64_t hf_endpoint_retry_after_s(CURL *handle);

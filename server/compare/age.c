@@ -12,23 +12,32 @@ static const double AGE_SLACK = 0.9;
 static const double AGE_WORTH = 0.25;
 enum { AGES_TRIED_PER_COHORT = 32 };
 
+/* Where pushes have gone, a roll-up's last reading is its only one. */
+static int64_t first_reading_ms(const hf_member *member) {
+    return MIN(hf_progress_block_end_ms(&member->instance->progress, member->span.first_end_ms), member->span.end_ms);
+}
+
 static bool has_only_last_state(const hf_member *member) {
-    return member->instance->progress.exited && member->span.first_end_ms == member->instance->progress.end_ms;
+    return member->instance->progress.exited && first_reading_ms(member) == member->instance->progress.end_ms;
 }
 
 static void set_ages(hf_member *member, bool takes_last_states) {
     const hf_progress *progress = &member->instance->progress;
     const hf_span *span = &member->span;
-    const double first_ns = span->first_end_ms == span->end_ms ? (double)span->end_age_ns
-                            : span->first_end_ms == progress->first_end_ms
+    const int64_t first_ms = first_reading_ms(member);
+    const double first_ns = first_ms == span->end_ms ? (double)span->end_age_ns
+                            : first_ms == progress->first_end_ms
                                 ? (double)progress->first_end_age_ns
-                                : (double)(span->first_end_ms - progress->birth_ms) * HF_NS_PER_MS;
+                                : (double)(first_ms - progress->birth_ms) * HF_NS_PER_MS;
     /* A process's last state shows what its shutdown left, which is not what it held while it ran. */
     const bool has_shutdown = progress->exited && span->end_ms == progress->end_ms;
-    const double last_ns =
-        (double)span->end_age_ns - (has_shutdown ? (double)member->instance->identity.push_interval_ns : 0);
+    const int64_t last_block_ms =
+        span->end_ms - hf_level_floor_ms(hf_progress_finest(progress, span->end_ms), span->end_ms - 1) - 1;
+    const double shutdown_ns =
+        (double)member->instance->identity.push_interval_ns + (double)last_block_ms * HF_NS_PER_MS;
+    const double last_ns = (double)span->end_age_ns - (has_shutdown ? shutdown_ns : 0);
     member->first_age_s = first_ns / HF_NS_PER_S;
-    member->has_first_push = span->first_end_ms == progress->first_end_ms;
+    member->has_first_push = first_ms == progress->first_end_ms;
     member->last_age_s =
         has_only_last_state(member) && !takes_last_states ? NAN : fmax(first_ns, last_ns) / HF_NS_PER_S;
 }

@@ -140,6 +140,8 @@ static void judge(hf_comparison *c, const hf_comparison_options *options, unsign
     hf_judge(&c->answer, &c->question);
     c->reason = hf_comparison_reason(c);
     hf_comparison_add_notes(c);
+    if (hf_query_retention_note(c->study.query))
+        hf_study_note(&c->study, "Retention: %s.", hf_query_retention_note(c->study.query));
 }
 
 hf_status hf_comparison_new(hf_comparison **out, hf_query *query, const hf_comparison_options *options,

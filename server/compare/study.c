@@ -67,6 +67,7 @@ static bool is_whole_runs(const hf_study *study) {
             if (instance->identity.lacks & HF_LACKS_WHOLE_RUN) return false;
             if (instance->progress.first_end_ms <= cohort->range.from_ms) return false;
             if (instance->progress.end_ms > cohort->range.to_ms) return false;
+            if (instance->progress.gone_ms[HF_LEVEL_DAY]) return false;
         }
     }
     return true;

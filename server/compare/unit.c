@@ -139,7 +139,8 @@ static hf_status skip_start(hf_member *member, hf_query *query, double warmup_s,
     int64_t from_ms = member->instance->progress.birth_ms + (int64_t)(least_age_ns / HF_NS_PER_MS);
     hf_status status = HF_OK;
     while (!status && member->span.end_ms && (double)member->span.start_age_ns < least_age_ns) {
-        member->counted.from_ms = from_ms = MAX(from_ms, member->span.first_end_ms);
+        member->counted.from_ms = from_ms =
+            hf_progress_block_end_ms(&member->instance->progress, MAX(from_ms, member->span.first_end_ms));
         if (from_ms >= member->counted.to_ms)
             member->span = (hf_span){0};
         else

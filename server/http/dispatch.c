@@ -20,6 +20,14 @@ static unsigned code_of(hf_status status) {
     }
 }
 
+static void tell_of_retention(hf_reply *out, const hf_query *query) {
+    const char *note = query ? hf_query_retention_note(query) : NULL;
+    if (!note) return;
+    hf_error_set(&out->retention, "%s", note);
+    json_t *quality = json_object_get(out->json, "quality");
+    if (json_object_get(quality, "instances")) json_object_set_new(quality, "retention", json_string(note));
+}
+
 static hf_status run_route(hf_reply *out, hf_request *request, const hf_exchange *exchange, hf_error *error) {
     const hf_route *route = exchange->route;
     const char *query = strchr(exchange->target, '?');
@@ -32,6 +40,7 @@ static hf_status run_route(hf_reply *out, hf_request *request, const hf_exchange
     if (request->query && exchange->pace)
         hf_query_limit(request->query, exchange->server->query_time_ns, hf_pace_keep, exchange->pace);
     if (!status) status = route->answer(out, request, error);
+    tell_of_retention(out, request->query);
     hf_query_free(g_steal_pointer(&request->query));
     if (request->status) return hf_params_status(request, error);
     if (!status && !out->json && !out->body && !out->bytes)
@@ -79,6 +88,7 @@ hf_response hf_dispatch(const hf_exchange *exchange) {
                                  .download = reply.download};
     else
         response = hf_response_json(g_steal_pointer(&reply.json));
+    response.retention = reply.retention;
     json_decref(reply.json);
     g_bytes_unref(reply.bytes);
     hf_request_fini(&request);

@@ -115,8 +115,9 @@ static hf_response check_headers(hf_exchange *exchange, const char *path, const 
     const bool posts = strcmp(method, "POST") == 0, gets = g_strv_contains(HF_NAMES("GET", "HEAD"), method);
     const bool takes_file = route && route->max_file_bytes;
     const bool takes_profiles = route && route->takes_profiles, writes = is_push || takes_profiles || takes_file;
-    if (posts ? !writes && !route->takes_form : writes || !gets) {
-        const char *allow = writes ? "POST" : route->takes_form ? "GET, HEAD, POST" : "GET, HEAD";
+    const bool deletes = route && route->deletes;
+    if (deletes ? strcmp(method, "DELETE") != 0 : posts ? !writes && !route->takes_form : writes || !gets) {
+        const char *allow = deletes ? "DELETE" : writes ? "POST" : route->takes_form ? "GET, HEAD, POST" : "GET, HEAD";
         hf_response refusal =
             hf_response_problem(MHD_HTTP_METHOD_NOT_ALLOWED, "%s takes %s, not %.20s", path, allow, method);
         refusal.allow = allow;

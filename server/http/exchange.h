@@ -7,6 +7,7 @@
 #include <stdatomic.h>
 
 #include "http/clients.h"
+#include "http/janitor.h"
 #include "http/keyring.h"
 #include "http/linger.h"
 #include "http/listener.h"
@@ -25,6 +26,8 @@ struct hf_server {
     hf_store *store;
     char *data_directory;
     atomic_bool is_backing_up;
+    hf_bounds bounds;
+    hf_janitor *janitor;
     hf_ingest *ingest;
     hf_receiver *receiver;
     GStrv wrappers;

@@ -11,6 +11,16 @@ static hf_response refusal(hf_status status, const hf_error *error) {
     return hf_response_problem(code, "%s", error->message);
 }
 
+/* Room for a service or an instance comes slowly, and room in the queue at once. */
+enum { QUOTA_RETRY_S = 60, QUEUE_RETRY_S = 1 };
+
+static hf_response refusal_to_write(hf_status status, unsigned retry_s, const hf_error *error) {
+    if (status != HF_ERR_LIMIT) return refusal(status, error);
+    hf_response response = hf_response_problem(MHD_HTTP_TOO_MANY_REQUESTS, "%s", error->message);
+    response.retry_after_s = retry_s;
+    return response;
+}
+
 static hf_response acknowledgement(const hf_ack *ack) {
     return (hf_response){MHD_HTTP_OK, "application/x-protobuf", .body = g_byte_array_free_to_bytes(hf_ack_encode(ack))};
 }
@@ -21,7 +31,7 @@ static void on_ingested(void *context, hf_status status, const hf_ack *ack, cons
                                                [HF_ACK_NEED_STATE] = HF_PUSH_NEED_STATE};
     hf_exchange *exchange = context;
     if (!status) exchange->server->monitor.pushes[OUTCOMES[ack->result]]++;
-    hf_exchange_finish(exchange, status ? refusal(status, error) : acknowledgement(ack));
+    hf_exchange_finish(exchange, status ? refusal_to_write(status, QUOTA_RETRY_S, error) : acknowledgement(ack));
 }
 
 /* So that the names are there by the time someone asks. */
@@ -43,8 +53,11 @@ void hf_push_job(void *job, void *context) {
     hf_push *push;
     hf_error error;
     hf_status status = hf_push_decode(&push, (const uint8_t *)exchange->body->str, size_bytes, &error);
-    if (!status && server->suppliers.debuginfod) want_names(server->suppliers.debuginfod, push);
-    if (!status && hf_ingest_submit(server->ingest, push, size_bytes, on_ingested, exchange))
-        status = hf_fail(&error, HF_ERR_FULL, "too many pushes are waiting to be written");
-    if (status) hf_exchange_finish(exchange, refusal(status, &error));
+    if (status) {
+        hf_exchange_finish(exchange, refusal(status, &error));
+        return;
+    }
+    if (server->suppliers.debuginfod) want_names(server->suppliers.debuginfod, push);
+    status = hf_ingest_submit(server->ingest, push, size_bytes, on_ingested, exchange, &error);
+    if (status) hf_exchange_finish(exchange, refusal_to_write(status, QUEUE_RETRY_S, &error));
 }

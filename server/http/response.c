@@ -5,7 +5,6 @@
 
 /* Enough for a time in milliseconds, and few enough that 0.1 reads 0.1. */
 enum { REAL_DIGITS = 15 };
-static const char RETRY_AFTER_S[] = "1";
 
 static int append(const char *text, size_t size_bytes, void *out) {
     g_string_append_len(out, text, (gssize)size_bytes);
@@ -67,7 +66,12 @@ enum MHD_Result hf_response_queue(const hf_response *response, struct MHD_Connec
     if (response->code == MHD_HTTP_UNAUTHORIZED)
         MHD_add_response_header(reply, "WWW-Authenticate", "Bearer realm=\"heapfleet\"");
     if (response->allow) MHD_add_response_header(reply, "Allow", response->allow);
-    if (response->code == MHD_HTTP_SERVICE_UNAVAILABLE) MHD_add_response_header(reply, "Retry-After", RETRY_AFTER_S);
+    if (response->retry_after_s || response->code == MHD_HTTP_SERVICE_UNAVAILABLE) {
+        g_autofree char *seconds = g_strdup_printf("%u", MAX(response->retry_after_s, 1));
+        MHD_add_response_header(reply, "Retry-After", seconds);
+    }
+    if (*response->retention.message)
+        MHD_add_response_header(reply, "Heapfleet-Retention", response->retention.message);
     const enum MHD_Result result = MHD_queue_response(connection, response->code, reply);
     MHD_destroy_response(reply);
     return result;

@@ -23,6 +23,8 @@ typedef struct {
     bool is_immutable, runs_script;
     bool is_for_pprof; /* pprof is to print the body of this failure. */
     hf_download download;
+    unsigned retry_after_s; /* A 503 has 1 if this is zero. */
+    hf_error retention;     /* "", or hf_query_retention_note. */
 } hf_response;
 
 /* Takes over `json`. */

@@ -27,6 +27,7 @@ typedef struct {
     bool is_immutable;        /* With a `body`: this URL always gives the same one. */
     bool runs_script;         /* With a `body`: it is the dashboard's page. */
     hf_download download;     /* With a `body`. */
+    hf_error retention;       /* The framework's: hf_query_retention_note. */
 } hf_reply;
 
 struct hf_exchange;
@@ -41,6 +42,7 @@ typedef struct {
     hf_response (*respond)(const struct hf_exchange *exchange, const hf_request *request);
     hf_role role;          /* Whose token it needs. A route that names none is for admins alone. */
     bool takes_form;       /* The parameters may be too long for a URL, so they can also be POSTed as a form. */
+    bool deletes;          /* It takes only DELETE. */
     bool is_page;          /* A failure is shown as a page to a client that asks for HTML. */
     bool is_read_by_pprof; /* A failure is sent to Go's client in a way that pprof shows. */
     bool takes_profiles;   /* It is Pyroscope's: it takes only POST, and hf_pyroscope_job answers it. */

@@ -26,6 +26,7 @@
     X(hf_route_pyroscope_ingest) \
     X(hf_route_pyroscope_push) \
     X(hf_route_series) \
+    X(hf_route_service) \
     X(hf_route_services) \
     X(hf_route_sign_in) \
     X(hf_route_sign_out) \

@@ -99,7 +99,7 @@ static void start_threads(hf_server *server) {
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &callers);
     const int workers = CLAMP((int)g_get_num_processors(), MIN_QUERY_WORKERS, MAX_QUERY_WORKERS);
-    server->ingest = hf_ingest_start(server->store);
+    server->ingest = hf_ingest_start(server->store, &server->bounds);
     server->query_workers = g_thread_pool_new(hf_query_job, server, workers, TRUE, NULL);
     /* One core is left to pushes and quick queries. */
     server->pacer = (hf_pacer){server->query_workers, workers, MAX((int)g_get_num_processors() - 1, 1),
@@ -108,6 +108,7 @@ static void start_threads(hf_server *server) {
     server->receiver = hf_receiver_new(server->store, server->ingest);
     server->profile_workers = g_thread_pool_new(hf_pyroscope_job, server, PROFILE_WORKERS, TRUE, NULL);
     hf_upload_start_threads(server);
+    server->janitor = hf_janitor_start(server->store, server->suppliers.library, server->bounds.keep_ms[HF_LEVEL_DAY]);
     server->network_thread = g_thread_new("network", run_network, server);
     pthread_sigmask(SIG_SETMASK, &callers, NULL);
 }
@@ -117,6 +118,7 @@ static void stop_threads(hf_server *server) {
     eventfd_write(server->wake_fd, 1);
     g_thread_join(server->network_thread);
     hf_upload_stop_threads(server);
+    hf_janitor_stop(server->janitor);
     g_thread_pool_free(server->query_workers, FALSE, TRUE);
     g_thread_pool_free(server->push_decoders, FALSE, TRUE);
     g_thread_pool_free(server->profile_workers, FALSE, TRUE);
@@ -133,6 +135,7 @@ hf_status hf_server_start(hf_server **out, const hf_server_options *options, hf_
     json_object_seed(0);
     hf_server *server = g_new0(hf_server, 1);
     server->listener.fd = server->wake_fd = -1;
+    server->bounds = options->bounds;
     server->wrappers = g_strdupv((char **)options->wrappers);
     server->data_directory = g_strdup(options->data_directory);
     g_mutex_init(&server->monitor.scraping);

@@ -8,6 +8,7 @@
 
 #include "base/status.h"
 #include "http/role.h"
+#include "store/bounds.h"
 #include "symbols/worker.h"
 
 typedef struct {
@@ -18,6 +19,7 @@ typedef struct {
     const char *const *debuginfod;  /* NULL, or URLs ending with NULL: where to ask for debug files. */
     hf_worker_limits symbol_limits; /* For reading one such file or upload. Zeros take the defaults. */
     int64_t query_time_ns;          /* For one query. Zero takes the default. */
+    hf_bounds bounds;               /* Zeros keep everything. */
 
     /* By role, each NULL or a path. With any of them, every route needs its token. */
     const char *token_files[HF_TOKEN_ROLES];

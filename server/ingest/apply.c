@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "ingest/folding.h"
 #include "ingest/placement.h"
 
 static hf_status find_instance(hf_instance *out, hf_view *view, const hf_identity *identity, hf_error *error) {
@@ -17,6 +18,8 @@ static hf_status find_instance(hf_instance *out, hf_view *view, const hf_identit
                        out->identity.version, out->identity.service);
     return HF_OK;
 }
+
+static bool has_whole_live(const hf_push *push) { return push->complete || push->first_sequence == 1; }
 
 static hf_status check_rows(hf_writer *writer, uint32_t service, GHashTable *defined, const hf_profile *rows,
                             hf_error *error) {
@@ -48,21 +51,23 @@ static hf_status check_stacks(hf_writer *writer, uint32_t service, const hf_push
     return status;
 }
 
-static hf_status number_rows(hf_profile *out, hf_writer *writer, uint32_t service, const hf_profile *rows,
-                             hf_error *error) {
+static hf_status number_rows(hf_profile *out, hf_writer *writer, uint32_t service, const hf_folding *folding,
+                             const hf_profile *rows, hf_error *error) {
     hf_profile_reserve(out, rows->count);
     for (size_t i = 0; i < rows->count; i++) {
         uint64_t id;
-        const hf_status status = hf_writer_find_stack(&id, writer, service, rows->rows[i].stack, error);
+        const hf_status status =
+            hf_writer_find_stack(&id, writer, service, hf_folding_key(folding, rows->rows[i].stack), error);
         if (status) return status;
-        *hf_profile_at(out, id, rows->rows[i].size_class) = rows->rows[i].tally;
+        hf_tally_add(hf_profile_at(out, id, rows->rows[i].size_class), &rows->rows[i].tally);
     }
     return HF_OK;
 }
 
-static hf_status write_peak(hf_writer *writer, hf_instance *instance, const hf_push *push, hf_error *error) {
+static hf_status write_peak(hf_writer *writer, hf_instance *instance, const hf_folding *folding, const hf_push *push,
+                            hf_error *error) {
     hf_profile rows = {0};
-    hf_status status = number_rows(&rows, writer, instance->service, &push->peak, error);
+    hf_status status = number_rows(&rows, writer, instance->service, folding, &push->peak, error);
     if (!status)
         status = hf_writer_put_peak(writer, instance, &rows, push->peak_age_ns, push->peak_traffic_bytes, error);
     instance->progress.has_peak = true;
@@ -71,15 +76,15 @@ static hf_status write_peak(hf_writer *writer, hf_instance *instance, const hf_p
     return status;
 }
 
-static hf_status write_snapshots(hf_writer *writer, const hf_instance *instance, hf_snapshot_list which,
-                                 const hf_snapshots *given, hf_error *error) {
+static hf_status write_snapshots(hf_writer *writer, const hf_instance *instance, const hf_folding *folding,
+                                 hf_snapshot_list which, const hf_snapshots *given, hf_error *error) {
     hf_snapshots list = {0};
     hf_status status = HF_OK;
     for (size_t i = 0; !status && i < given->count; i++) {
         hf_snapshot *snapshot = hf_snapshots_add(&list);
         *snapshot = given->items[i];
         snapshot->rows = (hf_profile){0};
-        status = number_rows(&snapshot->rows, writer, instance->service, &given->items[i].rows, error);
+        status = number_rows(&snapshot->rows, writer, instance->service, folding, &given->items[i].rows, error);
     }
     if (!status && list.count) status = hf_writer_put_snapshots(writer, instance, which, &list, error);
     hf_snapshots_fini(&list);
@@ -87,32 +92,37 @@ static hf_status write_snapshots(hf_writer *writer, const hf_instance *instance,
 }
 
 /* What replaces its like from before. */
-static hf_status write_latest(hf_writer *writer, hf_instance *instance, const hf_push *push, hf_error *error) {
-    hf_status status = push->has_peak ? write_peak(writer, instance, push, error) : HF_OK;
+static hf_status write_latest(hf_writer *writer, hf_instance *instance, const hf_folding *folding, const hf_push *push,
+                              hf_error *error) {
+    hf_status status = push->has_peak ? write_peak(writer, instance, folding, push, error) : HF_OK;
     for (hf_snapshot_list which = 0; !status && which < HF_SNAPSHOT_LIST_COUNT; which++)
-        status = write_snapshots(writer, instance, which, &push->snapshots[which], error);
+        status = write_snapshots(writer, instance, folding, which, &push->snapshots[which], error);
     if (!status && push->free_blocks) status = hf_writer_put_free_blocks(writer, instance, push->free_blocks, error);
     if (!status && push->scan) status = hf_writer_put_scan_history(writer, instance, push->scan, error);
     if (!status && push->cursor) status = hf_writer_put_cursor(writer, instance, push->cursor, error);
     return status;
 }
 
-static hf_status write_block(hf_writer *writer, hf_instance *instance, const hf_push *push, bool is_latest,
-                             int64_t now_ms, hf_error *error) {
+static hf_status write_block(hf_writer *writer, hf_instance *instance, const hf_folding *folding, const hf_push *push,
+                             bool is_latest, int64_t now_ms, hf_error *error) {
     hf_block block = {.sizes = push->sizes, .large_sizes = push->large_sizes};
     hf_span *span = &block.span;
-    hf_status status = number_rows(&block.allocated, writer, instance->service, &push->allocated, error);
-    if (!status) status = number_rows(&block.freed, writer, instance->service, &push->freed, error);
+    hf_status status = number_rows(&block.allocated, writer, instance->service, folding, &push->allocated, error);
+    if (!status) status = number_rows(&block.freed, writer, instance->service, folding, &push->freed, error);
     if (push->gc) block.gc = *push->gc;
     block.gc_extras = push->gc_extras;
     if (!is_latest) block.gc.known_sizes = block.gc_extras.capacity_bytes = 0;
     span->allocated = hf_profile_total(&block.allocated);
     span->loss = push->loss;
+    double folded_samples;
+    if (hf_folding_touches(&folded_samples, folding, &push->allocated))
+        span->loss.overflow_samples += (uint64_t)folded_samples;
     span->is_late = !is_latest;
     for (size_t i = 0; i < push->work_count; i++) hf_span_add_work(span, push->work[i].unit, push->work[i].count);
     if (!status && is_latest) {
-        status = number_rows(&block.live, writer, instance->service, &push->live, error);
-        span->live_is_whole = push->complete || push->first_sequence == 1;
+        status = number_rows(&block.live, writer, instance->service, folding, &push->live, error);
+        span->live_is_whole = has_whole_live(push);
+        if (span->live_is_whole) instance->progress.has_folded_live = hf_folding_touches(NULL, folding, &push->live);
         if (span->live_is_whole) span->live = hf_profile_total(&block.live);
         span->gauges = push->gauges;
     }
@@ -125,8 +135,8 @@ static hf_status write_block(hf_writer *writer, hf_instance *instance, const hf_
 }
 
 /* A push that fills a gap brings only its counters: a later one has replaced its levels. */
-static hf_status write_push(hf_writer *writer, hf_instance *instance, const hf_push *push, bool is_latest,
-                            int64_t now_ms, hf_error *error) {
+static hf_status write_push(hf_writer *writer, hf_instance *instance, const hf_folding *folding, const hf_push *push,
+                            bool is_latest, int64_t now_ms, hf_error *error) {
     hf_status status = HF_OK;
     const bool has_changed = strcmp(instance->identity.warning, push->identity.warning) != 0 ||
                              instance->identity.push_interval_ns != push->identity.push_interval_ns;
@@ -135,9 +145,9 @@ static hf_status write_push(hf_writer *writer, hf_instance *instance, const hf_p
         instance->identity.warning = push->identity.warning;
         status = hf_writer_put_identity(writer, instance, error);
     }
-    if (!status) status = hf_writer_add_stacks(writer, instance->service, push->stacks, push->stack_count, error);
-    if (!status && is_latest) status = write_latest(writer, instance, push, error);
-    return status ? status : write_block(writer, instance, push, is_latest, now_ms, error);
+    if (!status) status = hf_folding_add_stacks(folding, writer, instance->service, push, error);
+    if (!status && is_latest) status = write_latest(writer, instance, folding, push, error);
+    return status ? status : write_block(writer, instance, folding, push, is_latest, now_ms, error);
 }
 
 static hf_status judge(hf_ack_result *out, hf_writer *writer, const hf_instance *instance, hf_place place,
@@ -156,6 +166,24 @@ static hf_status judge(hf_ack_result *out, hf_writer *writer, const hf_instance 
     return status;
 }
 
+/* A sum under [other] cannot take a change of one of its rows, so the agent is asked for them all. */
+static hf_status admit(hf_ack_result *out, hf_writer *writer, hf_instance *instance, const hf_push *push,
+                       bool is_latest, int64_t now_ms, hf_error *error) {
+    hf_folding folding = {0};
+    hf_status status = instance->number ? HF_OK : hf_writer_admit(writer, instance, error);
+    if (!status) status = hf_folding_plan(&folding, writer, instance->service, push, error);
+    const bool changes_sum = is_latest && !has_whole_live(push) && push->live.count &&
+                             (instance->progress.has_folded_live || hf_folding_touches(NULL, &folding, &push->live));
+    /* An import cannot be asked. Its parts have rows of their own, and it has limits of its own. */
+    if (push->identity.imported && !(push->final && push->first_sequence == 1)) hf_folding_fini(&folding);
+    if (!status && changes_sum && !push->identity.imported)
+        *out = HF_ACK_NEED_STATE;
+    else if (!status)
+        status = write_push(writer, instance, &folding, push, is_latest, now_ms, error);
+    hf_folding_fini(&folding);
+    return status;
+}
+
 hf_status hf_ingest_apply(hf_ack *out, hf_writer *writer, const hf_push *push, int64_t now_ms, hf_error *error) {
     hf_writer_set_time(writer, now_ms);
     hf_instance instance;
@@ -165,7 +193,7 @@ hf_status hf_ingest_apply(hf_ack *out, hf_writer *writer, const hf_push *push, i
     hf_ack_result result;
     status = judge(&result, writer, &instance, place, push, error);
     if (!status && result == HF_ACK_APPLIED)
-        status = write_push(writer, &instance, push, place != HF_PLACE_IN_GAP, now_ms, error);
+        status = admit(&result, writer, &instance, push, place != HF_PLACE_IN_GAP, now_ms, error);
     if (!status) *out = (hf_ack){.result = result, .last_sequence = instance.progress.last_sequence};
     if (!status && instance.identity.imported && instance.number)
         status = hf_view_cursor(&out->cursor, hf_writer_view(writer), &instance, error);

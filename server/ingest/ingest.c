@@ -5,6 +5,8 @@
 
 #include "base/clock.h"
 #include "ingest/apply.h"
+#include "ingest/shares.h"
+#include "ingest/upkeep.h"
 #include "wire/codec.h"
 
 /* Counted as encoded; a decoded push takes about four times as much. */
@@ -14,7 +16,9 @@ static const int64_t ROLL_UP_EVERY_NS = HF_NS_PER_S, ROLL_UP_RETRY_NS = 30 * HF_
 static const int64_t COMPLAIN_EVERY_NS = 60 * HF_NS_PER_S;
 
 typedef struct {
-    hf_push *push;
+    hf_push *push;       /* NULL to delete a service. */
+    const char *deleted; /* Its name. */
+    uint64_t *deleted_instances;
     size_t size_bytes;
     int64_t arrived_ms;
     hf_ingest_done done;
@@ -26,6 +30,9 @@ typedef struct {
 
 struct hf_ingest {
     hf_store *store;
+    hf_bounds bounds;
+    hf_shares *shares;
+    hf_upkeep *upkeep; /* The thread's own. */
     GThread *thread;
     GAsyncQueue *queue; /* Of jobs; the hf_ingest itself stands for "stop". */
     hf_ingest_health health;
@@ -34,15 +41,19 @@ struct hf_ingest {
     GArray *changed; /* NULL while nobody asks for them. */
 };
 
-static bool is_refusal(hf_status status) { return status == HF_ERR_MISMATCH || status == HF_ERR_MALFORMED; }
+static bool is_refusal(const job *j) {
+    if (!j->push) return j->status == HF_ERR_NOT_FOUND;
+    return j->status == HF_ERR_MISMATCH || j->status == HF_ERR_MALFORMED || j->status == HF_ERR_LIMIT;
+}
 
 static hf_status apply_group(hf_writer *writer, const GPtrArray *group, hf_error *error) {
     const hf_status status = hf_writer_begin(writer, error);
     if (status) return status;
     for (guint i = 0; i < group->len; i++) {
         job *j = group->pdata[i];
-        j->status = hf_ingest_apply(&j->ack, writer, j->push, j->arrived_ms, &j->error);
-        if (!j->status || is_refusal(j->status)) continue;
+        j->status = j->push ? hf_ingest_apply(&j->ack, writer, j->push, j->arrived_ms, &j->error)
+                            : hf_writer_delete_service(j->deleted_instances, writer, j->deleted, &j->error);
+        if (!j->status || is_refusal(j)) continue;
         hf_writer_abort(writer);
         *error = j->error;
         return j->status;
@@ -91,6 +102,8 @@ static void commit_group(hf_ingest *ingest, hf_writer *writer, GPtrArray *group)
     for (guint i = 0; i < group->len; i++) {
         job *j = group->pdata[i];
         atomic_fetch_sub(&ingest->health.queued_bytes, j->size_bytes);
+        if (j->push) hf_shares_return(ingest->shares, j->push->identity.service, j->size_bytes);
+        if (!j->push || j->status == HF_ERR_LIMIT) hf_upkeep_hasten(ingest->upkeep);
         j->done(j->context, status ? status : j->status, &j->ack, status ? &error : &j->error);
         hf_push_free(j->push);
     }
@@ -122,36 +135,45 @@ static int64_t roll_up(hf_ingest *ingest, hf_writer *writer) {
 static gpointer run(gpointer context) {
     hf_ingest *ingest = context;
     hf_writer *writer = hf_writer_new(ingest->store);
+    ingest->upkeep = hf_upkeep_new(ingest->store, writer, &ingest->bounds, &ingest->health);
     g_autoptr(GPtrArray) group = g_ptr_array_new_with_free_func(g_free);
     int64_t roll_up_at_ns = hf_clock_mono_ns(); /* At once, or a server that keeps dying would never get to it. */
     for (bool going = true; going;) {
-        going = take_group(group, ingest, roll_up_at_ns - hf_clock_mono_ns());
+        hf_upkeep_run(ingest->upkeep);
+        going = take_group(group, ingest, MIN(roll_up_at_ns, hf_upkeep_due_ns(ingest->upkeep)) - hf_clock_mono_ns());
         if (group->len) commit_group(ingest, writer, group);
         if (going && hf_clock_mono_ns() >= roll_up_at_ns) {
             const int64_t pause_ns = roll_up(ingest, writer);
             roll_up_at_ns = hf_clock_mono_ns() + pause_ns;
         }
     }
+    hf_upkeep_free(ingest->upkeep);
     hf_writer_free(writer);
     return NULL;
 }
 
-hf_ingest *hf_ingest_start(hf_store *store) {
+hf_ingest *hf_ingest_start(hf_store *store, const hf_bounds *bounds) {
     hf_ingest *ingest = g_new0(hf_ingest, 1);
     ingest->store = store;
+    ingest->bounds = *bounds;
+    ingest->shares = hf_shares_new(MAX_QUEUED_BYTES);
     g_mutex_init(&ingest->changed_lock);
     ingest->queue = g_async_queue_new();
     ingest->thread = g_thread_new("writer", run, ingest);
     return ingest;
 }
 
-hf_status hf_ingest_submit(hf_ingest *ingest, hf_push *push, size_t size_bytes, hf_ingest_done done, void *context) {
+hf_status hf_ingest_submit(hf_ingest *ingest, hf_push *push, size_t size_bytes, hf_ingest_done done, void *context,
+                           hf_error *error) {
     size_bytes = MAX(size_bytes, MIN_JOB_BYTES);
-    if (atomic_fetch_add(&ingest->health.queued_bytes, size_bytes) + size_bytes > MAX_QUEUED_BYTES) {
-        atomic_fetch_sub(&ingest->health.queued_bytes, size_bytes);
+    const hf_status status = ingest->health.is_full
+                                 ? hf_fail(error, HF_ERR_FULL, "the store is at the server's --max-disk")
+                                 : hf_shares_take(ingest->shares, push->identity.service, size_bytes, error);
+    if (status) {
         hf_push_free(push);
-        return HF_ERR_FULL;
+        return status;
     }
+    atomic_fetch_add(&ingest->health.queued_bytes, size_bytes);
     job *j = g_new(job, 1);
     *j = (job){
         .push = push, .size_bytes = size_bytes, .arrived_ms = hf_clock_unix_ms(), .done = done, .context = context};
@@ -184,8 +206,17 @@ hf_status hf_ingest_write(hf_ack *out, hf_ingest *ingest, const hf_push *push, h
     if (status) return status;
     g_autoptr(GAsyncQueue) done = g_async_queue_new();
     waiter w = {done, .ack = out, .error = error};
-    if (hf_ingest_submit(ingest, copy, body->len, wake, &w))
-        return hf_fail(error, HF_ERR_FULL, "too many pushes are waiting to be written");
+    if (hf_ingest_submit(ingest, copy, body->len, wake, &w, error)) return HF_ERR_FULL;
+    g_async_queue_pop(done);
+    return w.status;
+}
+
+hf_status hf_ingest_delete_service(uint64_t *out_instances, hf_ingest *ingest, const char *name, hf_error *error) {
+    g_autoptr(GAsyncQueue) done = g_async_queue_new();
+    waiter w = {done, .ack = &(hf_ack){0}, .error = error};
+    job *j = g_new(job, 1);
+    *j = (job){.deleted = name, .deleted_instances = out_instances, .done = wake, .context = &w};
+    g_async_queue_push(ingest->queue, j);
     g_async_queue_pop(done);
     return w.status;
 }
@@ -196,5 +227,6 @@ void hf_ingest_stop(hf_ingest *ingest) {
     g_async_queue_unref(ingest->queue);
     g_clear_pointer(&ingest->changed, g_array_unref);
     g_mutex_clear(&ingest->changed_lock);
+    hf_shares_free(ingest->shares);
     g_free(ingest);
 }

@@ -7,7 +7,9 @@
 #include "naming/library.h"
 
 #include <fcntl.h>
+#include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static const hf_worker_limits DEFAULT_LIMITS = {.memory_bytes = UINT64_C(8) << 30, .seconds = 1200};
@@ -148,4 +150,38 @@ hf_status hf_library_add(hf_addition *out, hf_library *library, hf_spool *file, 
     if (status) return status;
     if (out->file.is_supplement) return add_supplement(out, library, file, error);
     return out->file.missing_supplement.size_bytes ? await_supplement(out, library, file, error) : HF_OK;
+}
+
+static bool is_old(const char *path, int64_t before_ms) {
+    struct stat file;
+    return lstat(path, &file) == 0 && file.st_mtim.tv_sec * 1000 + file.st_mtim.tv_nsec / 1000000 < before_ms;
+}
+
+GHashTable *hf_library_list_old(const hf_library *library, int64_t before_ms) {
+    GHashTable *builds = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_auto(GStrv) names = list(library->names);
+    for (char **name = names; *name; name++) {
+        g_autofree char *path = g_build_filename(library->names, *name, NULL);
+        if (is_old(path, before_ms)) g_hash_table_add(builds, g_strdup(*name));
+    }
+    return builds;
+}
+
+/* `only` is NULL for files of any name. */
+static void remove_old_in(const char *directory, GHashTable *only, int64_t before_ms) {
+    g_auto(GStrv) names = list(directory);
+    for (char **name = names; *name; name++) {
+        g_autofree char *path = g_build_filename(directory, *name, NULL);
+        if (only && !g_hash_table_contains(only, *name)) continue;
+        if (!g_file_test(path, G_FILE_TEST_IS_SYMLINK)) remove_old_in(path, NULL, before_ms);
+        if (is_old(path, before_ms)) (void)remove(path); /* A directory goes only if it is empty. */
+    }
+}
+
+void hf_library_remove_old(hf_library *library, GHashTable *builds, int64_t before_ms) {
+    g_mutex_lock(&library->lock);
+    remove_old_in(library->names, builds, before_ms);
+    remove_old_in(library->supplements, NULL, before_ms);
+    remove_old_in(library->waiting, NULL, before_ms);
+    g_mutex_unlock(&library->lock);
 }

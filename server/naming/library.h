@@ -38,3 +38,8 @@ hf_status hf_library_add(hf_addition *out, hf_library *library, hf_spool *file, 
 hf_name_table *hf_library_open_table(const hf_library *library, const char *build_id);
 /* NULL, or the supplement without which the build's debug file cannot be read. Free with g_free. */
 char *hf_library_awaited_supplement(const hf_library *library, const char *build_id);
+
+/* A set of the builds whose names came before that time. */
+GHashTable *hf_library_list_old(const hf_library *library, int64_t before_ms);
+/* Of the files that came before that time, removes the names of `builds`, supplements, and those that wait for one. */
+void hf_library_remove_old(hf_library *library, GHashTable *builds, int64_t before_ms);

@@ -16,6 +16,8 @@ enum { MAX_BACKLOG = 1 << 20 };
 /* An instance that may push again. */
 typedef struct {
     uint8_t id[HF_INSTANCE_ID_BYTES];
+    uint32_t service; /* With `number`, which instance has the id: it is free again once that is removed. */
+    uint64_t number;
     hf_tally settled; /* What it allocated in the pushes that ended by `settled_ms`, to which none can be added. */
     hf_tally counted; /* What its release has of it. */
     int64_t settled_ms;
@@ -39,19 +41,21 @@ struct hf_census {
     size_t unread;   /* How many at its start must be read before any figure is whole. */
     bool has_listed_all;
     GHashTable *releases; /* By number. */
-    GHashTable *members;  /* A set, by the leading id. */
+    GHashTable *members;  /* A set, by service and number. */
     /* By service: a GArray with a bit for each instance that is counted in full, and so needs no member. */
     GHashTable *closed;
     GStringChunk *names;
 };
 
-static guint hash_id(gconstpointer id) {
-    guint hash = 0;
-    for (size_t i = 0; i < HF_INSTANCE_ID_BYTES; i++) hash = hash * 65599 + ((const uint8_t *)id)[i];
-    return hash;
+static guint hash_member(gconstpointer item) {
+    const member *own = item;
+    return (guint)own->number * 65599 + own->service;
 }
 
-static gboolean same_id(gconstpointer a, gconstpointer b) { return memcmp(a, b, HF_INSTANCE_ID_BYTES) == 0; }
+static gboolean same_member(gconstpointer left, gconstpointer right) {
+    const member *a = left, *b = right;
+    return a->service == b->service && a->number == b->number;
+}
 
 static void free_release(void *owned) {
     g_hash_table_unref(((release *)owned)->recent);
@@ -65,7 +69,7 @@ hf_census *hf_census_new(hf_store *store, const hf_suppliers *suppliers, hf_site
                           .site_options = options,
                           .backlog = g_array_new(false, false, HF_INSTANCE_ID_BYTES),
                           .releases = g_hash_table_new_full(NULL, NULL, NULL, free_release),
-                          .members = g_hash_table_new_full(hash_id, same_id, g_free, NULL),
+                          .members = g_hash_table_new_full(hash_member, same_member, g_free, NULL),
                           .closed = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref),
                           .names = g_string_chunk_new(4096)};
     return census;
@@ -97,23 +101,25 @@ static bool is_closed(hf_census *census, const hf_instance *instance) {
     return *closed_byte(census, instance) >> instance->number % 8 & 1;
 }
 
-static release *find_release(hf_census *census, const hf_instance *instance) {
+/* With what had expired before the census began, so that a restart does not make counters fall. */
+static release *find_release(hf_census *census, const hf_instance *instance, const hf_release_record *record) {
     release *found = g_hash_table_lookup(census->releases, GUINT_TO_POINTER(instance->release));
     if (found) return found;
     found = g_new(release, 1);
     *found = (release){{.service = g_string_chunk_insert_const(census->names, instance->identity.service),
                         .version = g_string_chunk_insert_const(census->names, instance->identity.version),
-                        .alloc_bytes = NAN,
-                        .alloc_objects = NAN},
+                        .alloc_bytes = record->expired_bytes > 0 ? record->expired_bytes : NAN,
+                        .alloc_objects = record->expired_objects > 0 ? record->expired_objects : NAN},
                        g_hash_table_new(NULL, NULL)};
     g_hash_table_insert(census->releases, GUINT_TO_POINTER(instance->release), found);
     return found;
 }
 
 static member *find_member(hf_census *census, const hf_instance *instance) {
-    member *found = g_hash_table_lookup(census->members, instance->identity.instance_id);
+    const member wanted = {.service = instance->service, .number = instance->number};
+    member *found = g_hash_table_lookup(census->members, &wanted);
     if (found) return found;
-    found = g_new0(member, 1);
+    found = g_memdup2(&wanted, sizeof wanted);
     memcpy(found->id, instance->identity.instance_id, sizeof found->id);
     found->leak_bytes_per_second = NAN;
     g_hash_table_add(census->members, found);
@@ -126,12 +132,20 @@ static void add_known(double *figure, double amount) { *figure = (isnan(*figure)
 /* The next push may end in the same millisecond as the last, so that millisecond is read again each time. */
 static hf_status count_instance(hf_census *census, hf_query *query, const hf_instance *instance, hf_error *error) {
     if (is_closed(census, instance)) return HF_OK;
-    release *owner = find_release(census, instance);
+    hf_release_record record;
+    hf_status status =
+        hf_view_release(&record, hf_query_view(query), instance->service, instance->identity.version, error);
+    if (status) return status;
+    release *owner = find_release(census, instance, &record);
     member *own = find_member(census, instance);
+    /* No block ends at that time any more. */
+    if (hf_progress_finest(&instance->progress, own->settled_ms + 1) != HF_LEVEL_PUSH) {
+        own->settled = (hf_tally){0};
+        own->settled_ms = 0;
+    }
     const int64_t settled_ms = instance->progress.end_ms - 1;
     hf_span older, latest;
-    hf_status status =
-        hf_history_allocated(NULL, &older, query, instance, (hf_range){own->settled_ms, settled_ms}, error);
+    status = hf_history_allocated(NULL, &older, query, instance, (hf_range){own->settled_ms, settled_ms}, error);
     if (!status)
         status = hf_history_allocated(NULL, &latest, query, instance, (hf_range){settled_ms, INT64_MAX}, error);
     if (status) return status;
@@ -229,7 +243,7 @@ hf_status hf_census_update(hf_census *census, const GArray *changed, int64_t bud
     return status;
 }
 
-static hf_status count_states(release *owner, hf_query *query, hf_error *error) {
+static hf_status count_states(hf_census *census, release *owner, hf_query *query, hf_error *error) {
     const int64_t now_ms = hf_query_now_ms(query);
     owner->figures.running = owner->figures.lost = 0;
     GHashTableIter each;
@@ -239,7 +253,12 @@ static hf_status count_states(release *owner, hf_query *query, hf_error *error) 
         member *own = item;
         hf_instance instance;
         const hf_status status = hf_view_find_instance(&instance, hf_query_view(query), own->id, error);
-        if (status) return status;
+        if (status && status != HF_ERR_NOT_FOUND) return status;
+        if (status || instance.service != own->service || instance.number != own->number) {
+            g_hash_table_iter_remove(&each);
+            g_hash_table_remove(census->members, own);
+            continue;
+        }
         const hf_state state = hf_instance_state(&instance, now_ms);
         own->is_running = state == HF_STATE_RUNNING;
         if (own->is_running)
@@ -252,15 +271,30 @@ static hf_status count_states(release *owner, hf_query *query, hf_error *error) 
     return HF_OK;
 }
 
+static hf_status is_stored(bool *out, hf_query *query, const release *owner, uint32_t number, hf_error *error) {
+    uint32_t service;
+    hf_release_record record = {0};
+    hf_status status = hf_view_find_service(&service, hf_query_view(query), owner->figures.service, error);
+    if (!status) status = hf_view_release(&record, hf_query_view(query), service, owner->figures.version, error);
+    *out = status || record.number == number;
+    return status;
+}
+
 hf_status hf_census_list(GPtrArray *out, hf_census *census, hf_error *error) {
     if (census->unread) return HF_OK;
     g_autoptr(hf_query) query = NULL;
     hf_status status = hf_query_new(&query, census->store, 0, error);
     GHashTableIter each;
-    gpointer owner;
+    gpointer number, owner;
     g_hash_table_iter_init(&each, census->releases);
-    while (!status && g_hash_table_iter_next(&each, NULL, &owner)) {
-        status = count_states(owner, query, error);
+    while (!status && g_hash_table_iter_next(&each, &number, &owner)) {
+        bool remains = true;
+        status = count_states(census, owner, query, error);
+        if (!status) status = is_stored(&remains, query, owner, GPOINTER_TO_UINT(number), error);
+        if (!remains) {
+            g_hash_table_iter_remove(&each);
+            continue;
+        }
         const hf_release_figures *figures = owner;
         if (figures->running > 0 || hf_query_now_ms(query) - figures->heard_ms <= HF_CENSUS_KEEP_MS)
             g_ptr_array_add(out, owner);

@@ -1,5 +1,6 @@
 #include "query/fleet.h"
 
+#include "query/internal.h"
 #include "query/rows.h"
 
 typedef struct {
@@ -7,6 +8,7 @@ typedef struct {
     const GPtrArray *members; /* The selected instances of one release. */
     hf_scan scan;
     hf_error *error;
+    hf_horizons horizons; /* Behind them, only the members' own blocks are whole. */
 } release;
 
 /* The members' own blocks in (from, to], but for those that the release's roll-ups of `rolled` hold. */
@@ -33,8 +35,8 @@ static hf_status scan_release(const release *r, hf_level level, int64_t from_ms,
         first_end_ms = MIN(first_end_ms, progress->first_end_ms);
     }
     const int64_t width_ms = hf_level_width_ms(level);
-    const int64_t start_ms =
-        MAX(hf_level_window_ms(level, from_ms), hf_level_window_ms(level, first_end_ms) - width_ms);
+    const int64_t start_ms = MAX(hf_level_window_ms(level, MAX(from_ms, hf_horizons_cut_ms(&r->horizons, level))),
+                                 hf_level_window_ms(level, first_end_ms) - width_ms);
     const int64_t end_ms = MIN(to_ms / width_ms * width_ms, rolled_ms);
     if (start_ms >= end_ms) return scan_release(r, level - 1, from_ms, to_ms);
 
@@ -64,13 +66,15 @@ hf_status hf_fleet_scan(const hf_selection *selection, unsigned parts, hf_block_
     const int64_t from_ms = MAX(selection->given.from_ms, 0);
     hf_status status = HF_OK;
     for (guint i = 0; !status && i < releases->len; i++) {
-        const release r = {selection->query,
-                           releases->pdata[i],
-                           {.coarsest = HF_LEVEL_DAY, .parts = parts, .visit = visit, .context = context},
-                           error};
+        release r = {selection->query,
+                     releases->pdata[i],
+                     {.coarsest = HF_LEVEL_DAY, .parts = parts, .visit = visit, .context = context},
+                     .error = error};
         const hf_instance *member = r.members->pdata[0];
         const bool is_partial = g_hash_table_contains(selection->partial_releases, GUINT_TO_POINTER(member->release));
-        status = scan_release(&r, is_partial ? HF_LEVEL_PUSH : HF_LEVEL_DAY, from_ms, selection->range.to_ms);
+        status = hf_view_horizons(&r.horizons, hf_query_view(r.query), member->service, error);
+        if (!status)
+            status = scan_release(&r, is_partial ? HF_LEVEL_PUSH : HF_LEVEL_DAY, from_ms, selection->range.to_ms);
     }
     return status;
 }

@@ -184,7 +184,9 @@ static hf_status add_collector(gathering *g, const collector *c) {
     while (g->report->step_ms % hf_level_width_ms(level)) level--;
     /* What a log held before it was followed comes at age zero, and nothing tells how long it took. */
     const bool has_backlog = instance->identity.imported && !instance->progress.first_end_age_ns;
-    const int64_t timed_from_ms = MAX(range.from_ms, has_backlog ? instance->progress.first_end_ms : 0);
+    const int64_t timed_from_ms =
+        MAX(range.from_ms,
+            has_backlog ? hf_progress_block_end_ms(&instance->progress, instance->progress.first_end_ms) : 0);
     g->is_timed = false;
     if (!status) status = scan(g, instance, (hf_range){range.from_ms, timed_from_ms}, level, add_block, g);
     g->is_timed = true;

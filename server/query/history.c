@@ -79,16 +79,24 @@ hf_status hf_history_live(hf_profile *out, hf_span *out_span, hf_query *query, c
     return status;
 }
 
-static hf_status note_first_end(void *out_ms, const hf_block *block) {
-    *(int64_t *)out_ms = block->span.first_end_ms;
+typedef struct {
+    const hf_progress *progress;
+    int64_t *out_ms;
+} next_reading;
+
+static hf_status note_first_end(void *context, const hf_block *block) {
+    const next_reading *next = context;
+    const bool has_pushes = hf_progress_finest(next->progress, block->span.end_ms) == HF_LEVEL_PUSH;
+    *next->out_ms = has_pushes ? block->span.first_end_ms : block->span.end_ms;
     return STOP;
 }
 
 hf_status hf_history_next_ms(int64_t *out_ms, hf_query *query, const hf_instance *instance, int64_t time_ms,
                              hf_error *error) {
     *out_ms = instance->progress.end_ms;
+    next_reading next = {&instance->progress, out_ms};
     const hf_status status =
-        scan(query, instance, (hf_scan){time_ms, INT64_MAX, HF_LEVEL_MINUTE, 0, note_first_end, out_ms}, error);
+        scan(query, instance, (hf_scan){time_ms, INT64_MAX, HF_LEVEL_MINUTE, 0, note_first_end, &next}, error);
     return status == STOP ? HF_OK : status;
 }
 
@@ -119,6 +127,10 @@ hf_status hf_history_live_at_age(hf_profile *out, hf_query *query, const hf_inst
                           : MAX(progress->first_end_ms, progress->birth_ms + (int64_t)(age_ns / HF_NS_PER_MS));
     hf_span before, after;
     hf_status status = hf_history_live(out, &before, query, instance, time_ms, error);
+    if (!status && !before.end_ms) { /* Its first readings have been rolled into one. */
+        status = hf_history_next_ms(&time_ms, query, instance, 0, error);
+        return status ? status : hf_history_live(out, &before, query, instance, time_ms, error);
+    }
     if (status || before.end_age_ns >= age_ns || before.end_ms == progress->end_ms) return status;
 
     hf_profile later = {0};

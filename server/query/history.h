@@ -14,7 +14,7 @@ hf_status hf_history_allocated(hf_profile *out, hf_span *out_span, hf_query *que
 hf_status hf_history_live(hf_profile *out, hf_span *out_span, hf_query *query, const hf_instance *instance,
                           int64_t time_ms, hf_error *error);
 
-/* When the first push after `time_ms` ended, or the last of all if there is none after it. */
+/* When the first reading that is kept after `time_ms` ended, or the last of all if there is none after it. */
 hf_status hf_history_next_ms(int64_t *out_ms, hf_query *query, const hf_instance *instance, int64_t time_ms,
                              hf_error *error);
 

@@ -10,3 +10,5 @@ typedef struct hf_supplied hf_supplied;
 hf_supplied **hf_query_supplied(hf_query *query);
 /* A copy that the query owns. Equal texts give the same pointer. */
 const char *hf_query_text(hf_query *query, const char *text);
+/* Adds a clause to hf_query_retention_note, unless that has it. */
+void hf_query_note_retention(hf_query *query, const char *format, ...) __attribute__((format(printf, 2, 3)));

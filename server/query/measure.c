@@ -32,6 +32,7 @@ hf_status hf_measure_add_level_quality(hf_quality *quality, hf_query *query, con
     const hf_status status = hf_history_allocated(NULL, &life, query, instance, (hf_range){0, to_ms}, error);
     hf_quality_add_instance(quality, instance, hf_query_now_ms(query));
     hf_loss_add(&quality->loss, &life.loss);
+    hf_loss_add(&quality->loss, &instance->progress.expired_loss);
     return status;
 }
 
@@ -156,7 +157,7 @@ hf_status hf_measurement_take(const hf_measurement **out, const hf_selection *se
                               hf_error *error) {
     hf_measurement *made = hf_query_own(selection->query, g_new0(hf_measurement, 1), free_measurement);
     made->time_ms = HF_TIME_DEFAULT;
-    const bool is_empty = !selection->count;
+    const bool is_empty = !selection->count && !selection->expired_ms;
     hf_quality_add_blind(&made->quality, selection, metric);
     selection = hf_selection_having(selection, metric);
     const hf_status status = metric == HF_PEAK_BYTES     ? measure_peak(made, selection, error)

@@ -18,6 +18,7 @@ struct hf_query {
     hf_supplied *supplied;
     hf_pace_fn pace;
     void *pace_context;
+    const char *retention_note;
 };
 
 static void release_possession(void *owned) { ((possession *)owned)->release(((possession *)owned)->item); }
@@ -82,4 +83,17 @@ hf_row_filter *hf_query_row_filter(hf_query *query, const hf_instance *instance)
 
 void hf_query_set_row_filter(hf_query *query, const hf_instance *instance, hf_row_filter *filter) {
     g_hash_table_insert(query->row_filters, (void *)instance, filter);
+}
+
+const char *hf_query_retention_note(const hf_query *query) { return query->retention_note; }
+
+void hf_query_note_retention(hf_query *query, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *clause = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    const char *before = query->retention_note;
+    if (before && strstr(before, clause)) return;
+    g_autofree char *note = before ? g_strjoin("; ", before, clause, NULL) : g_strdup(clause);
+    query->retention_note = hf_query_text(query, note);
 }

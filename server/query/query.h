@@ -32,3 +32,6 @@ hf_status hf_query_check(const hf_query *query, hf_error *error);
 
 /* Has the query release `item` when it ends, and returns it. */
 void *hf_query_own(hf_query *query, void *item, GDestroyNotify release);
+
+/* NULL, or in ASCII how retention has changed what was asked so far: a wider range, a longer step, expired data. */
+const char *hf_query_retention_note(const hf_query *query);

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "query/coverage.h"
 #include "query/imports.h"
 #include "query/internal.h"
 #include "query/rows.h"
@@ -18,6 +19,7 @@ typedef struct {
     /* Of the service in hand. */
     uint64_t row_mask; /* A bit for each matcher of a label that its stacks have. */
     bool has_heaps;
+    hf_horizons horizons;
 } search;
 
 static void free_selection(void *owned) {
@@ -78,8 +80,11 @@ static void reach_latest(hf_selection *selection) {
 }
 
 static hf_status visit_instance(void *context, hf_instance *instance) {
-    const search *s = context;
+    search *s = context;
     hf_selection *selection = s->selection;
+    const hf_expired expired = hf_horizons_clip(&s->horizons, &instance->progress);
+    if (expired) s->horizons.has_expired = true;
+    if (expired == HF_EXPIRED_ALL) return HF_OK;
     const hf_progress *progress = &instance->progress;
     const hf_range range = selection->range;
     if ((progress->first_end_ms > range.to_ms && !ends_now(selection)) ||
@@ -97,6 +102,13 @@ static hf_status visit_instance(void *context, hf_instance *instance) {
     return status;
 }
 
+static void note_horizons(hf_selection *selection, const hf_horizons *horizons) {
+    const bool has_lost = horizons->has_expired && selection->given.from_ms < horizons->expired_ms;
+    if (has_lost) selection->expired_ms = MAX(selection->expired_ms, horizons->expired_ms);
+    for (hf_level level = 0; level < (has_lost ? HF_LEVEL_COUNT : HF_LEVEL_DAY); level++)
+        selection->causes[level] = MAX(selection->causes[level], horizons->causes[level]);
+}
+
 static hf_status visit_service(void *context, uint32_t service, const char *name) {
     search *s = context;
     hf_view *view = hf_query_view(s->selection->query);
@@ -112,7 +124,10 @@ static hf_status visit_service(void *context, uint32_t service, const char *name
         status = hf_view_has_row_label(&of_rows, view, service, matcher->label, s->error);
         s->row_mask |= (uint64_t)of_rows << i;
     }
-    return status ? status : hf_view_each_instance(view, service, visit_instance, s, s->error);
+    if (!status) status = hf_view_horizons(&s->horizons, view, service, s->error);
+    if (!status) status = hf_view_each_instance(view, service, visit_instance, s, s->error);
+    note_horizons(s->selection, &s->horizons);
+    return status;
 }
 
 static int oldest_first(const void *left, const void *right) {
@@ -159,12 +174,29 @@ static hf_status select_rows(const hf_selection **out, hf_query *query, const ch
     reach_latest(selection);
     if (range.from_ms == HF_TIME_DEFAULT && selection->count)
         selection->range.from_ms = selection->instances[0]->progress.start_ms;
+    else if (selection->expired_ms && selection->count)
+        selection->range.from_ms =
+            MAX(range.from_ms, MIN(selection->expired_ms, selection->instances[0]->progress.start_ms));
     if (!status) *out = selection;
     return status;
 }
 
 hf_status hf_select(const hf_selection **out, hf_query *query, const char *selector, hf_range range, hf_error *error) {
-    return select_rows(out, query, selector, range, false, NULL, error);
+    const hf_selection *selection;
+    /* A wider range may take in instances whose blocks are coarser still. */
+    for (hf_range wider = range;;) {
+        const hf_status status = select_rows(&selection, query, selector, wider, false, NULL, error);
+        if (status) return status;
+        wider = hf_coverage_widen(selection);
+        if (wider.from_ms == selection->given.from_ms && wider.to_ms == selection->given.to_ms) break;
+    }
+    hf_coverage_report(selection, range);
+    *out = selection;
+    return HF_OK;
+}
+
+hf_status hf_select_everything(const hf_selection **out, hf_query *query, hf_error *error) {
+    return select_rows(out, query, "", (hf_range){HF_TIME_DEFAULT, INT64_MAX}, false, NULL, error);
 }
 
 hf_status hf_select_all_heaps(const hf_selection **out, const hf_selection *like, hf_error *error) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "query/instance.h"
+#include "store/horizons.h"
 
 #define HF_TIME_DEFAULT INT64_MIN
 
@@ -18,18 +19,23 @@ typedef struct {
     size_t count;
 
     /* Private. */
-    hf_range given;
-    const char *lacked; /* The name of a metric, if all that matched were left out for lacking it. */
+    hf_range given;     /* Widened where finer blocks have gone. */
+    int64_t expired_ms; /* Not zero if a matching service has lost data in the given range, up to then. */
+    hf_drop_cause causes[HF_LEVEL_COUNT]; /* Why a matching service's levels end where they do. */
+    const char *lacked;                   /* The name of a metric, if all that matched were left out for lacking it. */
     GArray *matchers;
     GHashTable *partial_releases; /* Releases of which some instance in the given range was not selected. */
 } hf_selection;
 
-/* The query owns the result. An empty selector matches everything, and matching nothing is no failure.
+/* The query owns the result. An empty selector matches everything, and matching nothing is no failure. The range is
+ * widened to the blocks that retention has left, and starts after what has expired; see hf_query_retention_note.
  * HF_ERR_MALFORMED: the selector does not parse, or the range ends before it starts. HF_ERR_LIMIT: it is too long. */
 hf_status hf_select(const hf_selection **out, hf_query *query, const char *selector, hf_range range, hf_error *error);
 
 /* The same, but a selector that does not name `heap` chooses the rows of every heap, not of malloc's alone. */
 hf_status hf_select_all_heaps(const hf_selection **out, const hf_selection *like, hf_error *error);
+/* Every instance, over all time, with no note on retention. */
+hf_status hf_select_everything(const hf_selection **out, hf_query *query, hf_error *error);
 /* Selects copies of an array of hf_instance, over all time, without walking the store. */
 hf_status hf_select_these(const hf_selection **out, hf_query *query, const GArray *instances, hf_error *error);
 /* Without the instances whose source cannot tell the metric. The query owns the result. */

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/units.h"
+#include "query/coverage.h"
 #include "query/internal.h"
 #include "query/measure.h"
 #include "query/plot.h"
@@ -30,7 +31,8 @@ hf_status hf_series_lay_grid(hf_series_set *set, const hf_selection *selection, 
     for (size_t i = 0; i < selection->count; i++)
         to_ms = MAX(to_ms, hf_instance_until_ms(selection->instances[i], hf_query_now_ms(selection->query)));
     to_ms = MAX(from_ms + 1, MIN(MIN(to_ms, selection->range.to_ms), hf_query_now_ms(selection->query)));
-    set->step_ms = step_ms ? step_ms : choose_step_ms(selection, to_ms - from_ms);
+    set->step_ms =
+        hf_coverage_fit_step_ms(selection, step_ms ? step_ms : choose_step_ms(selection, to_ms - from_ms), step_ms);
     set->first_end_ms = (from_ms / set->step_ms + 1) * set->step_ms;
     set->steps = (size_t)((to_ms - 1) / set->step_ms - from_ms / set->step_ms + 1);
     if (set->steps <= HF_MAX_SERIES_POINTS) return HF_OK;

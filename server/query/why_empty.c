@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "query/coverage.h"
 #include "query/internal.h"
 #include "query/selector.h"
 
@@ -75,8 +76,8 @@ const char *hf_selection_why_empty(const hf_selection *selection) {
             selection->query,
             g_strdup_printf("only other tools' profiles are selected, and they tell no %s", selection->lacked), g_free);
     const hf_selection *all;
-    if (hf_select(&all, selection->query, "", (hf_range){HF_TIME_DEFAULT, INT64_MAX}, NULL))
-        return "no instance matches";
+    if (selection->range.to_ms <= selection->expired_ms) return hf_coverage_expiry(selection);
+    if (hf_select_everything(&all, selection->query, NULL)) return "no instance matches";
     if (!all->count) return "no service has reported to this server yet";
     g_autoptr(GString) text = g_string_new(NULL);
     explain(text, selection, all);

@@ -79,13 +79,19 @@ static hf_status delete_days(hf_writer *writer, hf_instance *instance, int64_t e
     return delete_rollups(writer, instance, HF_LEVEL_DAY, hf_level_window_ms(HF_LEVEL_DAY, base.end_ms) - 1, error);
 }
 
+/* An instance that is delivering a backlog keeps its hour and its day open. Its minute cannot wait, since the log goes.
+ */
+static int64_t last_cut_ms(const hf_progress *progress, const hf_horizons *horizons, hf_level level) {
+    const bool goes_on = level != HF_LEVEL_PUSH && !progress->exited && progress->heard_ms > horizons->due_ms[level];
+    return hf_level_window_ms(level + 1, progress->end_ms) - (goes_on ? hf_level_width_ms(level + 1) : 0);
+}
+
 static hf_status thin(bool *out_changed, hf_writer *writer, hf_instance *instance, const hf_horizons *horizons,
                       GHashTable *release_sums, hf_error *error) {
     hf_progress *progress = &instance->progress;
     hf_status status = HF_OK;
     for (hf_level level = HF_LEVEL_PUSH; !status && level < HF_LEVEL_DAY; level++) {
-        const int64_t cut_ms =
-            MIN(hf_horizons_cut_ms(horizons, level), hf_level_window_ms(level + 1, progress->end_ms));
+        const int64_t cut_ms = MIN(hf_horizons_cut_ms(horizons, level), last_cut_ms(progress, horizons, level));
         if (progress->met_ms > horizons->due_ms[level] || cut_ms <= progress->gone_ms[level] ||
             (cut_ms < progress->first_end_ms && !progress->gone_ms[HF_LEVEL_DAY]))
             continue;

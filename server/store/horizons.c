@@ -10,7 +10,7 @@ hf_status hf_view_horizons(hf_horizons *out, hf_view *view, uint32_t service, hf
     if (status) return status == HF_ERR_NOT_FOUND ? HF_OK : status;
     for (hf_level level = 0; level < HF_LEVEL_COUNT; level++) {
         out->due_ms[level] = hf_take_signed(&record);
-        out->causes[level] = (hf_cause)hf_take_varint(&record);
+        out->causes[level] = (hf_drop_cause)hf_take_varint(&record);
     }
     out->expired_ms = hf_take_signed(&record);
     out->swept_ms = hf_take_signed(&record);
@@ -35,11 +35,11 @@ int64_t hf_horizons_cut_ms(const hf_horizons *horizons, hf_level level) {
     return level == HF_LEVEL_DAY ? horizons->expired_ms : hf_level_floor_ms(level + 1, horizons->due_ms[level]);
 }
 
-void hf_horizons_raise(hf_horizons *horizons, hf_level level, int64_t due_ms, hf_cause cause) {
+void hf_horizons_raise(hf_horizons *horizons, hf_level level, int64_t due_ms, hf_drop_cause cause) {
     if (due_ms <= horizons->due_ms[level]) return;
     if (level == HF_LEVEL_DAY)
-        horizons->expired_ms =
-            MAX(horizons->expired_ms, hf_level_floor_ms(cause == HF_CAUSE_AGE ? HF_LEVEL_DAY : HF_LEVEL_HOUR, due_ms));
+        horizons->expired_ms = MAX(horizons->expired_ms,
+                                   hf_level_floor_ms(cause == HF_DROP_FOR_AGE ? HF_LEVEL_DAY : HF_LEVEL_HOUR, due_ms));
     for (hf_level finer = 0; finer <= level; finer++) {
         if (due_ms <= horizons->due_ms[finer]) continue;
         horizons->due_ms[finer] = due_ms;
@@ -53,10 +53,12 @@ void hf_horizons_raise(hf_horizons *horizons, hf_level level, int64_t due_ms, hf
 
 hf_expired hf_horizons_clip(const hf_horizons *horizons, hf_progress *progress) {
     const int64_t expired_ms = horizons->expired_ms;
-    if (progress->met_ms > horizons->due_ms[HF_LEVEL_DAY] || progress->first_end_ms > expired_ms)
-        return HF_EXPIRED_NOTHING;
+    const bool is_after = progress->first_end_ms > expired_ms;
+    if (!is_after && progress->met_ms > horizons->due_ms[HF_LEVEL_DAY]) return HF_EXPIRED_NOTHING;
+    progress->start_ms = MAX(progress->start_ms, expired_ms);
+    if (is_after) return HF_EXPIRED_NOTHING;
     if (progress->end_ms <= expired_ms) return HF_EXPIRED_ALL;
-    progress->gone_ms[HF_LEVEL_DAY] = progress->start_ms = expired_ms;
+    progress->gone_ms[HF_LEVEL_DAY] = expired_ms;
     progress->first_end_ms = expired_ms + 1;
     progress->start_age_ns = (uint64_t)MAX(expired_ms - progress->birth_ms, 0) * HF_NS_PER_MS;
     progress->first_end_age_ns = progress->start_age_ns + HF_NS_PER_MS;

@@ -5,13 +5,13 @@
 #include "store/view.h"
 
 /* The values are stored. */
-typedef enum { HF_CAUSE_AGE, HF_CAUSE_DISK, HF_CAUSE_INSTANCES } hf_cause;
+typedef enum { HF_DROP_FOR_AGE, HF_DROP_FOR_DISK, HF_DROP_FOR_INSTANCES } hf_drop_cause;
 
 typedef struct {
     /* A level's blocks go up to this time. An instance that the store met later keeps all of its own, so that data
      * which arrives with old times is kept as long as any other. */
     int64_t due_ms[HF_LEVEL_COUNT];
-    hf_cause causes[HF_LEVEL_COUNT];
+    hf_drop_cause causes[HF_LEVEL_COUNT];
     int64_t expired_ms; /* The edge of a window at or before the days' `due_ms`. Nothing is left up to it. */
     int64_t swept_ms;   /* What `expired_ms` was when unused stacks and releases were last removed. */
     bool has_expired;   /* Some instance has lost data to it. */
@@ -23,11 +23,11 @@ hf_status hf_view_horizons(hf_horizons *out, hf_view *view, uint32_t service, hf
 /* The level's blocks go up to this edge of a coarser window. */
 int64_t hf_horizons_cut_ms(const hf_horizons *horizons, hf_level level);
 /* Moves a level's horizon forward, and with it those of the finer levels. */
-void hf_horizons_raise(hf_horizons *horizons, hf_level level, int64_t due_ms, hf_cause cause);
+void hf_horizons_raise(hf_horizons *horizons, hf_level level, int64_t due_ms, hf_drop_cause cause);
 
 typedef enum { HF_EXPIRED_NOTHING, HF_EXPIRED_PART, HF_EXPIRED_ALL } hf_expired;
 
-/* With HF_EXPIRED_PART, the instance's data now starts at the horizon. */
+/* Makes the instance's data start no earlier than the horizon, unless it is exempt. */
 hf_expired hf_horizons_clip(const hf_horizons *horizons, hf_progress *progress);
 
 /* The finest level at which the instance still has the push that ended at `time_ms`. */

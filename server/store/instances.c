@@ -99,6 +99,7 @@ static void take_progress(hf_progress *progress, hf_bytes *in) {
         progress->gaps[i].first = hf_take_varint(in);
         progress->gaps[i].last = hf_take_varint(in);
     }
+    if (!in->left_bytes) return;
     progress->met_ms = hf_take_signed(in);
     progress->rollup_bytes = hf_take_varint(in);
     progress->has_folded_live = hf_take_varint(in);
@@ -221,6 +222,9 @@ static hf_status number_instance(hf_writer *writer, hf_instance *instance, hf_er
     key = hf_key_of_name(instance->service, identity->version);
     if (!status) status = intern(&instance->release, writer, HF_TABLE_RELEASES, &key, error);
     if (!status) status = hf_db_next_number(&instance->number, writer, HF_TABLE_IDENTITIES, instance->service, error);
+    /* Opens a new service's first day, so that this push's stacks count in it. */
+    if (!status && instance->number == 1)
+        status = hf_writer_stack_room(&(int64_t){0}, writer, instance->service, error);
     if (status) return status;
     key = hf_key_of(identity->instance_id, HF_INSTANCE_ID_BYTES);
     hf_put_varint(hf_db_record(writer), instance->service);

@@ -41,6 +41,8 @@ hf_status hf_log_mark(hf_writer *writer, int64_t now_ms, hf_error *error) {
     hf_status status = hf_db_get_number(&segment, &writer->view, HF_TABLE_COUNTERS, &counter, error);
     if (status || !segment || !end_ms) return status;
     const hf_key key = segment_key(segment);
+    status = hf_db_get(&(hf_bytes){0}, &writer->view, HF_TABLE_LOG, &key, error);
+    if (status) return status == HF_ERR_NOT_FOUND ? HF_OK : status;
     status = hf_db_get(&(hf_bytes){0}, &writer->view, HF_TABLE_LOG_MARKS, &key, error);
     if (status != HF_ERR_NOT_FOUND) return status;
     hf_put_signed(hf_db_record(writer), now_ms);

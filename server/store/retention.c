@@ -20,7 +20,7 @@ typedef struct {
     const char *name;
     hf_level level;
     int64_t due_ms;
-    hf_cause cause;
+    hf_drop_cause cause;
 } squeeze;
 
 struct hf_retention {
@@ -93,9 +93,9 @@ static hf_status begin_pass(hf_retention *r, int64_t now_ms, hf_error *error) {
 static void raise_all(hf_horizons *horizons, const hf_retention *r) {
     for (hf_level level = 0; level < HF_LEVEL_COUNT; level++) {
         const int64_t keep_ms = r->writer->bounds.keep_ms[level];
-        if (keep_ms) hf_horizons_raise(horizons, level, r->began_ms - keep_ms, HF_CAUSE_AGE);
+        if (keep_ms) hf_horizons_raise(horizons, level, r->began_ms - keep_ms, HF_DROP_FOR_AGE);
     }
-    hf_horizons_raise(horizons, HF_LEVEL_PUSH, r->squeezed_pushes_ms, HF_CAUSE_DISK);
+    hf_horizons_raise(horizons, HF_LEVEL_PUSH, r->squeezed_pushes_ms, HF_DROP_FOR_DISK);
 }
 
 static hf_status begin_visit(hf_retention *r, ward *w, hf_error *error) {
@@ -124,7 +124,7 @@ static void note_squeeze(hf_retention *r, squeeze made) {
     r->wants_another = true;
 }
 
-static hf_status squeeze_service(hf_retention *r, const ward *w, hf_level level, int64_t due_ms, hf_cause cause,
+static hf_status squeeze_service(hf_retention *r, const ward *w, hf_level level, int64_t due_ms, hf_drop_cause cause,
                                  hf_error *error) {
     hf_horizons horizons;
     const hf_status status = hf_view_horizons(&horizons, &r->writer->view, w->holdings.service, error);
@@ -162,7 +162,7 @@ static bool squeeze_pushes(hf_retention *r) {
     const int64_t due_ms = has_owner ? bite_ms(r, HF_LEVEL_PUSH, oldest_ms) : r->began_ms;
     if (due_ms <= r->squeezed_pushes_ms) return false;
     r->squeezed_pushes_ms = due_ms;
-    if (has_owner) note_squeeze(r, (squeeze){NULL, HF_LEVEL_PUSH, due_ms, HF_CAUSE_DISK});
+    if (has_owner) note_squeeze(r, (squeeze){NULL, HF_LEVEL_PUSH, due_ms, HF_DROP_FOR_DISK});
     return has_owner;
 }
 
@@ -182,7 +182,7 @@ static hf_status relieve_disk(hf_retention *r, hf_error *error) {
     }
     const hf_level level = largest ? finest_to_spare(r, largest) : HF_LEVEL_COUNT;
     if (level == HF_LEVEL_COUNT) return HF_OK;
-    return squeeze_service(r, largest, level, bite_ms(r, level, largest->holdings.oldest_ms[level]), HF_CAUSE_DISK,
+    return squeeze_service(r, largest, level, bite_ms(r, level, largest->holdings.oldest_ms[level]), HF_DROP_FOR_DISK,
                            error);
 }
 
@@ -193,7 +193,7 @@ static hf_status relieve_crowding(hf_retention *r, hf_error *error) {
         const ward *w = &g_array_index(r->wards, ward, i);
         if (w->holdings.instances * 100 > limit * CROWDED_PERCENT &&
             w->holdings.oldest_end_ms <= latest_due_ms(r, HF_LEVEL_DAY))
-            status = squeeze_service(r, w, HF_LEVEL_DAY, w->holdings.oldest_end_ms, HF_CAUSE_INSTANCES, error);
+            status = squeeze_service(r, w, HF_LEVEL_DAY, w->holdings.oldest_end_ms, HF_DROP_FOR_INSTANCES, error);
     }
     return status;
 }

@@ -23,9 +23,7 @@ hf_status hf_view_stack(hf_stored_stack *out, hf_view *view, uint64_t id, hf_err
     return hf_db_require(status, &record, "a stack", error);
 }
 
-hf_status hf_view_location(hf_stored_location *out, hf_view *view, uint64_t id, hf_error *error) {
-    hf_bytes record;
-    const hf_status status = get_by_id(&record, view, HF_TABLE_LOCATIONS, id, error);
+static hf_status take_location(hf_stored_location *out, hf_status status, hf_bytes record, hf_error *error) {
     hf_location *location = &out->location;
     location->module_path = hf_take_text(&record);
     const hf_bytes build_id = hf_take_blob(&record);
@@ -41,6 +39,32 @@ hf_status hf_view_location(hf_stored_location *out, hf_view *view, uint64_t id, 
     }
     location->is_file_offset = record.left_bytes && hf_take_varint(&record);
     return hf_db_require(status, &record, "a location", error);
+}
+
+hf_status hf_view_location(hf_stored_location *out, hf_view *view, uint64_t id, hf_error *error) {
+    hf_bytes record;
+    const hf_status status = get_by_id(&record, view, HF_TABLE_LOCATIONS, id, error);
+    return take_location(out, status, record, error);
+}
+
+typedef struct {
+    hf_location_fn visit;
+    void *context;
+    hf_error *error;
+} location_walk;
+
+static hf_status visit_location(void *context, const MDB_val *key, hf_bytes record) {
+    const location_walk *walk = context;
+    hf_stored_location stored;
+    (void)key;
+    const hf_status status = take_location(&stored, HF_OK, record, walk->error);
+    return status ? status : walk->visit(walk->context, &stored.location);
+}
+
+hf_status hf_view_each_location(hf_view *view, hf_location_fn visit, void *context, hf_error *error) {
+    const hf_key first = hf_key_in_service(0, 0), last = hf_key_in_service(UINT32_MAX, UINT64_MAX);
+    return hf_db_each(view, HF_TABLE_LOCATIONS, &first, &last, visit_location, &(location_walk){visit, context, error},
+                      error);
 }
 
 hf_status hf_view_has_row_label(bool *out, hf_view *view, uint32_t service, const char *name, hf_error *error) {

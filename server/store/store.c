@@ -174,7 +174,10 @@ hf_status hf_store_read_size(hf_store_size *out, hf_store *store, hf_error *erro
     if (status) return status;
     MDB_stat instances;
     status = hf_db_check(mdb_stat(view->txn, store->tables[HF_TABLE_PROGRESS], &instances), error);
+    uint64_t held_bytes = 0;
+    if (!status) status = hf_view_used_bytes(&held_bytes, view, error);
     hf_view_free(view);
-    if (!status) *out = (hf_store_size){(uint64_t)file.st_size, disk.f_bavail * disk.f_frsize, instances.ms_entries};
+    if (!status)
+        *out = (hf_store_size){(uint64_t)file.st_size, disk.f_bavail * disk.f_frsize, instances.ms_entries, held_bytes};
     return status;
 }

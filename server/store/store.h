@@ -18,6 +18,7 @@ void hf_store_close(hf_store *store);
 typedef struct {
     uint64_t used_bytes, available_bytes; /* Of the database's file, and on its file system. */
     uint64_t instances;
+    uint64_t held_bytes; /* The part of the file that holds records. */
 } hf_store_size;
 
 /* From any thread. HF_ERR_IO: the store cannot be read. */

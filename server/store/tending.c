@@ -51,8 +51,8 @@ static hf_status take_stock(hf_tending *t, const hf_progress *progress, hf_error
     for (hf_level level = 0; level < HF_LEVEL_COUNT; level++) {
         const int64_t first_ms = MAX(progress->gone_ms[level] + 1, progress->first_end_ms);
         const int64_t due_ms = hf_level_window_ms(level == HF_LEVEL_DAY ? HF_LEVEL_HOUR : level + 1, first_ms);
-        if (first_ms <= progress->end_ms)
-            held->oldest_ms[level] = MIN(held->oldest_ms[level], MAX(due_ms, progress->met_ms));
+        const int64_t arrived_ms = level && due_ms >= progress->end_ms ? progress->heard_ms : progress->met_ms;
+        if (first_ms <= progress->end_ms) held->oldest_ms[level] = MIN(held->oldest_ms[level], MAX(due_ms, arrived_ms));
     }
     held->oldest_end_ms =
         MIN(held->oldest_end_ms, MAX(hf_level_window_ms(HF_LEVEL_HOUR, progress->end_ms), progress->met_ms));

@@ -47,6 +47,9 @@ hf_status hf_view_stack(hf_stored_stack *out, hf_view *view, uint64_t id, hf_err
 /* Whether some stack of the service has a label of that name. */
 hf_status hf_view_has_row_label(bool *out, hf_view *view, uint32_t service, const char *name, hf_error *error);
 hf_status hf_view_location(hf_stored_location *out, hf_view *view, uint64_t id, hf_error *error);
+/* Of every service. `location` lasts only for the call. */
+typedef hf_status (*hf_location_fn)(void *context, const hf_location *location);
+hf_status hf_view_each_location(hf_view *view, hf_location_fn visit, void *context, hf_error *error);
 
 /* `block` lasts only for the call. */
 typedef hf_status (*hf_block_fn)(void *context, const hf_block *block);

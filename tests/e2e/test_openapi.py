@@ -49,7 +49,7 @@ def test_it_lists_exactly_the_route_table():
 
 @pytest.mark.parametrize("path", PATHS)
 def test_it_lists_the_methods_that_a_route_takes(module_server, path):
-    allowed = set(module_server.request("DELETE", path).headers["Allow"].split(", "))
+    allowed = set(module_server.request("PUT", path).headers["Allow"].split(", "))
     assert {method.upper() for method in PATHS[path]} == allowed - {"HEAD"}
 
 

@@ -43,8 +43,8 @@ static hf_status send_part(hf_ack *out, void *context, const hf_push *part, hf_e
         hf_status status = check_running(server, 0, error);
         if (!status) status = hf_push_decode(&push, body->data, body->len, error);
         if (status) return status;
-        if (!hf_ingest_submit(server->ingest, push, body->len, on_ingested, &sent)) break;
-        if (tries == BUSY_TRIES) return hf_fail(error, HF_ERR_FULL, "too many pushes are waiting to be written");
+        if (!hf_ingest_submit(server->ingest, push, body->len, on_ingested, &sent, error)) break;
+        if (tries == BUSY_TRIES) return HF_ERR_FULL;
         g_usleep(BUSY_PAUSE_MS * 1000UL);
     }
     g_async_queue_pop(done);

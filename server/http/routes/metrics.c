@@ -43,6 +43,15 @@ static void put_writer(GString *out, const hf_ingest_health *health) {
                          (double)health->failed_commits);
     hf_prometheus_single(out, "heapfleet_server_roll_up_failures_total", "Failed attempts to build roll-ups.",
                          (double)health->failed_roll_ups);
+    hf_prometheus_single(out, "heapfleet_server_retention_failures_total", "Failed attempts to remove old data.",
+                         (double)health->failed_retentions);
+    static const char DROPS[] = "heapfleet_server_early_drops_total";
+    hf_prometheus_heading(out, DROPS, "Times that a tier was cut short for --max-disk or --max-instances.");
+    for (hf_level level = 0; level < HF_LEVEL_COUNT; level++)
+        hf_prometheus_sample(out, DROPS, &(hf_label){"tier", HF_NAMES("pushes", "minutes", "hours", "days")[level]}, 1,
+                             (double)health->squeezes[level]);
+    hf_prometheus_single(out, "heapfleet_server_store_full", "1 while pushes are refused for --max-disk.",
+                         health->is_full);
     hf_prometheus_single(out, "heapfleet_server_queued_bytes", "Pushes that wait to be written.",
                          (double)health->queued_bytes);
 }
@@ -52,6 +61,8 @@ static hf_status put_store(GString *out, hf_store *store, hf_error *error) {
     const hf_status status = hf_store_read_size(&size, store, error);
     if (status) return status;
     hf_prometheus_single(out, "heapfleet_server_store_bytes", "The size of the store.", (double)size.used_bytes);
+    hf_prometheus_single(out, "heapfleet_server_store_used_bytes", "The part of the store that holds data.",
+                         (double)size.held_bytes);
     hf_prometheus_single(out, "heapfleet_server_store_available_bytes", "Room left on the store's file system.",
                          (double)size.available_bytes);
     hf_prometheus_single(out, "heapfleet_server_stored_instances", "Instances in the store, whatever their state.",

@@ -9,8 +9,8 @@ from support.wire import messages, post
 
 
 class Relay:
-    """`fault(push)` decides each push's fate: None passes it on, LOSE_ACK passes it on and hangs up, and a pair of
-    status and body answers in the server's place. `tls` is a pair of certificate and key files."""
+    """`fault(push)` decides each push's fate: None passes it on, LOSE_ACK passes it on and hangs up, and a status,
+    a body and any pairs of headers answer in its place. `tls` is a pair of certificate and key files."""
 
     LOSE_ACK = object()
 
@@ -62,6 +62,8 @@ class Handler(BaseHTTPRequestHandler):
         self.close_connection = not answer
         if answer:
             self.send_response(answer[0])
+            for name, value in answer[2:]:
+                self.send_header(name, value)
             self.send_header("Content-Length", str(len(answer[1])))
             self.end_headers()
             self.wfile.write(answer[1])

@@ -22,6 +22,7 @@ export interface Quality {
   samples: number;
   missing_pushes: number;
   unnamed_share: number;
+  retention?: string;
   loss: Record<string, number>;
 }
 

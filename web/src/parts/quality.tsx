@@ -31,6 +31,7 @@ function caveatsOf(quality: Quality, isFiles: boolean): Caveat[] {
       "Thin data",
       `${quality.samples ? `Only ${plural(quality.samples, "sample")}` : "Few samples or none"}, so figures are rough.${isFiles ? "" : " Select more, or lower HEAPFLEET_SAMPLE_BYTES."}`,
     ]);
+  if (quality.retention) caveats.push(["Retention", `${quality.retention}.`]);
   if (quality.lost_instances)
     caveats.push([
       "Lost",

@@ -1,0 +1,113 @@
+"""Limits on services, instances and stacks, answers to overload, and deleting a service."""
+
+import json
+import time
+
+import pytest
+
+from support import cli, wait_until
+from support.prometheus import scrape
+from support.relay import Relay
+from support.server import Server
+from support.uplink import Machine, figure
+from support.wire import Instance, Row, post
+
+BUSY = json.dumps({"detail": "busy"}).encode()
+
+
+def test_services_and_instances_past_their_limits_get_429(tmp_path):
+    with Server(tmp_path, "--max-services", "2", "--max-instances", "2") as server:
+        known = [Instance(server, name) for name in ("noisy", "noisy", "quiet")]
+        for instance in known:
+            instance.push()
+        for name, flag in (("noisy", "--max-instances"), ("third", "--max-services")):
+            refused = post(server, Instance(server, name).message().SerializeToString())
+            assert (refused.status, refused.headers["Retry-After"]) == (429, "60")
+            assert flag in refused.json()["detail"]
+        (tmp_path / "a.folded").write_text("main;f 10\n")
+        refused = server.cli("import", "--service", "third", "--metric", "live_bytes", tmp_path / "a.folded", expect=2)
+        assert "--max-services" in refused.stderr
+        known[0].push()
+        Instance(server, "quiet").push()
+        server.cli("delete", "noisy", "--yes")
+        Instance(server, "third").push()
+
+
+def test_stacks_past_the_limit_count_under_other(tmp_path, agent):
+    with Server(tmp_path / "server", "--max-stacks", "8") as server, Machine(agent, server) as machine:
+        machine.start_uplink()
+        host = machine.host("tree 5 1000")
+        wait_until(lambda: figure(server, "[other]"), "the first push")
+        before = figure(server, "[other]", "live_bytes")
+        for command, held in (("hold 3 1000", 3000), ("hold 2 500", 4000), ("release", 0)):
+            host.tell(command)
+            wait_until(lambda: figure(server, "[other]", "live_bytes") == before + held, f"{held} live bytes")
+        assert server.get("top", metric="alloc_bytes")["quality"]["loss"]["overflow_samples"] > 0
+
+        arena = Instance(server, "app", "arena")
+        arena.push(allocated=[Row("main;a", 10), Row("main;b", 7, labels=(("heap", "pool"),))])
+        assert figure(server, "[other]", select='{version="arena"}') == 10
+        assert figure(server, "[other]", select='{version="arena",heap="pool"}') == 7
+
+
+@pytest.mark.parametrize("status", [429, 503])
+def test_the_uplink_honours_retry_after(module_server, agent, status):
+    times = []
+
+    def refuse_once(push):
+        if push.identity.service.startswith(b"held"):
+            times.append(time.monotonic())
+            return (status, BUSY, ("Retry-After", "1")) if len(times) == 1 else None
+
+    with Relay(module_server) as relay, Machine(agent, relay) as machine:
+        relay.fault = refuse_once
+        machine.start_uplink()
+        machine.host("churn 5 1000", service=f"held{status}").end()
+        machine.drain()
+    assert times[1] - times[0] >= 1
+    assert figure(module_server, "churn_blocks", select=f"held{status}") == 5000
+
+
+def test_a_service_that_is_held_back_does_not_delay_its_neighbour(module_server, agent):
+    with Relay(module_server) as relay, Machine(agent, relay) as machine:
+        relay.fault = lambda push: (429, BUSY, ("Retry-After", "300")) if push.identity.service == b"loud" else None
+        machine.start_uplink()
+        machine.host("churn 1 1000", service="loud")
+        machine.wait_for_log("HTTP 429: busy")
+        machine.host("churn 5 1000", service="neighbour")
+        wait_until(lambda: figure(module_server, "churn_blocks", select="neighbour") == 5000, "the neighbour's push")
+        machine.kill_uplink()
+    assert sum(push.identity.service == b"loud" for push in relay.pushes) == 1
+
+
+def test_import_honours_retry_after(module_server, tmp_path):
+    times = []
+    (tmp_path / "a.folded").write_text("main;f 10\n")
+    with Relay(module_server) as relay:
+        relay.fault = lambda _: times.append(time.monotonic()) or [(503, BUSY, ("Retry-After", "1")), None][len(times) > 1]
+        cli("import", "--server", relay.url, "--service", "patient", "--metric", "live_bytes", tmp_path / "a.folded")
+    assert times[1] - times[0] >= 1
+    assert module_server.get("instances", select="patient")["instances"]
+
+
+def test_a_deleted_service_is_gone_and_its_agent_heals(server, agent):
+    Instance(server, "other").push(allocated=[Row("main;kept", 10)])
+    Instance(server, "app", "ended").push(allocated=[Row("main;dropped", 10)], final=True)
+    with Machine(agent, server) as machine:
+        machine.start_uplink()
+        host = machine.host("hold 3 1000", "churn 5 100")
+        wait_until(lambda: figure(server, "churn_blocks") == 500, "the first push")
+        assert ("heapfleet_alloc_bytes_total", "app", "ended") in scrape(server)
+
+        assert "add --yes" in server.cli("delete", "app", expect=2).stderr
+        assert server.request("GET", "service", name="app").status == 405
+        assert server.request("DELETE", "service").status == 400
+        assert 'no service "ap"' in server.cli("delete", "ap", "--yes", expect=2).stderr
+        assert server.request("DELETE", "service", name="app").json() == {"deleted": "app", "instances": 2}
+        assert (figure(server, "dropped"), figure(server, "kept")) == (0, 10)
+
+        host.tell("churn 2 100")
+        wait_until(lambda: figure(server, "churn_blocks") == 200, "the agent to heal")
+        assert figure(server, "hold_blocks", "live_bytes") == 3000
+        wait_until(lambda: scrape(server)["heapfleet_server_stored_instances"] == 2, "the records to go")
+        assert ("heapfleet_alloc_bytes_total", "app", "ended") not in scrape(server)
