@@ -72,7 +72,8 @@ static hf_status keep(hf_backup_facts *out_facts, const output *out, hf_error *e
     const hf_status status =
         hf_backup_check(out_facts, &(hf_backup_source){out->partial, .name = "what arrived"}, error);
     if (status) return status;
-    return rename(partial_path, out->path) == 0 && syncfs(fileno(out->partial)) == 0 ? HF_OK : cannot_write(out, error);
+    g_autofree char *home = g_path_get_dirname(out->path);
+    return rename(partial_path, out->path) == 0 && !(errno = hf_store_sync(home)) ? HF_OK : cannot_write(out, error);
 }
 
 static int run(const hf_arguments *arguments) {

@@ -116,12 +116,23 @@ static hf_status claim_directory(int *out_lock_fd, const restorer *r) {
     return check_empty(r);
 }
 
+static hf_status sync_made(const restorer *r, guint first) {
+    for (guint i = first; i < r->made->len; i++) {
+        const char *path = r->made->pdata[i];
+        g_autofree char *home = g_path_get_dirname(path);
+        if ((errno = hf_store_sync(path)) || (errno = hf_store_sync(home))) return cannot_write(r, path);
+    }
+    return HF_OK;
+}
+
 /* The format file makes it a store, so it comes once all else is on the disk. */
-static hf_status seal(const restorer *r, int lock_fd) {
+static hf_status seal(const restorer *r) {
+    const hf_status status = sync_made(r, 0);
+    if (status) return status;
     g_autofree char *path = g_build_filename(r->directory, HF_STORE_FORMAT_FILE, NULL);
-    FILE *file = syncfs(lock_fd) == 0 ? create(r, path) : NULL;
+    FILE *file = create(r, path);
     const bool written = file && fputs(r->format, file) >= 0;
-    return file && fclose(file) == 0 && written && syncfs(lock_fd) == 0 ? HF_OK : cannot_write(r, path);
+    return file && fclose(file) == 0 && written ? sync_made(r, r->made->len - 1) : cannot_write(r, path);
 }
 
 static hf_status read_backup(hf_backup_facts *out, const hf_backup_source *source, const char *directory,
@@ -134,7 +145,7 @@ static hf_status read_backup(hf_backup_facts *out, const hf_backup_source *sourc
     status = take_heading(&r);
     if (!status && directory) status = claim_directory(&lock_fd, &r);
     if (!status) status = take_files(&r);
-    if (!status && directory) status = seal(&r, lock_fd);
+    if (!status && directory) status = seal(&r);
     if (!status) *out = r.facts;
     for (guint i = made->len; status && i--;) remove(made->pdata[i]);
     if (lock_fd >= 0) close(lock_fd);

@@ -29,3 +29,6 @@ hf_status hf_store_lock(int *out_fd, const char *directory, hf_error *error);
 
 /* `text` is that of a format file, and `owner` what to call the data. HF_ERR_MISMATCH: this version cannot read it. */
 hf_status hf_store_judge_format(const char *text, const char *owner, hf_error *error);
+
+/* Of a file or a directory; gives zero or an errno. A new file survives a power cut only once both have been synced. */
+int hf_store_sync(const char *path);

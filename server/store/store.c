@@ -103,9 +103,8 @@ static int open_tables(hf_store *store) {
     return result;
 }
 
-/* A new file survives a power cut only once its directory has been synced. */
-static int sync_directory(const char *directory) {
-    const int fd = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+int hf_store_sync(const char *path) {
+    const int fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0) return errno;
     const int result = fsync(fd) == 0 ? 0 : errno;
     close(fd);
@@ -121,7 +120,7 @@ static hf_status open_environment(hf_store *store, const char *directory, hf_err
     if (!result) result = mdb_env_get_fd(store->env, &fd);
     if (!result && fcntl(fd, F_SETFD, FD_CLOEXEC) != 0) result = errno;
     if (!result) result = open_tables(store);
-    if (!result) result = sync_directory(directory);
+    if (!result) result = hf_store_sync(directory);
     return result ? hf_fail(error, HF_ERR_IO, "cannot open the store in %s: %s", directory, mdb_strerror(result))
                   : HF_OK;
 }
