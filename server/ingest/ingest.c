@@ -10,7 +10,7 @@
 #include "wire/codec.h"
 
 /* Counted as encoded; a decoded push takes about four times as much. */
-enum { MAX_QUEUED_BYTES = 2 * HF_MAX_PUSH_BYTES, MIN_JOB_BYTES = 4096, MAX_GROUP_BYTES = 8 << 20 };
+enum { MAX_QUEUED_BYTES = 2 * HF_MAX_PUSH_BYTES, MIN_JOB_BYTES = 4096, MAX_GROUP_BYTES = 16 << 20 };
 enum { MAX_CHANGED_IDS = 1 << 20 };
 static const int64_t ROLL_UP_EVERY_NS = HF_NS_PER_S, ROLL_UP_RETRY_NS = 30 * HF_NS_PER_S;
 static const int64_t COMPLAIN_EVERY_NS = 60 * HF_NS_PER_S;

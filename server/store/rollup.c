@@ -8,7 +8,8 @@
 
 /* By then the whole fleet has pushed past the window, so its releases' roll-ups are written in few batches. */
 enum { DUE_DELAY_MS = 15000 };
-enum { SLICE_NS = 40000000, SLICE_INSTANCES = 1024 };
+/* Each slice rewrites its releases' roll-ups, which takes milliseconds, and pushes wait for it. */
+enum { SLICE_NS = 100000000, SLICE_INSTANCES = 1024 };
 enum { EXPECTED_GROWTH = 4 };
 enum { INSTANCE_SKETCH_ITEMS = HF_SKETCH_COUNTERS, RELEASE_SKETCH_ITEMS = HF_MAX_SKETCH_ITEMS };
 
