@@ -18,11 +18,10 @@ from support.simulator import simulate
 SCALE = float(os.environ.get("BENCH_SCALE", 1))
 HOUR_S, DAY_S = 3600, 86400
 PPROF_FILES = (4, 1000 if os.environ.get("BENCH_ALL_FILES") else 16)
-SIDES = {"base": '{version="v1"}', "head": '{version="v2"}'}
 QUERIES = {
     "`/top`, allocated": ("top", {"metric": "alloc_bytes"}),
     "`/top`, live": ("top", {}),
-    "`/compare`": ("compare", SIDES),
+    "`/compare`": ("compare", {}),
     "`/services`": ("services", {}),
     "`/series`, live": ("series", {"group_by": "service"}),
     "`/series`, allocated": ("series", {"group_by": "service", "metric": "alloc_bytes"}),
@@ -150,10 +149,17 @@ def soak(rig):
         yield Row(f"CPU per push at ten times the {what}", ours, peer)
 
 
+def sides_of(server):
+    """Selectors of the two latest releases."""
+    versions = server.get("services")["services"][0]["versions"]
+    return {side: f'{{version="{version}"}}' for side, version in zip(("base", "head"), versions[-2:])}
+
+
 def ask(server, query, within):
     path, parameters = QUERIES[query]
     if path == "compare":
-        within = {f"{side}_{bound}": time_s for side in SIDES for bound, time_s in within.items()}
+        parameters = sides_of(server)
+        within = {f"{side}_{bound}": time_s for side in parameters for bound, time_s in within.items()}
     return server.get(path, **parameters, **within)
 
 
@@ -162,7 +168,8 @@ def ask_all(server, within):
 
 
 def query_cost(server, query, within):
-    """The least CPU in milliseconds of a few tries, and the most memory in MiB."""
+    """The least CPU in milliseconds of a few tries, and the most memory in MiB of a server that has done nothing else."""
+    server.restart()
     costs_s, most_mib = [], 0
     while len(costs_s) < 3 and sum(costs_s) < 0.5:
         before_s = cpu_s(server.process)
@@ -202,7 +209,7 @@ def pprof_diff_s(base, head):
 
 def export_sides(server, within, count):
     sides = []
-    for selector in SIDES.values():
+    for selector in sides_of(server).values():
         ids = [each["id"] for each in server.get("instances", select=selector, limit=count)["instances"]]
         sides.append([server.data.with_name(f"{id}.pb.gz") for id in ids])
         for id, file in zip(ids, sides[-1]):
@@ -221,7 +228,7 @@ def pprof_baseline_s(work, sides, instances):
 
 def queries(rig):
     """the CPU of queries over an hour, beside pprof's, and at ten times the instances, stacks and history"""
-    month = {"duration": 30 * DAY_S, "fold": 12 * HOUR_S, "recent": 2 * HOUR_S}
+    month = {"duration": 30 * DAY_S, "fold": 12 * HOUR_S, "recent": 2 * HOUR_S, "release_every": 7 * DAY_S}
     fleets = {
         "many": {"instances": scaled(1000)},
         "few": {"instances": scaled(100)},
