@@ -102,7 +102,7 @@ static void testify(hf_side *side, const hf_catalog *catalog, const fleet *model
         requests += part * self->requests / instances->len;
     }
     for (guint i = 0; i < instances->len; i++) {
-        const instance *self = &g_array_index(instances, instance, i);
+        instance *self = &g_array_index(instances, instance, i);
         hf_witness witness = {.exposure = part * (model->per_second ? self->seconds : self->requests),
                               .seconds = part * self->seconds,
                               .sample_bytes = GAP_BYTES};
