@@ -64,7 +64,9 @@ def settle(process):
 @contextmanager
 def serving(directory):
     try:
-        with Server(directory, "--query-time", "10m") as server:
+        with Server(
+            directory, "--query-time=10m", "--keep-pushes=forever", "--keep-minutes=forever", "--keep-hours=forever"
+        ) as server:
             settle(server.process)
             yield server
     finally:
