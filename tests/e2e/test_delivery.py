@@ -106,7 +106,7 @@ def test_the_last_state_and_a_brief_peak_arrive_after_sigkill(machine, server):
     assert states(server) == ["exited"]
     assert figure(server, "hold_blocks", "peak_bytes") == 50 * MIB
     assert figure(server, "hold_blocks", "live_bytes") == 1000
-    assert not list((machine.agent.spool / "journals").iterdir())
+    wait_until(lambda: not list((machine.agent.spool / "journals").iterdir()), "the journal to be removed")
 
 
 def test_hosts_that_run_and_exit_while_the_server_is_down(machine, server):

@@ -12,7 +12,7 @@ pytestmark = pytest.mark.probe_only
 # From `valgrind --tool=dhat` on Debian 12, which takes a minute or more for each.
 DHAT_TOTALS = {
     "SQLITE": {"alloc_bytes": 192_747_970, "alloc_objects": 1_785_411, "peak_bytes": 25_621_473},
-    "PYTHON": {"alloc_bytes": 669_899_707, "alloc_objects": 6_705_437, "peak_bytes": 62_933_693},
+    "PYTHON": {"alloc_bytes": 668_880_560, "alloc_objects": 6_699_197, "peak_bytes": 62_808_985},
 }
 
 

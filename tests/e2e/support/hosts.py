@@ -47,7 +47,8 @@ class Program:
 PYTHON_ON_MALLOC = {"PYTHONMALLOC": "malloc", "PYTHONHASHSEED": "0"}
 
 SQLITE = Program(["/usr/bin/sqlite3", ":memory:"], stdin=WORKLOADS / "sqlite-index.sql")
-PYTHON = Program(["/usr/bin/python3", WORKLOADS / "python-json.py"], variables=PYTHON_ON_MALLOC)
+# -S keeps out whatever the machine's .pth files would import.
+PYTHON = Program(["/usr/bin/python3", "-S", WORKLOADS / "python-json.py"], variables=PYTHON_ON_MALLOC)
 NODE = Program(["node", SOURCES / "digest.js"])
 POOL = Program(["/usr/bin/python3", SOURCES / "pool.py"], variables=PYTHON_ON_MALLOC)
 SHELL = Program([SOURCES / "commands.sh"])
