@@ -8,6 +8,7 @@
 #include "cli/command.h"
 #include "cli/serve_access.h"
 #include "cli/serve_bounds.h"
+#include "cli/serve_cluster.h"
 #include "http/server.h"
 
 #define DEFAULT_LISTEN "127.0.0.1:7470"
@@ -77,6 +78,9 @@ static int run(const hf_arguments *arguments) {
     g_auto(GStrv) hosts = split_patterns(hf_argument(arguments, "allow-host"));
     options.allowed_hosts = (const char *const *)hosts;
     if (hf_serve_read_access(&options, arguments)) return HF_EXIT_ERROR;
+    g_auto(GStrv) nats = hf_argument(arguments, "nats") ? split_patterns(hf_argument(arguments, "nats")) : NULL;
+    options.cluster.urls = (const char *const *)nats;
+    if (hf_serve_read_cluster(&options.cluster, arguments)) return HF_EXIT_ERROR;
     const sigset_t signals = block_signals();
     signal(SIGPIPE, SIG_IGN); /* The reader of the log may go away. */
     raise_descriptor_limit();
@@ -111,6 +115,6 @@ const hf_command hf_command_serve = {
     "With any token file, every route but /healthz needs its token or an admin's.\n\n"
     "Example:\n"
     "  heapfleet serve --data /var/lib/heapfleet",
-    .options = HF_OPTIONS(OPTIONS, hf_bounds_options, hf_serve_access_options),
+    .options = HF_OPTIONS(OPTIONS, hf_bounds_options, hf_serve_access_options, hf_serve_cluster_options),
     .run = run,
 };

@@ -3,7 +3,7 @@ hf_module(http
   SOURCES
     beside.c dispatch.c exchange.c flame.c janitor.c json.c linger.c listener.c pace.c page.c params.c plots.c push.c
     response.c routes.c server.c upload.c ${routes}
-  PUBLIC hf_base hf_naming hf_store
+  PUBLIC hf_base hf_cluster hf_naming hf_store
   PRIVATE hf_backup hf_compare hf_dashboard hf_export hf_formats hf_ingest hf_present hf_pyroscope hf_query
           PkgConfig::JANSSON PkgConfig::MHD Threads::Threads)
 target_sources(hf_http PRIVATE access.c access_site.c clients.c handshakes.c keyring.c secrets.c tls.c)

@@ -6,6 +6,7 @@
 
 #include <stdatomic.h>
 
+#include "cluster/cluster.h"
 #include "http/clients.h"
 #include "http/janitor.h"
 #include "http/keyring.h"
@@ -29,6 +30,7 @@ struct hf_server {
     hf_bounds bounds;
     hf_janitor *janitor;
     hf_ingest *ingest;
+    hf_cluster *cluster; /* NULL for a server on its own. */
     hf_receiver *receiver;
     GStrv wrappers;
     hf_suppliers suppliers;

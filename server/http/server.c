@@ -152,6 +152,7 @@ hf_status hf_server_start(hf_server **out, const hf_server_options *options, hf_
                                   options->allow_remote || server->keyring, error);
     if (!status) status = hf_store_open(&server->store, options->data_directory, error);
     if (!status) status = open_suppliers(&server->suppliers, options, error);
+    if (!status && options->cluster.urls) status = hf_cluster_open(&server->cluster, &options->cluster, error);
     if (!status) status = start_daemon(server, error);
     if (status) {
         hf_server_stop(server);
@@ -173,6 +174,7 @@ void hf_server_stop(hf_server *server) {
     if (!server) return;
     if (server->suppliers.library) hf_library_stop(server->suppliers.library);
     if (server->network_thread) stop_threads(server);
+    hf_cluster_close(server->cluster);
     hf_debuginfod_free(server->suppliers.debuginfod);
     hf_library_free(server->suppliers.library);
     hf_census_free(server->monitor.census);

@@ -7,6 +7,7 @@
 #include <stdint.h>
 
 #include "base/status.h"
+#include "cluster/options.h"
 #include "http/role.h"
 #include "store/bounds.h"
 #include "symbols/worker.h"
@@ -20,6 +21,7 @@ typedef struct {
     hf_worker_limits symbol_limits; /* For reading one such file or upload. Zeros take the defaults. */
     int64_t query_time_ns;          /* For one query. Zero takes the default. */
     hf_bounds bounds;               /* Zeros keep everything. */
+    hf_cluster_options cluster;     /* Zeros for a server on its own. */
 
     /* By role, each NULL or a path. With any of them, every route needs its token. */
     const char *token_files[HF_TOKEN_ROLES];

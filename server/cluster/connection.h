@@ -1,0 +1,12 @@
+/* The one connection to NATS. It reconnects for ever, and says on stderr when it is lost and found. */
+#pragma once
+
+#include <nats/nats.h>
+
+#include "cluster/options.h"
+
+/* No message ever quotes a URL's user or password, or a file's content.
+ * HF_ERR_IO: no server answers or accepts us, or a file cannot be read. HF_ERR_MALFORMED: a URL or a file is bad. */
+hf_status hf_connection_open(natsConnection **out, const hf_cluster_options *options, hf_error *error);
+/* Every subscription must have been destroyed. Waits for libnats's threads, so a process can do this only once. */
+void hf_connection_close(natsConnection *connection);
