@@ -170,7 +170,7 @@ static hf_status judge(hf_ack_result *out, hf_writer *writer, const hf_instance 
 static hf_status admit(hf_ack_result *out, hf_writer *writer, hf_instance *instance, const hf_push *push,
                        bool is_latest, int64_t now_ms, hf_error *error) {
     hf_folding folding = {0};
-    hf_status status = instance->number ? HF_OK : hf_writer_admit(writer, instance, error);
+    hf_status status = hf_writer_admit(writer, instance, error);
     if (!status) status = hf_folding_plan(&folding, writer, instance->service, push, error);
     const bool changes_sum = is_latest && !has_whole_live(push) && push->live.count &&
                              (instance->progress.has_folded_live || hf_folding_touches(NULL, &folding, &push->live));

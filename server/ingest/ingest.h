@@ -15,7 +15,7 @@ typedef struct hf_ingest hf_ingest;
  * acknowledges is durable. Otherwise nothing changed, and `error` says why:
  * HF_ERR_MISMATCH: the push contradicts what the store knows of its instance. HF_ERR_MALFORMED: it is `complete` but
  * uses a stack that it does not define. HF_ERR_FULL, HF_ERR_IO: the store cannot be written now; try again later.
- * HF_ERR_LIMIT: there is no room for another service, or for another instance of this one. */
+ * HF_ERR_LIMIT: there is no room for another service, or for more of this one. */
 typedef void (*hf_ingest_done)(void *context, hf_status status, const hf_ack *ack, const hf_error *error);
 
 hf_ingest *hf_ingest_start(hf_store *store, const hf_bounds *bounds);

@@ -66,6 +66,7 @@ struct hf_writer {
     int64_t today_ms;      /* The end of the day on which the pushes in hand arrived. */
     int64_t logged_end_ms; /* The latest end of a push that it has appended since the log's last mark. */
     bool has_marked_log;
+    uint32_t held_service; /* Zero, or one that fills the disk and has nothing old to give up. */
 };
 
 typedef struct {

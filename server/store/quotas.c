@@ -31,8 +31,12 @@ hf_status hf_quota_return_instance(hf_writer *writer, uint32_t service, hf_error
 }
 
 hf_status hf_writer_admit(hf_writer *writer, const hf_instance *instance, hf_error *error) {
+    if (instance->service && instance->service == writer->held_service)
+        return hf_fail(error, HF_ERR_LIMIT,
+                       "the store is near the server's --max-disk, and the service \"%s\" takes the most of it",
+                       instance->identity.service);
     const uint64_t limit = instance->service ? writer->bounds.instances : writer->bounds.services;
-    if (!limit) return HF_OK;
+    if (!limit || instance->number) return HF_OK;
     hf_extent held = {0};
     const hf_status status = instance->service ? hf_quota_count_instances(&held.count, writer, instance->service, error)
                                                : hf_db_measure(&held, &writer->view, HF_TABLE_SERVICES, error);

@@ -7,6 +7,8 @@
 enum { SLICE_NS = 10000000 };
 /* Roll-ups go early only when they, and not a burst of pushes, take this share of the disk. */
 enum { ROLLUPS_PERCENT = 60 };
+/* From this share, a service that cannot be squeezed must wait, which leaves the rest to the others. */
+enum { HOLD_PERCENT = 80 };
 enum { CROWDED_PERCENT = 90 };
 /* One squeeze takes this part of the time that a level has left. */
 enum { SQUEEZE_PARTS = 8 };
@@ -170,10 +172,14 @@ static bool squeeze_pushes(hf_retention *r) {
 static hf_status relieve_disk(hf_retention *r, hf_error *error) {
     const uint64_t percent_bytes = r->writer->bounds.disk_bytes / 100;
     uint64_t used_bytes = 0;
+    const uint32_t was_held = r->writer->held_service;
+    r->writer->held_service = 0;
     hf_extent log = {0};
     hf_status status = hf_view_used_bytes(&used_bytes, &r->writer->view, error);
     if (!status) status = hf_db_measure(&log, &r->writer->view, HF_TABLE_LOG, error);
     if (status || !percent_bytes || used_bytes <= HF_DISK_SQUEEZE_PERCENT * percent_bytes) return status;
+    const bool is_tight = used_bytes > HOLD_PERCENT * percent_bytes;
+    if (is_tight) r->writer->held_service = was_held;
     if (squeeze_pushes(r) || used_bytes - log.size_bytes <= ROLLUPS_PERCENT * percent_bytes) return HF_OK;
     const ward *largest = NULL;
     for (guint i = 0; i < r->wards->len; i++) {
@@ -181,6 +187,7 @@ static hf_status relieve_disk(hf_retention *r, hf_error *error) {
         if (!largest || w->holdings.size_bytes > largest->holdings.size_bytes) largest = w;
     }
     const hf_level level = largest ? finest_to_spare(r, largest) : HF_LEVEL_COUNT;
+    if (level == HF_LEVEL_COUNT && largest && is_tight) r->writer->held_service = largest->holdings.service;
     if (level == HF_LEVEL_COUNT) return HF_OK;
     return squeeze_service(r, largest, level, bite_ms(r, level, largest->holdings.oldest_ms[level]), HF_DROP_FOR_DISK,
                            error);

@@ -22,8 +22,8 @@ void hf_writer_abort(hf_writer *writer);
 /* Sees the transaction's writes, except for the blocks appended in it. Its text lasts until the transaction ends. */
 hf_view *hf_writer_view(hf_writer *writer);
 
-/* HF_ERR_LIMIT, after which the transaction can go on: there is no room for this new instance or, if its `service` is
- * zero, for its service. */
+/* HF_ERR_LIMIT, after which the transaction can go on: there is no room for a push of this instance, whose numbers are
+ * zero where it or its service is new. */
 hf_status hf_writer_admit(hf_writer *writer, const hf_instance *instance, hf_error *error);
 /* How many more stacks the service may add today, which is negative if it has added too many. */
 hf_status hf_writer_stack_room(int64_t *out, hf_writer *writer, uint32_t service, hf_error *error);

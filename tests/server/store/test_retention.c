@@ -12,7 +12,7 @@
 #include "store/db.h"
 #include "store/retention.h"
 
-enum { SEEDS = 6, INSTANCES = 8, STACKS = 12, MAX_PUSHES = 200, HOUR_MS = 3600000, DAY_MS = 24 * HOUR_MS };
+enum { SEEDS = 8, INSTANCES = 8, STACKS = 12, MAX_PUSHES = 200, HOUR_MS = 3600000, DAY_MS = 24 * HOUR_MS };
 static const int64_t EPOCH_MS = INT64_C(20000) * DAY_MS;
 static const hf_bounds TIERS = {.keep_ms = {2 * HOUR_MS, DAY_MS, 3 * DAY_MS, 6 * DAY_MS}};
 
@@ -454,6 +454,31 @@ static void test_a_crowded_service_loses_its_own_oldest_instances(void **state) 
     free_world(w);
 }
 
+static void test_a_service_that_fills_the_disk_at_once_waits_while_others_go_on(void **state) {
+    (void)state;
+    world *w = new_world(550, (hf_bounds){.disk_bytes = 1 << 30});
+    for (size_t i = 0; i < INSTANCES; i++) {
+        invent(&w->fleet[i], w, EPOCH_MS, 2);
+        w->fleet[i].readings[0].end_ms = EPOCH_MS + 1;
+        w->fleet[i].readings[1] = (reading){.start_ms = EPOCH_MS + 1, .end_ms = EPOCH_MS + 2};
+        w->fleet[i].count = 1;
+        w->fleet[i].exits = false;
+    }
+    w->fleet[0].service = "small";
+    w->now_ms += 10;
+    deliver(w);
+    for (int percent = 85; percent > 0; percent -= 50) {
+        w->bounds.disk_bytes = held_bytes(w) * 100 / (uint64_t)percent;
+        hf_writer_set_bounds(w->writer, &w->bounds);
+        retain(w);
+        assert_int_equal(hf_writer_begin(w->writer, NULL), HF_OK);
+        assert_int_equal(try_push(&(hf_ack){0}, w, 1, true), percent == 85 ? HF_ERR_LIMIT : HF_OK);
+        assert_int_equal(try_push(&(hf_ack){0}, w, 0, true), HF_OK);
+        hf_writer_abort(w->writer);
+    }
+    free_world(w);
+}
+
 static void test_a_deleted_service_starts_afresh_while_its_records_go(void **state) {
     (void)state;
     world *w = new_world(600, TIERS);
@@ -506,6 +531,7 @@ int main(void) {
         cmocka_unit_test(test_data_with_old_times_is_kept_from_its_arrival),
         cmocka_unit_test(test_a_backlog_that_comes_after_its_windows_were_closed_is_counted),
         cmocka_unit_test(test_a_crowded_service_loses_its_own_oldest_instances),
+        cmocka_unit_test(test_a_service_that_fills_the_disk_at_once_waits_while_others_go_on),
         cmocka_unit_test(test_a_deleted_service_starts_afresh_while_its_records_go),
         cmocka_unit_test(test_a_busy_service_leaves_room_in_the_queue)};
     return cmocka_run_group_tests(tests, NULL, NULL);
