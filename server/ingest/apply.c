@@ -5,13 +5,21 @@
 
 #include "ingest/folding.h"
 #include "ingest/placement.h"
+#include "store/horizons.h"
+
+/* A clock that was far ahead has left the service's horizon in the future, where it must not swallow a newcomer. */
+static hf_status meet_instance(hf_instance *out, hf_view *view, const hf_identity *identity, hf_error *error) {
+    *out = (hf_instance){.identity = *identity};
+    hf_horizons horizons = {0};
+    hf_status status = hf_view_find_service(&out->service, view, identity->service, error);
+    if (!status && out->service) status = hf_view_horizons(&horizons, view, out->service, error);
+    out->progress.met_ms = horizons.due_ms[HF_LEVEL_DAY] + 1;
+    return status;
+}
 
 static hf_status find_instance(hf_instance *out, hf_view *view, const hf_identity *identity, hf_error *error) {
     const hf_status status = hf_view_find_instance(out, view, identity->instance_id, error);
-    if (status == HF_ERR_NOT_FOUND) {
-        *out = (hf_instance){.identity = *identity};
-        return hf_view_find_service(&out->service, view, identity->service, error);
-    }
+    if (status == HF_ERR_NOT_FOUND) return meet_instance(out, view, identity, error);
     if (status) return status;
     if (strcmp(out->identity.service, identity->service) != 0 || strcmp(out->identity.version, identity->version) != 0)
         return hf_fail(error, HF_ERR_MISMATCH, "this instance id belongs to version \"%s\" of the service \"%s\"",
@@ -185,10 +193,10 @@ static hf_status admit(hf_ack_result *out, hf_writer *writer, hf_instance *insta
 }
 
 hf_status hf_ingest_apply(hf_ack *out, hf_writer *writer, const hf_push *push, int64_t now_ms, hf_error *error) {
-    hf_writer_set_time(writer, now_ms);
     hf_instance instance;
     hf_status status = find_instance(&instance, hf_writer_view(writer), &push->identity, error);
     if (status) return status;
+    hf_writer_set_time(writer, now_ms, hf_place_latest_ms(&instance.progress, now_ms));
     const hf_place place = hf_place_of(&instance.progress, push);
     hf_ack_result result;
     status = judge(&result, writer, &instance, place, push, error);

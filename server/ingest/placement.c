@@ -64,6 +64,10 @@ static int64_t earliest_end_ms(const hf_progress *progress) {
     return end_ms;
 }
 
+int64_t hf_place_latest_ms(const hf_progress *progress, int64_t now_ms) {
+    return MAX(MAX(now_ms, progress->met_ms), earliest_end_ms(progress));
+}
+
 static void advance(hf_span *span, hf_progress *progress, const hf_push *push, int64_t now_ms) {
     const bool first = !progress->last_sequence, gap = push->first_sequence > progress->last_sequence + 1;
     progress->birth_ms = find_birth_ms(progress, push, now_ms);
@@ -74,7 +78,7 @@ static void advance(hf_span *span, hf_progress *progress, const hf_push *push, i
     span->start_age_ns = MAX(push->start_age_ns, progress->end_age_ns);
     span->end_age_ns = MAX(push->end_age_ns, progress->end_age_ns);
     if (first) {
-        progress->met_ms = now_ms;
+        progress->met_ms = MAX(progress->met_ms, now_ms);
         progress->start_ms = span->start_ms;
         progress->first_end_ms = span->end_ms;
         progress->start_age_ns = span->start_age_ns;

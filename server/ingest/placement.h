@@ -15,6 +15,10 @@ typedef enum {
 /* `progress` is all zeros for a new instance. */
 hf_place hf_place_of(const hf_progress *progress, const hf_push *push);
 
+/* Neither the next push's end nor the instance's first arrival lies after this. It is `now_ms`, unless the server's
+ * clock has been set back. */
+int64_t hf_place_latest_ms(const hf_progress *progress, int64_t now_ms);
+
 /* Records a push that is next, after a gap or in one, and sets the times and ages of its span. Spans never run
  * backwards or past `now_ms`, whatever the host's clock does. */
 void hf_place_record(hf_span *out_span, hf_progress *progress, const hf_push *push, int64_t now_ms);

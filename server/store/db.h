@@ -56,16 +56,21 @@ typedef struct {
 
 enum { HF_STACK_MEMO_BITS = 18 };
 
+/* The latest of some pushes. */
+typedef struct {
+    int64_t arrived_ms, end_ms;
+} hf_log_times;
+
 struct hf_writer {
     hf_view view;
     GByteArray *record;  /* Scratch. */
     GByteArray *segment; /* Blocks that are not yet in the log. */
     uint64_t segment_number;
+    hf_log_times segment_times;
     hf_stack_memo *stack_memos;
     hf_bounds bounds;
     int64_t today_ms;      /* The end of the day on which the pushes in hand arrived. */
-    int64_t logged_end_ms; /* The latest end of a push that it has appended since the log's last mark. */
-    bool has_marked_log;
+    int64_t used_until_ms; /* That of the last day on which they may count. */
     uint32_t held_service; /* Zero, or one that fills the disk and has nothing old to give up. */
 };
 

@@ -14,8 +14,8 @@ hf_status hf_instance_save_progress(hf_writer *writer, const hf_instance *instan
 /* HF_ERR_NOT_FOUND, with no message: its segment has been deleted. */
 hf_status hf_log_get(hf_bytes *out, hf_view *view, hf_log_position position, hf_error *error);
 hf_status hf_log_flush(hf_writer *writer, hf_error *error);
-/* Notes that all segments so far had arrived by `now_ms`. */
-hf_status hf_log_mark(hf_writer *writer, int64_t now_ms, hf_error *error);
+/* Notes by when the segments so far had arrived and ended, so that they can be trimmed together. */
+hf_status hf_log_mark(hf_writer *writer, hf_error *error);
 /* Deletes some segments that lie behind horizons which every instance has had applied. HF_ERR_NOT_FOUND: none does. */
 hf_status hf_log_trim(hf_writer *writer, const hf_horizons *horizons, hf_error *error);
 

@@ -23,31 +23,51 @@ hf_status hf_log_get(hf_bytes *out, hf_view *view, hf_log_position position, hf_
     return hf_db_require(status, &segment, "a push", error);
 }
 
+/* The times of the segments since the last mark. They are stored, because the next writer's clock may be behind them.
+ * They lie among the counters, whose page a commit rewrites anyway. */
+static hf_key unmarked_key(void) { return hf_key_in_service(0, HF_TABLE_LOG_MARKS); }
+
+static hf_status get_unmarked(hf_log_times *out, hf_writer *writer, hf_error *error) {
+    const hf_key key = unmarked_key();
+    hf_bytes record;
+    *out = (hf_log_times){0};
+    const hf_status status = hf_db_get(&record, &writer->view, HF_TABLE_COUNTERS, &key, error);
+    if (status) return status == HF_ERR_NOT_FOUND ? HF_OK : status;
+    out->arrived_ms = hf_take_signed(&record);
+    out->end_ms = hf_take_signed(&record);
+    return hf_db_require(HF_OK, &record, "the log's times", error);
+}
+
+static hf_status put_times(hf_writer *writer, hf_table table, hf_key key, hf_log_times times, hf_error *error) {
+    hf_put_signed(hf_db_record(writer), times.arrived_ms);
+    hf_put_signed(writer->record, times.end_ms);
+    return hf_db_put(writer, table, &key, writer->record, error);
+}
+
+static hf_log_times latest(hf_log_times a, hf_log_times b) {
+    return (hf_log_times){MAX(a.arrived_ms, b.arrived_ms), MAX(a.end_ms, b.end_ms)};
+}
+
 hf_status hf_log_flush(hf_writer *writer, hf_error *error) {
     if (!writer->segment->len) return HF_OK;
     const hf_key key = segment_key(writer->segment_number);
-    const hf_status status = hf_db_put(writer, HF_TABLE_LOG, &key, writer->segment, error);
+    hf_status status = hf_db_put(writer, HF_TABLE_LOG, &key, writer->segment, error);
     g_byte_array_set_size(writer->segment, 0);
-    return status;
+    hf_log_times times;
+    if (!status) status = get_unmarked(&times, writer, error);
+    if (status) return status;
+    return put_times(writer, HF_TABLE_COUNTERS, unmarked_key(), latest(times, writer->segment_times), error);
 }
 
-hf_status hf_log_mark(hf_writer *writer, int64_t now_ms, hf_error *error) {
-    /* It has not seen the pushes that an earlier writer appended. */
-    const int64_t end_ms = writer->has_marked_log ? writer->logged_end_ms : MAX(now_ms, writer->logged_end_ms);
-    writer->has_marked_log = true;
-    writer->logged_end_ms = 0;
-    const hf_key counter = hf_key_in_service(0, HF_TABLE_LOG);
+hf_status hf_log_mark(hf_writer *writer, hf_error *error) {
+    const hf_key counter = hf_key_in_service(0, HF_TABLE_LOG), unmarked = unmarked_key();
+    hf_log_times times;
     uint64_t segment;
-    hf_status status = hf_db_get_number(&segment, &writer->view, HF_TABLE_COUNTERS, &counter, error);
-    if (status || !segment || !end_ms) return status;
-    const hf_key key = segment_key(segment);
-    status = hf_db_get(&(hf_bytes){0}, &writer->view, HF_TABLE_LOG, &key, error);
-    if (status) return status == HF_ERR_NOT_FOUND ? HF_OK : status;
-    status = hf_db_get(&(hf_bytes){0}, &writer->view, HF_TABLE_LOG_MARKS, &key, error);
-    if (status != HF_ERR_NOT_FOUND) return status;
-    hf_put_signed(hf_db_record(writer), now_ms);
-    hf_put_signed(writer->record, end_ms);
-    return hf_db_put(writer, HF_TABLE_LOG_MARKS, &key, writer->record, error);
+    hf_status status = get_unmarked(&times, writer, error);
+    if (status || !times.arrived_ms) return status;
+    status = hf_db_get_number(&segment, &writer->view, HF_TABLE_COUNTERS, &counter, error);
+    if (!status) status = put_times(writer, HF_TABLE_LOG_MARKS, segment_key(segment), times, error);
+    return status ? status : hf_db_delete(writer, HF_TABLE_COUNTERS, &unmarked, error);
 }
 
 hf_status hf_log_trim(hf_writer *writer, const hf_horizons *horizons, hf_error *error) {
@@ -68,7 +88,8 @@ hf_status hf_writer_append(hf_writer *writer, hf_instance *instance, hf_block *b
     hf_status status =
         writer->segment->len ? HF_OK : hf_db_next_number(&writer->segment_number, writer, HF_TABLE_LOG, 0, error);
     if (status) return status;
-    writer->logged_end_ms = MAX(writer->logged_end_ms, block->span.end_ms);
+    const hf_log_times times = {MAX(instance->progress.met_ms, instance->progress.heard_ms), block->span.end_ms};
+    writer->segment_times = writer->segment->len ? latest(writer->segment_times, times) : times;
     GByteArray *record = hf_db_record(writer);
     hf_block_put(record, &writer->view.codec, block, instance->progress.head);
     instance->progress.head = (hf_log_position){writer->segment_number, writer->segment->len};

@@ -58,7 +58,7 @@ hf_status hf_writer_stack_room(int64_t *out, hf_writer *writer, uint32_t service
     uint64_t day = 0, before = 0, given = 0;
     hf_status status = get_counter(&given, writer, service, HF_TABLE_STACKS, error);
     if (!status) status = get_counter(&day, writer, service, STACKS_DAY, error);
-    if (!status && day < (uint64_t)writer->today_ms) {
+    if (!status && day != (uint64_t)writer->today_ms) {
         status = put_counter(writer, service, STACKS_DAY, (uint64_t)writer->today_ms, error);
         return status ? status : put_counter(writer, service, STACKS_BEFORE_THAT_DAY, given, error);
     }

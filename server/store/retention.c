@@ -88,7 +88,7 @@ static hf_status begin_pass(hf_retention *r, int64_t now_ms, hf_error *error) {
     r->done = 0;
     hf_status status = each_deleted(r, list_deleted, error);
     if (status || !has_bounds(&r->writer->bounds)) return status;
-    status = hf_log_mark(r->writer, now_ms, error);
+    status = hf_log_mark(r->writer, error);
     return status ? status : hf_view_each_service(&r->writer->view, list_service, r, error);
 }
 

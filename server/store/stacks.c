@@ -162,7 +162,7 @@ void hf_stack_forget(hf_writer *writer, uint32_t service, uint64_t key) {
 
 hf_status hf_writer_find_stack(uint64_t *out_id, hf_writer *writer, uint32_t service, uint64_t key, hf_error *error) {
     hf_stack_memo *memo = memo_of(writer, service, key);
-    if (memo->key == key && memo->id >> 32 == service && memo->until_ms >= writer->today_ms) {
+    if (memo->key == key && memo->id >> 32 == service && memo->until_ms >= writer->used_until_ms) {
         *out_id = memo->id;
         return HF_OK;
     }
@@ -174,10 +174,10 @@ hf_status hf_writer_find_stack(uint64_t *out_id, hf_writer *writer, uint32_t ser
     const hf_stack_use use = hf_stack_take_use(&record);
     status = hf_db_require(HF_OK, &record, "an index", error);
     *out_id = hf_stored_id(service, (uint32_t)use.number);
-    *memo = (hf_stack_memo){key, *out_id, MAX(use.until_ms, writer->today_ms)};
-    if (status || use.until_ms >= writer->today_ms) return status;
+    *memo = (hf_stack_memo){key, *out_id, MAX(use.until_ms, writer->used_until_ms)};
+    if (status || use.until_ms >= writer->used_until_ms) return status;
     hf_put_varint(hf_db_record(writer), use.number);
-    hf_put_varint(writer->record, (uint64_t)(writer->today_ms / hf_level_width_ms(HF_LEVEL_DAY)));
+    hf_put_varint(writer->record, (uint64_t)(writer->used_until_ms / hf_level_width_ms(HF_LEVEL_DAY)));
     return hf_db_put(writer, HF_TABLE_STACK_KEYS, &index_key, writer->record, error);
 }
 

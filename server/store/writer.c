@@ -22,7 +22,8 @@ void hf_writer_free(hf_writer *writer) {
 
 void hf_writer_set_bounds(hf_writer *writer, const hf_bounds *bounds) { writer->bounds = *bounds; }
 
-void hf_writer_set_time(hf_writer *writer, int64_t now_ms) {
+void hf_writer_set_time(hf_writer *writer, int64_t now_ms, int64_t counted_ms) {
+    writer->used_until_ms = hf_level_window_ms(HF_LEVEL_DAY, counted_ms);
     writer->today_ms = hf_level_window_ms(HF_LEVEL_DAY, now_ms);
 }
 
@@ -45,7 +46,6 @@ hf_status hf_writer_commit(hf_writer *writer, hf_error *error) {
 void hf_writer_abort(hf_writer *writer) {
     g_clear_pointer(&writer->view.txn, mdb_txn_abort);
     g_byte_array_set_size(writer->segment, 0);
-    writer->has_marked_log = false;
     /* Some memos may name stacks that were never committed. */
     memset(writer->stack_memos, 0, sizeof *writer->stack_memos << HF_STACK_MEMO_BITS);
 }

@@ -12,8 +12,8 @@ void hf_writer_free(hf_writer *writer);
 
 /* It has none at first. */
 void hf_writer_set_bounds(hf_writer *writer, const hf_bounds *bounds);
-/* Tells it when the push that comes next arrived. */
-void hf_writer_set_time(hf_writer *writer, int64_t now_ms);
+/* Tells it when the push that comes next arrived, and the latest time from which retention may count its age. */
+void hf_writer_set_time(hf_writer *writer, int64_t now_ms, int64_t counted_ms);
 
 hf_status hf_writer_begin(hf_writer *writer, hf_error *error);
 /* Durable on success; aborted on failure. */
@@ -37,7 +37,7 @@ hf_status hf_writer_put_identity(hf_writer *writer, hf_instance *instance, hf_er
 
 /* A hint that the keys of these rows are about to be found, so that their cache misses overlap. */
 void hf_writer_expect_stacks(hf_writer *writer, uint32_t service, const hf_profile *rows);
-/* The store id of the stack with this key, or zero. Notes that the stack was used today. */
+/* The store id of the stack with this key, or zero. Notes that the push in hand uses it. */
 hf_status hf_writer_find_stack(uint64_t *out_id, hf_writer *writer, uint32_t service, uint64_t key, hf_error *error);
 /* Skips those that it has. */
 hf_status hf_writer_add_stacks(hf_writer *writer, uint32_t service, const hf_stack *stacks, size_t count,

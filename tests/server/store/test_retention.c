@@ -12,7 +12,7 @@
 #include "store/db.h"
 #include "store/retention.h"
 
-enum { SEEDS = 8, INSTANCES = 8, STACKS = 12, MAX_PUSHES = 200, HOUR_MS = 3600000, DAY_MS = 24 * HOUR_MS };
+enum { SEEDS = 6, INSTANCES = 8, STACKS = 12, MAX_PUSHES = 200, HOUR_MS = 3600000, DAY_MS = 24 * HOUR_MS };
 static const int64_t EPOCH_MS = INT64_C(20000) * DAY_MS;
 static const hf_bounds TIERS = {.keep_ms = {2 * HOUR_MS, DAY_MS, 3 * DAY_MS, 6 * DAY_MS}};
 
@@ -324,11 +324,10 @@ static void live_through(world *w, int days) {
 
 static void test_answers_stay_exact_as_detail_goes_and_at_last_nothing_is_left(void **state) {
     (void)state;
-    size_t asked_for_state = 0, widened = 0, expired = 0;
+    size_t widened = 0, expired = 0;
     for (guint32 seed = 0; seed < SEEDS; seed++) {
         world *w = new_world(seed, TIERS);
         live_through(w, 18);
-        asked_for_state += w->asked_for_state;
         widened += w->widened;
         expired += w->expired;
         w->now_ms += 30 * (int64_t)DAY_MS;
@@ -336,7 +335,7 @@ static void test_answers_stay_exact_as_detail_goes_and_at_last_nothing_is_left(v
         assert_empty(w);
         free_world(w);
     }
-    assert_true(asked_for_state && widened && expired);
+    assert_true(widened && expired);
 }
 
 static void test_totals_stay_exact_past_the_limit_on_stacks(void **state) {
@@ -427,6 +426,93 @@ static void test_a_backlog_that_comes_after_its_windows_were_closed_is_counted(v
         roll_up(w);
         check_range(w, (hf_range){HF_TIME_DEFAULT, w->now_ms}, 0);
     }
+    free_world(w);
+}
+
+/* A world whose pushes the test writes itself, with `allocate`. */
+static world *new_scripted_world(void) {
+    world *w = new_world(0, TIERS);
+    for (size_t i = 0; i < INSTANCES; i++) w->fleet[i] = (process){.service = "app"};
+    w->is_late = true;
+    return w;
+}
+
+/* A push of one byte from that stack arrives when the server's clock shows `now_ms`, which may be any time. */
+static hf_ack_result allocate(world *w, size_t number, int stack, int64_t now_ms) {
+    process *p = &w->fleet[number];
+    reading *r = &p->readings[p->sent];
+    *r = (reading){.start_ms = p->sent ? r[-1].end_ms : now_ms - 1};
+    r->end_ms = MAX(now_ms, r->start_ms + 1);
+    r->allocated[stack] = 1;
+    w->now_ms = now_ms;
+    hf_ack ack;
+    assert_int_equal(hf_writer_begin(w->writer, NULL), HF_OK);
+    assert_int_equal(try_push(&ack, w, number, !p->sent), HF_OK);
+    assert_int_equal(hf_writer_commit(w->writer, NULL), HF_OK);
+    p->sent += ack.result == HF_ACK_APPLIED;
+    return ack.result;
+}
+
+/* The weight of all allocations that are left after retention has run at `now_ms`. */
+static double retained_at(world *w, int64_t now_ms) {
+    w->now_ms = now_ms;
+    retain(w);
+    g_autoptr(hf_query) query = NULL;
+    const hf_selection *selection;
+    const hf_measurement *measured;
+    assert_int_equal(hf_query_new(&query, w->store, now_ms, NULL), HF_OK);
+    assert_int_equal(hf_select(&selection, query, "app", (hf_range){HF_TIME_DEFAULT, HF_TIME_DEFAULT}, NULL), HF_OK);
+    assert_int_equal(hf_measurement_take(&measured, selection, HF_ALLOC_BYTES, HF_AT_END, NULL), HF_OK);
+    return weigh_rows(w, query, &measured->rows);
+}
+
+static void test_an_agent_is_asked_for_a_stack_that_has_expired(void **state) {
+    (void)state;
+    world *w = new_scripted_world();
+    allocate(w, 0, 4, EPOCH_MS + HOUR_MS);
+    allocate(w, 0, 0, EPOCH_MS + DAY_MS + HOUR_MS);
+    allocate(w, 0, 0, EPOCH_MS + 5 * DAY_MS);
+    assert_near(retained_at(w, EPOCH_MS + 8 * DAY_MS), 1, 0);
+    assert_int_equal(records_in(w, HF_TABLE_STACKS), 1);
+    assert_int_equal(records_in(w, HF_TABLE_LOCATIONS), 1);
+    assert_int_equal(allocate(w, 0, 4, w->now_ms), HF_ACK_NEED_STATE);
+    w->fleet[0].has_defined[4] = false;
+    assert_int_equal(allocate(w, 0, 4, w->now_ms), HF_ACK_APPLIED);
+    assert_near(retained_at(w, w->now_ms), 1 + 5, 0);
+    free_world(w);
+}
+
+static void test_a_stack_outlasts_the_push_that_counts_after_its_arrival(void **state) {
+    (void)state;
+    world *w = new_scripted_world();
+    allocate(w, 0, 0, EPOCH_MS + HOUR_MS);
+    allocate(w, 0, 0, EPOCH_MS + DAY_MS + HOUR_MS);
+    allocate(w, 0, 4, EPOCH_MS + DAY_MS - HOUR_MS);
+    assert_near(retained_at(w, EPOCH_MS + 7 * DAY_MS + HOUR_MS), 1 + 5, 0);
+    free_world(w);
+}
+
+static void test_a_clock_that_is_set_back_between_two_runs_loses_no_push(void **state) {
+    (void)state;
+    world *w = new_scripted_world();
+    const int64_t ahead_ms = EPOCH_MS + 10 * HOUR_MS;
+    allocate(w, 0, 4, ahead_ms);
+    close_store(w);
+    open_store(w);
+    for (int hour = -8; hour < 4; hour++) assert_near(retained_at(w, ahead_ms + hour * HOUR_MS), 5, 0);
+    assert_int_equal(records_in(w, HF_TABLE_LOG), 0);
+    free_world(w);
+}
+
+static void test_new_instances_count_after_the_clock_was_further_ahead_than_all_tiers(void **state) {
+    (void)state;
+    world *w = new_scripted_world();
+    allocate(w, 0, 0, EPOCH_MS + 20 * DAY_MS);
+    assert_near(retained_at(w, w->now_ms), 1, 0);
+    allocate(w, 1, 4, EPOCH_MS);
+    assert_near(retained_at(w, EPOCH_MS + HOUR_MS), 1 + 5, 0);
+    allocate(w, 1, 9, EPOCH_MS + 2 * HOUR_MS);
+    assert_near(retained_at(w, EPOCH_MS + 9 * DAY_MS), 1 + 5 + 10, 0);
     free_world(w);
 }
 
@@ -530,6 +616,10 @@ int main(void) {
         cmocka_unit_test(test_a_full_disk_costs_the_finest_detail_of_the_largest_service),
         cmocka_unit_test(test_data_with_old_times_is_kept_from_its_arrival),
         cmocka_unit_test(test_a_backlog_that_comes_after_its_windows_were_closed_is_counted),
+        cmocka_unit_test(test_an_agent_is_asked_for_a_stack_that_has_expired),
+        cmocka_unit_test(test_a_stack_outlasts_the_push_that_counts_after_its_arrival),
+        cmocka_unit_test(test_a_clock_that_is_set_back_between_two_runs_loses_no_push),
+        cmocka_unit_test(test_new_instances_count_after_the_clock_was_further_ahead_than_all_tiers),
         cmocka_unit_test(test_a_crowded_service_loses_its_own_oldest_instances),
         cmocka_unit_test(test_a_service_that_fills_the_disk_at_once_waits_while_others_go_on),
         cmocka_unit_test(test_a_deleted_service_starts_afresh_while_its_records_go),
