@@ -85,7 +85,7 @@ static void print_total(const char *prefix, const json_t *answer) {
                   function, rounding_bytes > 0 ? rounding : "");
     const double unsized_bytes = hf_field_number(answer, "unsized_bytes");
     if (unsized_bytes > 0)
-        hf_print_line("That leaves out %s from files that tell no sizes", hf_format_bytes(unsized_bytes).text);
+        hf_print_line("That leaves out %s in imported blocks of unknown size", hf_format_bytes(unsized_bytes).text);
 }
 
 static void print(const json_t *answer) {

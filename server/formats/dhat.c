@@ -16,14 +16,14 @@ static const char SIGNATURE[] = "\"dhatFileVersion\"";
 
 // clang-format off
 typedef enum {
-    TOTAL_BYTES, TOTAL_BLOCKS, PEAK_BYTES, PEAK_BLOCKS, END_BYTES, END_BLOCKS, FRAMES, /* Of a program point. */
+    TOTAL_BYTES, TOTAL_BLOCKS, PEAK_BYTES, PEAK_BLOCKS, END_BYTES, END_BLOCKS, FRAMES, ACCESSES, /* Of a program point. */
     VERSION, PID, PEAK_TIME, END_TIME, MODE, UNIT, POINTS, FRAME_TABLE,                /* Of the file. */
     OTHER
 } key;
 
 /* The second name is that of version 1. */
 static const char *const KEYS[OTHER][2] = {
-    {"tb"}, {"tbk"}, {"gb"}, {"gbk"}, {"eb", "fb"}, {"ebk", "fbk"}, {"fs"},
+    {"tb"}, {"tbk"}, {"gb"}, {"gbk"}, {"eb", "fb"}, {"ebk", "fbk"}, {"fs"}, {"acc"},
     {"dhatFileVersion"}, {"pid"}, {"tg", "mi"}, {"te", "ei"}, {"mode"}, {"tu"}, {"pps", "aps"}, {"ftbl"}};
 // clang-format on
 
@@ -31,6 +31,8 @@ static const char *const KEYS[OTHER][2] = {
 typedef struct {
     uint64_t values[FRAMES];
     uint64_t line;
+    uint64_t
+        accessed_bytes; /* The length of `acc`, which has a count for each byte where blocks are small and alike. */
     uint32_t first_frame, depth;
 } point;
 
@@ -50,6 +52,7 @@ typedef struct {
     uint64_t values[OTHER];
     uint64_t unit_ns; /* Zero for instructions. */
     point point;
+    bool is_in_run; /* In `acc`, -N comes before a count that repeats N times. */
     GArray *points, *frames;
     GPtrArray *locations;
 } parser;
@@ -79,7 +82,7 @@ typedef enum { NUMBER, STRING, ARRAY, OBJECT, LITERAL } type;
 static key key_in_hand(const parser *p) {
     if (p->nesting == 1 || (p->nesting == 2 && p->outer >= POINTS)) return p->outer;
     if (p->outer != POINTS) return OTHER;
-    return p->nesting == 3 || (p->nesting == 4 && p->inner == FRAMES) ? p->inner : OTHER;
+    return p->nesting == 3 || (p->nesting == 4 && (p->inner == FRAMES || p->inner == ACCESSES)) ? p->inner : OTHER;
 }
 
 static bool admit(parser *p, type given) {
@@ -90,7 +93,7 @@ static bool admit(parser *p, type given) {
         return stop(p, HF_ERR_LIMIT, "its program points take over %d MiB of memory", MAX_TABLE_BYTES >> 20);
     const key k = key_in_hand(p);
     if (k == OTHER) return true;
-    const bool is_element = p->nesting % 2 == 0, is_list = k == FRAMES || k >= POINTS;
+    const bool is_element = p->nesting % 2 == 0, is_list = k == FRAMES || k == ACCESSES || k >= POINTS;
     const type wanted = is_list && !is_element                       ? ARRAY
                         : k == POINTS                                ? OBJECT
                         : k == MODE || k == UNIT || k == FRAME_TABLE ? STRING
@@ -119,14 +122,19 @@ static int on_number(void *context, const char *text, size_t length) {
     if (!admit(p, NUMBER)) return false;
     const key k = key_in_hand(p);
     if (k == OTHER) return true;
+    const bool begins_run = k == ACCESSES && *text == '-';
     uint64_t value = 0;
-    for (size_t i = 0; i < length && value <= MAX_VALUE; i++)
+    for (size_t i = begins_run; i < length && value <= MAX_VALUE; i++)
         value = g_ascii_isdigit(text[i]) ? value * 10 + (uint64_t)(text[i] - '0') : UINT64_MAX;
     if (value > MAX_VALUE)
         return stop(p, HF_ERR_MALFORMED, "`%s` has %.*s; expected a whole number from 0 to 2^60", KEYS[k][0],
                     (int)MIN(length, 30), text);
     if (k == VERSION && (!value || value > NEWEST_VERSION))
         return stop(p, HF_ERR_MALFORMED, "DHAT's file version %" PRIu64 " is unknown; 1 and 2 are read", value);
+    if (k == ACCESSES) {
+        p->point.accessed_bytes = MIN(p->point.accessed_bytes + (begins_run ? value : !p->is_in_run), MAX_VALUE);
+        p->is_in_run = begins_run;
+    }
     (k < FRAMES ? p->point.values : p->values)[k] = value;
     /* One more than a stack holds shows that it was cut. */
     if (k == FRAMES && p->point.depth <= HF_MAX_STACK_DEPTH) {
@@ -229,6 +237,13 @@ static hf_status parse(parser *p, hf_input *input, const char *start) {
     return HF_OK;
 }
 
+/* A mean is no size. `acc` tells of blocks as they ended, so the totals must agree with it: realloc may have been at
+ * work. */
+static bool has_one_size(const point *given) {
+    const uint64_t bytes = given->values[TOTAL_BYTES], blocks = given->values[TOTAL_BLOCKS];
+    return blocks == 1 || (blocks && bytes % blocks == 0 && bytes / blocks == given->accessed_bytes);
+}
+
 static hf_status add_point(parser *p, const point *given) {
     const hf_location *stack[HF_MAX_STACK_DEPTH + 1];
     size_t depth = 0;
@@ -243,7 +258,9 @@ static hf_status add_point(parser *p, const point *given) {
     const hf_record record = {.stack = hf_reading_stack(p->out, stack, depth),
                               .allocated = hf_tally_exact((double)v[TOTAL_BYTES], (double)v[TOTAL_BLOCKS]),
                               .live = hf_tally_exact((double)v[END_BYTES], (double)v[END_BLOCKS]),
-                              .peak = hf_tally_exact((double)v[PEAK_BYTES], (double)v[PEAK_BLOCKS])};
+                              .peak = hf_tally_exact((double)v[PEAK_BYTES], (double)v[PEAK_BLOCKS]),
+                              .has_size = has_one_size(given),
+                              .size_bytes = v[TOTAL_BYTES] / MAX(v[TOTAL_BLOCKS], 1)};
     hf_error why;
     if (!hf_reading_add(p->out, &record, &why)) return HF_OK;
     return hf_fail(p->error, HF_ERR_MALFORMED, "line %" PRIu64 ": %s", given->line, why.message);

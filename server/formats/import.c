@@ -149,13 +149,14 @@ static hf_status read_input(hf_import *out, hf_input *input, const hf_reader *gi
     out->reader = given ? given : marked;
     if (mistake && (!marked || marked == &hf_reader_folded))
         return hf_fail(error, HF_ERR_MALFORMED, "it is %s", mistake);
-    if (!out->reader) return try_unmarked(out, input, complaints, error);
+    const bool is_utf16 = hf_is_utf16(input);
     hf_error why;
-    const hf_status status = out->reader->read(&out->reading, input, complaints, &why);
+    const hf_status status = out->reader ? out->reader->read(&out->reading, input, complaints, &why)
+                                         : try_unmarked(out, input, complaints, &why);
     if (!status) return HF_OK;
-    if (marked && marked != out->reader)
-        return hf_fail(error, status, "%s; its format seems to be %s, not %s", why.message, marked->name,
-                       out->reader->name);
+    if (is_utf16) return hf_fail(error, status, "it is text in UTF-16; save it as UTF-8");
+    if (given && marked && marked != given)
+        return hf_fail(error, status, "%s; its format seems to be %s, not %s", why.message, marked->name, given->name);
     if (mistake) return hf_fail(error, status, "it is %s", mistake);
     return hf_fail(error, status, "%s", why.message);
 }
@@ -193,10 +194,11 @@ json_t *hf_import_describe(const hf_import *import, bool is_duplicate) {
                               ? "it has more distinct stacks than an import keeps, and the rest count under [other]"
                               : push->identity.warning;
     // clang-format off
-    return json_pack("{ss ss ss ss? sI sb}",
+    return json_pack("{ss ss ss so ss? sI sb}",
         "format", import->reader->name,
         "instance", id,
         "summary", import->reading.summary,
+        "records", import->reading.records ? json_integer((json_int_t)import->reading.records) : json_null(),
         "warning", *warning ? warning : NULL,
         "bad_lines", (json_int_t)push->loss.bad_calls,
         "duplicate", is_duplicate);

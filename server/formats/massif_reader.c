@@ -43,7 +43,8 @@ typedef struct {
     hf_snapshots *list;
     uint64_t count;
     double highest_bytes;
-    bool is_peak_marked;
+    uint64_t most_stack_bytes;
+    bool is_valgrinds, is_peak_marked, has_shrunk;
     size_t peak_at;
     hf_profile rows, peak_rows; /* All of the snapshot in hand, and of the peak. */
     branch branches[MAX_TREE_DEPTH];
@@ -117,6 +118,7 @@ static hf_status read_heading(parser *p) {
     while (!(status = advance(p)) && p->text.line && !(unit = value_of(p, "time_unit:"))) {
         if (value_of(p, "mem_heap_B=")) return FAIL(p, "a snapshot comes before any time_unit: line");
         const char *description = value_of(p, "desc:"), *gap = description ? strstr(description, GAP) : NULL;
+        if (description) p->is_valgrinds = g_str_has_prefix(description, "--") || g_str_equal(description, "(none)");
         if (gap && g_str_has_prefix(description, OWN)) p->sample_bytes = g_ascii_strtoull(gap + strlen(GAP), NULL, 10);
     }
     if (status) return status;
@@ -214,6 +216,7 @@ static void keep_snapshot(parser *p, hf_snapshot snapshot, bool has_tree, bool i
         hf_profile_add(&p->peak_rows, &p->rows, 1);
     }
     p->is_peak_marked |= is_marked;
+    p->has_shrunk |= bytes < p->highest_bytes;
     p->highest_bytes = MAX(p->highest_bytes, bytes);
     p->lacks = (p->lacks & ~(uint32_t)HF_LACKS_LIVE_STACKS) | (is_bare ? HF_LACKS_LIVE_STACKS : 0);
     p->count++;
@@ -249,6 +252,7 @@ static hf_status read_snapshot(parser *p) {
     status = advance(p);
     if (!status && has_tree) status = read_tree(p, heap_bytes);
     if (status) return status;
+    p->most_stack_bytes = MAX(p->most_stack_bytes, stack_bytes);
     snapshot.live = hf_tally_scaled((double)heap_bytes, 0, p->sample_bytes);
     snapshot.live.usable_bytes = (double)MIN(heap_bytes + extra_bytes, MAX_VALUE);
     keep_snapshot(p, snapshot, has_tree, is_marked);
@@ -270,12 +274,21 @@ static void summarize(const parser *p, const hf_snapshot *peak, const hf_snapsho
         p->highest_bytes > (1 + USUAL_PEAK_ERROR) * peak->live.bytes
             ? g_strdup_printf(" that Massif marked (the highest has %s)", hf_format_bytes(p->highest_bytes).text)
             : NULL;
-    g_snprintf(p->out->summary, sizeof p->out->summary, "%" PRIu64 " snapshot%s, %s in the last, %s at the peak%s",
+    g_autofree char *stacks = p->most_stack_bytes
+                                  ? g_strdup_printf(", and up to %s on threads' stacks, which no metric counts",
+                                                    hf_format_bytes((double)p->most_stack_bytes).text)
+                                  : NULL;
+    g_snprintf(p->out->summary, sizeof p->out->summary, "%" PRIu64 " snapshot%s, %s in the last, %s at the peak%s%s",
                p->count, p->count == 1 ? "" : "s", hf_format_bytes(last->live.bytes).text,
-               hf_format_bytes(peak->live.bytes).text, higher ? higher : "");
+               hf_format_bytes(peak->live.bytes).text, higher ? higher : "", stacks ? stacks : "");
 }
 
 static hf_status finish(parser *p) {
+    /* Nothing marks a file's end, but Massif marks a peak before it first lets the heap shrink. */
+    if (p->is_valgrinds && p->has_shrunk && !p->is_peak_marked)
+        return hf_fail(p->error, HF_ERR_MALFORMED,
+                       "line %" PRIu64 ": the file is cut short; its heap shrinks, but the peak snapshot is missing",
+                       p->text.number);
     hf_status status = add_rows(p, &p->rows, false);
     if (!status) status = add_rows(p, &p->peak_rows, true);
     if (status) return status;
@@ -285,6 +298,7 @@ static hf_status finish(parser *p) {
     push->peak_traffic_bytes = peak->traffic_bytes;
     push->gauges.traffic_bytes = last->traffic_bytes;
     summarize(p, peak, last);
+    p->out->records = p->count;
     hf_reading_finish(p->out, &(hf_source){.metrics = HF_HAS(HF_LIVE_BYTES) | HF_HAS(HF_PEAK_BYTES),
                                            .sample_bytes = p->sample_bytes,
                                            .duration_ns = last->age_ns,

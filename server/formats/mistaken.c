@@ -31,6 +31,8 @@ static const char *const LINES[][2] = {
     {"threadcreate profile: total", "a profile of threads, not a heap profile"},
     {"# callgrind format", "a CPU profile of Callgrind, not a heap profile"},
     {"{\"snapshot\":{\"meta\"", "a heap snapshot of V8, which has objects but not where they were allocated"},
+    {"Massif arguments:", "a report of ms_print; import the massif.out file that it was made from"},
+    {"MOST CALLS TO ALLOCATION", "a report of heaptrack_print; import the recording that it was made from"},
     {"<!DOCTYPE html", "a web page, not a heap profile"},
 };
 
@@ -45,4 +47,9 @@ const char *hf_mistaken_for(const hf_input *input) {
     for (size_t i = 0; i < G_N_ELEMENTS(LINES); i++)
         if (hf_input_find_line(input, LINES[i][0])) return LINES[i][1];
     return NULL;
+}
+
+bool hf_is_utf16(const hf_input *input) {
+    return input->size_bytes >= 2 &&
+           (memcmp(input->data, "\xff\xfe", 2) == 0 || memcmp(input->data, "\xfe\xff", 2) == 0);
 }

@@ -32,7 +32,8 @@ typedef struct hf_site_table hf_site_table;
 typedef struct {
     hf_push push;         /* The reader adds what the file tells. */
     uint64_t digest;      /* Of what was parsed, so that copies that differ only in form are one file. */
-    char summary[128];    /* "28 minor and 5 major collections" */
+    char summary[192];    /* "28 minor and 5 major collections" */
+    uint64_t records;     /* Samples, lines of stacks, program points or snapshots. Zero where nothing is one. */
     GPtrArray *owned;     /* What the push points to, for g_free. */
     hf_site_table *sites; /* See sites.h. */
     GHashTable *inodes;   /* By path, of the files in its memory map. NULL stands for one that is not known. */

@@ -70,6 +70,7 @@ hf_status hf_reading_add(hf_reading *reading, const hf_record *record, hf_error 
         hf_tally_add(row_of(profiles[i], record), parts[i]);
         samples = fmax(samples, fmax(1, parts[i]->samples));
     }
+    reading->records++;
     if (record->has_size && !record->size_is_mean)
         add_size(table, record->size_bytes, (uint64_t)record->allocated.bytes);
     const uint32_t flags = hf_site_table_flags(table, record->stack);

@@ -17,11 +17,12 @@ if SAMPLES.exists():
     ROWS = list(csv.DictReader((SAMPLES / "EXPECTED.tsv").read_text().splitlines(), delimiter="\t"))
 
 FOLDED = {"allocations": "alloc_objects", "leaked": "live_bytes", "peak": "peak_bytes"}
-# These count a file's lines, or hold figures that are not of the heap or that later ones replace. No view shows them.
-OF_THE_FILE = {"records", "lines", "program_points", "raw_inuse_bytes", "peak_stacks_bytes"} | {
-    "GC_MAJOR_lines",
-    "GC_MAJOR_SWEEP_lines",
-    "last_minor_major_in_use_KiB",
+# No totals: sampled bytes before they are scaled, counts of a log's kinds of line, and a level that later lines replace.
+OF_THE_FILE = {"raw_inuse_bytes", "GC_MAJOR_lines", "GC_MAJOR_SWEEP_lines", "last_minor_major_in_use_KiB"}
+# The figure in the answer to the import.
+OF_THE_IMPORT = {
+    **dict.fromkeys(("records", "lines", "program_points"), lambda answer: answer["records"]),
+    "peak_stacks_bytes": lambda answer: None if "threads' stacks" in answer["summary"] else 0,
 }
 
 
@@ -108,4 +109,5 @@ def test_a_sample_has_its_expected_figures(module_server, file):
         expected = (
             expected if expected.isalpha() else pytest.approx(float(expected), abs=float(row["tolerance"]) + 1e-6)
         )
-        assert figure(service, file, row["metric"]) == expected, row["metric"]
+        name = row["metric"]
+        assert (OF_THE_IMPORT[name](first) if name in OF_THE_IMPORT else figure(service, file, name)) == expected, name

@@ -4,6 +4,7 @@ package main
 import (
 	"os"
 	"runtime"
+	"runtime/debug"
 	"runtime/pprof"
 )
 
@@ -34,6 +35,8 @@ func churn() {
 
 func main() {
 	runtime.MemProfileRate = 1
+	// A collection that starts inside a function charges the runtime's own blocks to it.
+	debug.SetGCPercent(-1)
 	keep_large()
 	keep_small()
 	churn()

@@ -5,51 +5,27 @@
 
 #include "formats/import.h"
 #include "formats/parts.h"
-#include "wire/codec.h"
 
 enum { BUSY_TRIES = 600, BUSY_PAUSE_MS = 50, NAMED_LINES = 20 };
-
-typedef struct {
-    GAsyncQueue *done;
-    hf_status status;
-    hf_ack ack;
-    hf_error error;
-} delivery;
 
 static hf_status check_running(void *server, uint64_t read_bytes, hf_error *error) {
     (void)read_bytes;
     return ((hf_server *)server)->stopping ? hf_fail(error, HF_ERR_FULL, "the server is stopping") : HF_OK;
 }
 
-static void on_ingested(void *context, hf_status status, const hf_ack *ack, const hf_error *error) {
-    delivery *self = context;
-    self->status = status;
-    if (status)
-        self->error = *error;
-    else
-        self->ack = *ack;
-    g_autoptr(GAsyncQueue) done = g_async_queue_ref(self->done);
-    g_async_queue_push(done, self);
-}
-
-/* Through the one decoder, as any push. With one part in the writer's queue at a time, agents wait for one at most. */
+/* With one part in the writer's queue at a time, agents wait for one at most. A backlog passes, and a full disk does
+ * not. */
 static hf_status send_part(hf_ack *out, void *context, const hf_push *part, hf_error *error) {
     hf_server *server = context;
-    g_autoptr(GByteArray) body = hf_push_encode(part);
-    g_autoptr(GAsyncQueue) done = g_async_queue_new();
-    delivery sent = {.done = done};
+    const hf_ingest_health *health = hf_ingest_peek_health(server->ingest);
     for (int tries = 1;; tries++) {
-        hf_push *push;
         hf_status status = check_running(server, 0, error);
-        if (!status) status = hf_push_decode(&push, body->data, body->len, error);
         if (status) return status;
-        if (!hf_ingest_submit(server->ingest, push, body->len, on_ingested, &sent, error)) break;
-        if (tries == BUSY_TRIES) return HF_ERR_FULL;
+        const bool had_backlog = health->queued_bytes;
+        status = hf_ingest_write(out, server->ingest, part, error);
+        if (status != HF_ERR_FULL || tries == BUSY_TRIES || !(had_backlog || health->queued_bytes)) return status;
         g_usleep(BUSY_PAUSE_MS * 1000UL);
     }
-    g_async_queue_pop(done);
-    *out = sent.ack;
-    return sent.status ? hf_fail(error, sent.status, "%s", sent.error.message) : HF_OK;
 }
 
 static void note_line(void *skipped, uint64_t line, const char *why) {

@@ -93,15 +93,15 @@ static hf_sketch_list cut_sketch(const hf_sketch_list *list, uint64_t least_byte
 }
 
 /* A rank is certain when no size after it, listed or not, could weigh more than its lower bound, and no size before it
- * could weigh less than its upper one. */
-static json_t *sketch_json(const hf_sketch_list *list, const hf_mix *mix, double all_bytes) {
+ * could weigh less than its upper one. Blocks of unknown size could all be of any one. */
+static json_t *sketch_json(const hf_sketch_list *list, const hf_mix *mix, double all_bytes, uint64_t unsized_bytes) {
     json_t *items = json_array();
     uint64_t rival_bytes = list->floor_bytes;
     for (size_t i = list->count; i--;) {
         const hf_sketch_item *item = &list->items[i], *before = i ? item - 1 : NULL;
         const uint64_t least_bytes = item->bytes - item->error_bytes;
-        const bool certain =
-            least_bytes >= rival_bytes && (!before || before->bytes - before->error_bytes >= item->bytes);
+        const bool certain = least_bytes >= rival_bytes + unsized_bytes &&
+                             (!before || before->bytes - before->error_bytes >= item->bytes + unsized_bytes);
         json_t *row = json_pack("{so so so sb}", "size", hf_json_number((double)item->size_bytes), "bytes",
                                 hf_json_number((double)item->bytes), "error", hf_json_number((double)item->error_bytes),
                                 "certain", certain);
@@ -124,6 +124,7 @@ static hf_status describe(json_t *out, const hf_selection *selection, const void
 
     hf_tally all = sum_classes(sizes, 0, HF_SIZE_CLASS_COUNT - 1);
     const bool is_known = sizes->quality.instances && !(hf_tally_is_empty(&all) && sizes->unsized_bytes > 0);
+    const uint64_t unsized_bytes = (uint64_t)fmin(sizes->unsized_bytes, 0x1p62);
     const bool has_sketches = is_known && sizes->has_sketches;
     if (!is_known) all.bytes = all.objects = NAN;
     json_t *classes = classes_json(sizes, &mixes->classes, asked->stride, all.bytes);
@@ -152,9 +153,9 @@ static hf_status describe(json_t *out, const hf_selection *selection, const void
         "classes", classes,
         "top_classes", top_classes_json(classes, 0, asked->limit),
         "large_classes", top_classes_json(classes, asked->large_bytes, asked->limit),
-        "top_sizes", sketch_json(&top, &mixes->sizes, all.bytes),
+        "top_sizes", sketch_json(&top, &mixes->sizes, all.bytes, unsized_bytes),
         "unlisted_bytes", hf_json_number(has_sketches ? (double)top.floor_bytes : NAN),
-        "large_sizes", sketch_json(&large, &mixes->sizes, all.bytes),
+        "large_sizes", sketch_json(&large, &mixes->sizes, all.bytes, unsized_bytes),
         "unlisted_large_bytes", hf_json_number(has_sketches ? (double)large.floor_bytes : NAN)));
     // clang-format on
     json_decref(classes);

@@ -187,6 +187,7 @@ export interface Sizes extends Measured {
   bytes: number | null;
   objects: number | null;
   rounding_bytes: number | null;
+  unsized_bytes: number | null;
   large: number;
   classes: SizeClass[];
   top_sizes: FrequentSize[];

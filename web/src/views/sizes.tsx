@@ -71,7 +71,10 @@ function Answer({ sizes }: { sizes: Sizes }): JSX.Element {
     <>
       <QualityBanner quality={sizes.quality} selection={sizes} />
       <div class="tiles">
-        <Tile title="Allocated" hint="in the range">
+        <Tile
+          title="Allocated"
+          hint={sizes.unsized_bytes ? `and ${bytes(sizes.unsized_bytes)} in blocks of unknown size` : "in the range"}
+        >
           {about(bytes(total), isEstimate)}
         </Tile>
         <Tile title="Blocks" hint="in the range">

@@ -1,0 +1,1 @@
+hf_test(test_sites LIBS hf_formats)
