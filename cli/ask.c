@@ -57,11 +57,13 @@ static void warn_of_quality(const json_t *quality) {
     warn_of_count(loss, "dropped_samples", "sample", "could not be recorded, so figures are too low");
     warn_of_count(loss, "untracked_samples", "sample", "could not be followed, so live figures are too low");
     warn_of_count(loss, "dropped_frees", "free", "went unrecorded, which looks like a leak");
-    warn_of_count(loss, "overflow_samples", "sample", "did not fit the agent's tables, and went to [other]");
+    warn_of_count(loss, "overflow_samples", "sample", "did not fit the table of stacks, and went to [other]");
     const double samples = hf_field_number(quality, "samples"), gap_bytes = hf_field_number(quality, "sample_bytes");
+    const char *setting =
+        hf_field_number(quality, "foreign_instances") > 0 ? "sampling period" : "HEAPFLEET_SAMPLE_BYTES";
     if (samples < FEW_SAMPLES && gap_bytes > 1)
-        hf_say("warning: this rests on %s; a smaller HEAPFLEET_SAMPLE_BYTES than %s gives more",
-               hf_count_of(samples, "sample").text, hf_format_bytes(gap_bytes).text);
+        hf_say("warning: this rests on %s; a smaller %s than %s gives more", hf_count_of(samples, "sample").text,
+               setting, hf_format_bytes(gap_bytes).text);
 }
 
 static void warn_of_stacks(const json_t *quality) {

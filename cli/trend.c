@@ -55,7 +55,8 @@ static int run(const hf_arguments *arguments) {
 }
 
 static const hf_option OPTIONS[] = {
-    {"metric", "NAME", "One metric (default: alloc_bytes)", .is_parameter = true},
+    {"metric", "NAME", "One metric (default: alloc_bytes, or the first that imported files tell)",
+     .is_parameter = true},
     {"function", "NAME", "What this function allocates itself (default: the whole service)", .is_parameter = true},
     {"limit", "N", "Show the latest N releases (default: 20)", .is_parameter = true},
     {0}};

@@ -12,7 +12,7 @@ static void add_build(hf_text_table *table, const json_t *answer, const json_t *
     hf_text_table_add(table, "%s", whole > 0 ? hf_format_share(self / whole).text : "");
     hf_text_table_add(table, "%s", hf_format_metric(metric, self).text);
     hf_text_table_add(table, "%s", hf_format_metric(metric, hf_field_number(build, "total")).text);
-    hf_text_table_add(table, "%s", *id ? id : "none: link with -Wl,--build-id");
+    hf_text_table_add(table, "%s", *id ? id : "none");
     hf_text_table_add(table, "%s", hf_field_text(build, "has"));
     hf_text_table_add(table, "%s", hf_field_text(build, "path"));
 }
@@ -32,12 +32,17 @@ static void print_missing(const json_t *answer) {
     hf_text_table_print(table);
     hf_print_omitted(answer, "build");
     puts("\n`heapfleet symbols upload PATH...` takes their unstripped or debug files.");
+    bool lacks_an_id = false;
     for (size_t i = 0; i < json_array_size(builds); i++) {
         const json_t *build = json_array_get(builds, i);
+        lacks_an_id |= !*hf_field_text(build, "build_id");
         if (*hf_field_text(build, "awaits"))
             hf_print_line("The debug file of %s needs its dwz file, with build id %s.", hf_field_text(build, "module"),
                           hf_field_text(build, "awaits"));
     }
+    if (lacks_an_id)
+        puts("That needs a build id. Link a service with -Wl,--build-id; give a file of raw\n"
+             "addresses its programs with `heapfleet import --binary`.");
 }
 
 static int run(const hf_arguments *arguments) {

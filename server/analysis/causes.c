@@ -154,7 +154,8 @@ static void explain_total(hf_finding *total, const hf_answer *answer, const hf_q
 void hf_explain_causes(hf_finding *finding, const hf_answer *answer, const hf_question *question) {
     const bool is_told = hf_verdict_is_flag(finding->verdict) || (finding->is_accepted && finding->weight <= 0);
     if (finding->function == HF_TOTAL) {
-        if (is_told) explain_total(finding, answer, question);
+        if (is_told && !(question->totals_only & hf_measure_bit(finding->measure)))
+            explain_total(finding, answer, question);
     } else if (is_told) {
         explain_change(finding, question);
     } else if (finding->weight > 0 && finding->measure == HF_MEASURE_ALLOC_BYTES) {

@@ -78,7 +78,7 @@ static void explain_measure(hf_answer *answer, GHashTable *paths, hf_measure mea
 
 void hf_explain_stacks(hf_answer *answer, const hf_question *question) {
     for (hf_reading reading = 0; reading < HF_READING_COUNT; reading++) {
-        const unsigned measures = question->measures & hf_reading_measures(reading);
+        const unsigned measures = question->measures & ~question->totals_only & hf_reading_measures(reading);
         if (!measures) continue;
         g_autoptr(GHashTable) paths = collect_paths(answer, question, reading);
         for (hf_measure measure = 0; measure < HF_MEASURE_COUNT; measure++)

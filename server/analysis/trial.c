@@ -206,7 +206,8 @@ static void excuse(const hf_question *question, hf_measure measure, hf_finding *
 
 void hf_trial_run(hf_trial *out, hf_answer *answer, const hf_question *question, hf_measure measure) {
     g_autoptr(GArray) rows = g_array_new(false, false, sizeof(hf_finding));
-    for (uint32_t function = 0; function < answer->kin->len; function++) {
+    const guint function_count = question->totals_only & hf_measure_bit(measure) ? 0 : answer->kin->len;
+    for (uint32_t function = 0; function < function_count; function++) {
         const hf_kin *kin = &g_array_index(answer->kin, hf_kin, function);
         if (kin->known_as != function) continue;
         const hf_finding finding = outline(question, measure, function, kin);

@@ -11,8 +11,9 @@ typedef struct {
     const hf_catalog *catalog;
     const hf_side *sides; /* Base and head. */
     const hf_budget *budget;
-    unsigned measures; /* To judge. Each has witnesses on both sides. */
-    unsigned decisive; /* Those whose totals must be known to be steady for a pass. */
+    unsigned measures;    /* To judge. Each has witnesses on both sides. */
+    unsigned decisive;    /* Those whose totals must be known to be steady for a pass. */
+    unsigned totals_only; /* Those whose functions cannot be matched between the sides. */
     hf_per per;
     double min_effect, alpha;
     size_t limit; /* On function rows. */

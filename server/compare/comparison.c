@@ -20,8 +20,22 @@ static hf_status select_side(hf_comparison *c, const hf_comparison_options *opti
     return require_data(c, side, error);
 }
 
+static hf_status refuse_unlike(unsigned base, unsigned head, hf_error *error) {
+    if (!base || !head)
+        return hf_fail(error, HF_ERR_NOT_FOUND, "%s has only logs of garbage collections, which get no verdict",
+                       SIDE_NAMES[base ? HF_HEAD : HF_BASE]);
+    const unsigned named = ~hf_measure_bit(HF_MEASURE_USABLE_BYTES);
+    g_autoptr(GString) text = g_string_new("the base tells only ");
+    hf_append_measures(text, base & named);
+    hf_append_measures(g_string_append(text, ", and the head only "), head & named);
+    return hf_fail(error, HF_ERR_NOT_FOUND, "the sides have no metric in common: %s", text->str);
+}
+
 static hf_status keep_comparable(hf_comparison *c, const hf_comparison_options *options, hf_error *error) {
     const unsigned wanted = options->measures ? options->measures : ~hf_measure_bit(HF_MEASURE_USABLE_BYTES);
+    const unsigned base = hf_measures_told_by_any(c->selections[HF_BASE]),
+                   head = hf_measures_told_by_any(c->selections[HF_HEAD]);
+    if (!options->measures && !(base & head)) return refuse_unlike(base, head, error);
     c->lead = hf_keep_comparable(c->selections, HF_SIDE_COUNT, wanted, options->study.per);
     const hf_status status = require_data(c, HF_BASE, error);
     return status ? status : require_data(c, HF_HEAD, error);
@@ -131,6 +145,7 @@ static void judge(hf_comparison *c, const hf_comparison_options *options, unsign
                                 .budget = &c->budget,
                                 .measures = wanted & ~c->unjudged,
                                 .decisive = options->measures ? wanted : hf_measure_bit(c->lead),
+                                .totals_only = c->study.bare | hf_study_named_unlike(&c->study, HF_BASE, HF_HEAD),
                                 .per = c->study.per,
                                 .min_effect = options->min_effect,
                                 .alpha = options->look ? hf_alpha_of_look(options->look) : HF_ALPHA,

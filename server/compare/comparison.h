@@ -45,3 +45,6 @@ char *hf_comparison_advice(const hf_comparison *comparison);
 hf_status hf_budget_parse(hf_budget *budget, const char *json, hf_error *error);
 char *hf_comparison_reason(const hf_comparison *comparison);
 void hf_comparison_add_notes(hf_comparison *comparison);
+
+/* "live bytes and peak bytes" */
+void hf_append_measures(GString *out, unsigned measures);

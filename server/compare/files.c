@@ -20,6 +20,12 @@ unsigned hf_measures_told(const hf_instance *instance) {
     return told;
 }
 
+unsigned hf_measures_told_by_any(const hf_selection *selection) {
+    unsigned told = 0;
+    for (size_t i = 0; i < selection->count; i++) told |= hf_measures_told(selection->instances[i]);
+    return told;
+}
+
 unsigned hf_measures_usable(const hf_instance *instance, bool has_per) {
     const bool needs_per = hf_instance_lacks_duration(instance) && instance->identity.lacks & HF_LACKS_WHOLE_RUN;
     return hf_measures_told(instance) & ~(needs_per && !has_per ? hf_reading_measures(HF_READING_ALLOCATED) : 0);

@@ -6,6 +6,7 @@
 
 /* The measures that the instance has at all. */
 unsigned hf_measures_told(const hf_instance *instance);
+unsigned hf_measures_told_by_any(const hf_selection *selection);
 /* Those that it can be judged by. Counts with no duration grow with uptime, so they need `per` to be given. */
 unsigned hf_measures_usable(const hf_instance *instance, bool has_per);
 

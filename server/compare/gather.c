@@ -25,10 +25,6 @@ typedef struct {
     size_t cell_count;
     size_t live_readings;
     double window_start_s;
-    /* If one file has only a total, all stacks count as its one, or every function would seem to come or go. Zero for
-     * none. */
-    uint64_t pooled_stacks[HF_READING_COUNT];
-    hf_reading reading; /* Being gathered. */
 } gatherer;
 
 static hf_status number_stack(uint64_t *out, gatherer *g, uint64_t stored, hf_error *error) {
@@ -52,13 +48,12 @@ static hf_status number_stack(uint64_t *out, gatherer *g, uint64_t stored, hf_er
 
 /* Adds `stored` to `rows`. */
 static hf_status take_rows(gatherer *g, double weight, hf_error *error) {
-    const uint64_t pooled = g->pooled_stacks[g->reading];
-    const bool are_new = !g->rows.count && !pooled; /* Then they need no look-up. */
+    const bool are_new = !g->rows.count; /* Then they need no look-up. */
     for (size_t i = 0; i < g->stored.count; i++) {
         const hf_row *row = &g->stored.rows[i];
         if (hf_tally_is_empty(&row->tally)) continue;
         uint64_t number;
-        const hf_status status = number_stack(&number, g, pooled ? pooled : row->stack, error);
+        const hf_status status = number_stack(&number, g, row->stack, error);
         if (status) return status;
         hf_row *added = are_new ? hf_profile_extend(&g->rows, 1) : NULL;
         if (added) *added = (hf_row){.stack = number, .size_class = row->size_class};
@@ -230,28 +225,11 @@ static void plan_live_readings(gatherer *g) {
     g->live_readings = fewest < MANY_INSTANCES ? LIVE_READINGS : 1;
 }
 
-static hf_status find_bare_total(gatherer *g, const hf_instance *instance, hf_reading reading, hf_error *error) {
-    const bool is_live = reading == HF_READING_LIVE;
-    if (g->pooled_stacks[reading] ||
-        !(instance->identity.lacks & (is_live ? HF_LACKS_LIVE_STACKS : HF_LACKS_PEAK_STACKS)))
-        return HF_OK;
-    hf_query *query = g->study->query;
-    hf_span span;
-    const hf_status status = is_live
-                                 ? hf_history_live(&g->stored, &span, query, instance, instance->progress.end_ms, error)
-                                 : hf_history_peak(&g->stored, NULL, query, instance, error);
-    if (!status && g->stored.count) g->pooled_stacks[reading] = g->stored.rows->stack;
-    return status;
-}
-
-static hf_status find_bare_totals(gatherer *g, const hf_cohort *cohort, hf_error *error) {
-    hf_status status = HF_OK;
-    for (guint i = 0; !status && i < cohort->members->len; i++) {
-        const hf_instance *instance = hf_cohort_member(cohort, i)->instance;
-        status = find_bare_total(g, instance, HF_READING_LIVE, error);
-        if (!status) status = find_bare_total(g, instance, HF_READING_PEAK, error);
-    }
-    return status;
+static unsigned bare_measures(const hf_cohort *cohort) {
+    uint32_t lacks = 0;
+    for (guint i = 0; i < cohort->members->len; i++) lacks |= hf_cohort_member(cohort, i)->instance->identity.lacks;
+    return (lacks & HF_LACKS_LIVE_STACKS ? hf_reading_measures(HF_READING_LIVE) : 0) |
+           (lacks & HF_LACKS_PEAK_STACKS ? hf_reading_measures(HF_READING_PEAK) : 0);
 }
 
 static hf_status gather_cohort(gatherer *g, hf_cohort *cohort, hf_side *side, unsigned measures, hf_error *error) {
@@ -259,18 +237,17 @@ static hf_status gather_cohort(gatherer *g, hf_cohort *cohort, hf_side *side, un
     measures &= g->study->usable;
     hf_status status = HF_OK;
     for (g->part = 0; !status && g->part < cohort->parts; g->part++) {
-        g->reading = HF_READING_ALLOCATED;
         if (has_allocated) status = gather_allocated(g, cohort, &side->readings[HF_READING_ALLOCATED], error);
-        g->reading = HF_READING_LIVE;
         if (!status && measures & hf_reading_measures(HF_READING_LIVE))
             status = gather_live(g, cohort, &side->readings[HF_READING_LIVE], error);
-        g->reading = HF_READING_PEAK;
         if (!status && measures & hf_reading_measures(HF_READING_PEAK))
             status = gather_peak(g, cohort, &side->readings[HF_READING_PEAK], error);
     }
-    const hf_evidence *chief = &side->readings[has_allocated ? HF_READING_ALLOCATED : HF_READING_LIVE];
-    if (!has_allocated) cohort->quality.samples = hf_profile_total(&chief->stacks).samples;
-    cohort->quality.unnamed_share = unnamed_share(g, chief);
+    for (hf_reading reading = 0; reading < HF_READING_COUNT; reading++)
+        cohort->unnamed_shares[reading] = unnamed_share(g, &side->readings[reading]);
+    const hf_reading chief = has_allocated ? HF_READING_ALLOCATED : HF_READING_LIVE;
+    if (!has_allocated) cohort->quality.samples = hf_profile_total(&side->readings[chief].stacks).samples;
+    cohort->quality.unnamed_share = cohort->unnamed_shares[chief];
     for (guint i = 0; i < cohort->members->len; i++)
         cohort->compared_instances += hf_cohort_member(cohort, i)->gave_evidence;
     return status;
@@ -285,8 +262,7 @@ hf_status hf_study_gather(hf_study *study, unsigned measures, const hf_site_opti
     study->sides = g_new(hf_side, study->cohorts->len);
     for (guint i = 0; i < study->cohorts->len; i++) hf_side_init(&study->sides[i]);
     hf_status status = HF_OK;
-    for (guint i = 0; !status && i < study->cohorts->len; i++)
-        status = find_bare_totals(&g, hf_study_cohort(study, i), error);
+    for (guint i = 0; i < study->cohorts->len; i++) study->bare |= bare_measures(hf_study_cohort(study, i));
     for (guint i = 0; !status && i < study->cohorts->len; i++)
         status = gather_cohort(&g, hf_study_cohort(study, i), &study->sides[i], measures, error);
     hf_id_map_fini(&g.numbers, NULL);

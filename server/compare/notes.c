@@ -119,6 +119,9 @@ void hf_comparison_add_notes(hf_comparison *comparison) {
     if (comparison->study.is_of_files && !comparison->study.is_whole_runs &&
         comparison->question.measures & hf_reading_measures(HF_READING_LIVE))
         hf_study_note(&comparison->study, "Each file's live heap is taken as it is, at whatever age its process had.");
+    if (comparison->question.measures && comparison->unjudged & comparison->study.told & ~comparison->study.usable)
+        hf_study_note(&comparison->study,
+                      "If the files cover the same work, compare them per instance to judge allocations too.");
     note_traffic(comparison);
     for (int side = 0; side < HF_SIDE_COUNT; side++) note_side(comparison, side);
 }

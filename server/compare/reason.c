@@ -6,14 +6,14 @@
 #include "present/fields.h"
 
 static const struct {
-    const char *verb, *noun, *after_amount;
+    const char *name, *verb, *noun, *after_amount;
 } WORDS[HF_MEASURE_COUNT] = {
-    [HF_MEASURE_ALLOC_BYTES] = {"allocates", "bytes", ""},
-    [HF_MEASURE_ALLOC_OBJECTS] = {"allocates", "objects", " objects"},
-    [HF_MEASURE_USABLE_BYTES] = {"allocates", "usable bytes", " of usable memory"},
-    [HF_MEASURE_LIVE_BYTES] = {"holds", "live bytes", ""},
-    [HF_MEASURE_LIVE_OBJECTS] = {"holds", "live objects", " objects"},
-    [HF_MEASURE_PEAK_BYTES] = {"holds", "bytes at the peak", " at the peak"},
+    [HF_MEASURE_ALLOC_BYTES] = {"allocated bytes", "allocates", "bytes", ""},
+    [HF_MEASURE_ALLOC_OBJECTS] = {"allocations", "allocates", "objects", " objects"},
+    [HF_MEASURE_USABLE_BYTES] = {"usable bytes", "allocates", "usable bytes", " of usable memory"},
+    [HF_MEASURE_LIVE_BYTES] = {"live bytes", "holds", "live bytes", ""},
+    [HF_MEASURE_LIVE_OBJECTS] = {"live objects", "holds", "live objects", " objects"},
+    [HF_MEASURE_PEAK_BYTES] = {"peak bytes", "holds", "bytes at the peak", " at the peak"},
 };
 
 const char *hf_cause_name(const hf_cause *cause) {
@@ -148,11 +148,11 @@ static void append_flags(GString *out, const hf_comparison *c) {
 }
 
 static void append_total(GString *out, const hf_comparison *c, const hf_finding *total) {
-    g_string_append(out, hf_measure_names[total->measure]);
+    g_string_append(out, WORDS[total->measure].name);
     append_unit(out, c, total->measure);
     if (!isfinite(total->net.high)) {
-        g_string_append(out, total->own.base > 0 ? " is all fixed cost, which per=instance compares"
-                                                 : " has no samples in the base");
+        g_string_append(out, total->own.base > 0 ? " are all fixed cost, so compare them per instance"
+                                                 : " have no samples in the base");
         return;
     }
     g_string_append_printf(out, " changed by %s", hf_format_change(total->net.change).text);
@@ -161,11 +161,11 @@ static void append_total(GString *out, const hf_comparison *c, const hf_finding 
                                hf_format_change(total->net.high).text);
 }
 
-static void append_measures(GString *out, unsigned measures) {
+void hf_append_measures(GString *out, unsigned measures) {
     for (hf_measure measure = 0; measure < HF_MEASURE_COUNT; measure++) {
         if (!(measures & hf_measure_bit(measure))) continue;
         measures &= ~hf_measure_bit(measure);
-        g_string_append_printf(out, "%s%s", hf_measure_names[measure],
+        g_string_append_printf(out, "%s%s", WORDS[measure].name,
                                !measures                   ? ""
                                : measures & (measures - 1) ? ", "
                                                            : " and ");
@@ -186,7 +186,7 @@ static void append_pass(GString *out, const hf_comparison *c) {
     append_total(out, c, hf_answer_total(&c->answer, (hf_measure)g_bit_nth_lsf(c->question.decisive, -1)));
     if (!unsure) return;
     g_string_append(out, "; there is too little data to be as sure of ");
-    append_measures(out, unsure);
+    hf_append_measures(out, unsure);
 }
 
 static void append_doubt(GString *out, const hf_comparison *c) {
@@ -212,6 +212,16 @@ static void append_doubt(GString *out, const hf_comparison *c) {
     if (!append_limit(out, c, HF_LIMIT_INCONCLUSIVE) && !out->len) g_string_append(out, "There is no verdict");
 }
 
+static void append_unmatched(GString *out, const hf_comparison *c) {
+    const unsigned unmatched = c->question.totals_only & c->question.measures, bare = unmatched & c->study.bare;
+    if (bare) {
+        hf_append_measures(g_string_append(out, "; a file has no stacks for its "), bare);
+        g_string_append(out, ", so only their total is judged");
+    }
+    if (unmatched & ~bare)
+        g_string_append(out, "; only totals are judged where one side lacks the symbols that the other has");
+}
+
 static void append_caveats(GString *out, const hf_comparison *c) {
     const hf_answer *answer = &c->answer;
     if (c->question.per == HF_PER_SECOND && hf_verdict_is_flag(answer->verdict) &&
@@ -221,17 +231,17 @@ static void append_caveats(GString *out, const hf_comparison *c) {
     if (answer->assumed) {
         g_string_append_printf(out, "; with one instance a side, a %s spread between instances is assumed",
                                hf_format_share(HF_ASSUMED_SPREAD).text);
-        if (answer->assumed != c->question.measures) append_measures(g_string_append(out, " for "), answer->assumed);
+        if (answer->assumed != c->question.measures) hf_append_measures(g_string_append(out, " for "), answer->assumed);
     }
+    append_unmatched(out, c);
     const unsigned lacked = c->unjudged & ~c->study.told, untimed = c->unjudged & c->study.told & ~c->study.usable;
-    if (lacked) append_measures(g_string_append(out, "; the profiles do not all tell "), lacked);
+    if (lacked) hf_append_measures(g_string_append(out, "; the profiles do not all tell "), lacked);
     if (untimed)
-        g_string_append(out, "; allocations are not judged, since they grow with an uptime that the files do not tell "
-                             "(per=instance compares them as they are)");
+        g_string_append(out, "; allocations are not judged, since the files do not say how long they were counted");
     if (c->unjudged & c->study.usable & hf_reading_measures(HF_READING_LIVE))
         g_string_append(out, "; live bytes are not judged, since the sides have no process age in common");
     if (c->unjudged & c->study.usable & c->question.decisive & hf_reading_measures(HF_READING_PEAK))
-        g_string_append(out, "; peak_bytes is not judged, since a side has reported no peak");
+        g_string_append(out, "; peak bytes are not judged, since a side has reported no peak");
 }
 
 char *hf_comparison_reason(const hf_comparison *comparison) {
@@ -245,7 +255,7 @@ char *hf_comparison_reason(const hf_comparison *comparison) {
 
 static const char *advice_without_figures(const hf_comparison *c) {
     if (c->unjudged & c->question.decisive & c->study.told & ~c->study.usable)
-        return "If the files cover the same work, set `per` to instance.";
+        return "If the files cover the same work, compare them per instance.";
     if (c->unjudged & c->question.decisive)
         return "Select instances that both sides have such readings of, at the same process age.";
     for (guint i = 0; i < c->answer.limits->len; i++)
@@ -254,11 +264,40 @@ static const char *advice_without_figures(const hf_comparison *c) {
     return "The figure lies too near its budget to say how much more data would settle it.";
 }
 
+/* Dozens, or ten times what there is, but no more than a comparison reads. */
+static bool is_within_reach(const hf_comparison *c) {
+    enum { DOZENS = 50, MOST_GROWTH = 10 };
+    const size_t present = MAX(hf_study_cohort(&c->study, HF_BASE)->compared_instances,
+                               hf_study_cohort(&c->study, HF_HEAD)->compared_instances);
+    return c->answer.needed_instances <= (double)CLAMP(MOST_GROWTH * present, DOZENS, HF_MAX_COHORT_INSTANCES);
+}
+
+static char *advice_beyond_reach(const hf_comparison *c) {
+    enum { MOST_FACTOR = 100 };
+    if (c->answer.needed_duration_factor <= MOST_FACTOR)
+        return g_strdup_printf("About %g times the data from these instances should settle it.",
+                               c->answer.needed_duration_factor);
+    const hf_quality *base = &hf_study_cohort(&c->study, HF_BASE)->quality,
+                     *head = &hf_study_cohort(&c->study, HF_HEAD)->quality;
+    return g_strconcat("This data cannot tell, and no reasonable amount of the same kind would. ",
+                       MAX(base->sample_bytes, head->sample_bytes) <= 1
+                           ? "The instances differ too much among themselves."
+                       : base->foreign_instances || head->foreign_instances
+                           ? "Have the profiler sample more often."
+                           : "Use a smaller HEAPFLEET_SAMPLE_BYTES, or one exact run a side.",
+                       NULL);
+}
+
 char *hf_comparison_advice(const hf_comparison *comparison) {
     const hf_answer *answer = &comparison->answer;
     if (hf_answer_awaits_start_up(answer))
         return g_strdup("Ask again after its next push. To judge start-up too, set `warmup` to 0.");
     if (isnan(answer->needed_instances)) return g_strdup(advice_without_figures(comparison));
+    if (!is_within_reach(comparison)) return advice_beyond_reach(comparison);
+    if (hf_study_cohort(&comparison->study, HF_BASE)->quality.foreign_instances ||
+        hf_study_cohort(&comparison->study, HF_HEAD)->quality.foreign_instances)
+        return g_strdup_printf("About %.0f %s a side should settle it.", answer->needed_instances,
+                               comparison->study.is_of_files ? "files" : "instances");
     if (answer->assumed & comparison->question.decisive)
         return g_strdup_printf("Run at least %.0f instances a side, so that their spread can be measured, or one exact "
                                "run a side.",

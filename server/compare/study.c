@@ -119,3 +119,23 @@ bool hf_study_has(const hf_study *study, uint32_t function) {
             if (hf_evidence_column(&study->sides[i].readings[reading], function)->cells) return true;
     return false;
 }
+
+/* A new module without symbols adds unnamed cost, and leaves the named cost alone. Missing symbols turn one into the
+ * other. */
+unsigned hf_study_named_unlike(const hf_study *study, size_t one, size_t other) {
+    static const double LEAST_SHIFT = 0.25;
+    unsigned unlike = 0;
+    for (hf_reading reading = 0; reading < HF_READING_COUNT; reading++) {
+        if (!study->sides[one].readings[reading].witnesses->len ||
+            !study->sides[other].readings[reading].witnesses->len)
+            continue;
+        const double first = hf_evidence_mean(&study->sides[one].readings[reading], HF_TOTAL, HF_AMOUNT_BYTES);
+        const double second = hf_evidence_mean(&study->sides[other].readings[reading], HF_TOTAL, HF_AMOUNT_BYTES);
+        const double unnamed = second * hf_study_cohort(study, other)->unnamed_shares[reading] -
+                               first * hf_study_cohort(study, one)->unnamed_shares[reading];
+        const double named = second - first - unnamed;
+        if (named * unnamed < 0 && fmin(fabs(named), fabs(unnamed)) >= LEAST_SHIFT * fmin(first, second))
+            unlike |= hf_reading_measures(reading);
+    }
+    return unlike;
+}

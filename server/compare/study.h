@@ -36,7 +36,8 @@ typedef struct {
     size_t runs;      /* That its processes make up, if they are added. */
     size_t parts;     /* As many as `runs` if each process's run is known, else one. */
     bool is_starting; /* It has done too little since its start-up for that to be left out. */
-    double age_s;     /* At which its live heap is read; NAN if it cannot be. */
+    double unnamed_shares[HF_READING_COUNT];
+    double age_s; /* At which its live heap is read; NAN if it cannot be. */
 } hf_cohort;
 
 typedef struct {
@@ -59,6 +60,7 @@ typedef struct {
     /* Set by hf_study_gather. */
     hf_catalog catalog;
     hf_side *sides; /* By cohort. */
+    unsigned bare;  /* The measures of which some file has only a total. */
 } hf_study;
 
 /* The study points into the query. */
@@ -93,6 +95,8 @@ static inline bool hf_study_takes_last_states(const hf_study *study) {
 const char *hf_study_per(const hf_study *study, hf_measure measure);
 /* Whether the cohort has that reading, taken as the others' were. */
 bool hf_study_can_compare(const hf_study *study, size_t cohort, hf_reading reading);
+/* The measures in which much of the cost has a name in only one of two cohorts, as when one is of a stripped build. */
+unsigned hf_study_named_unlike(const hf_study *study, size_t one, size_t other);
 /* Whether the function allocates, itself, in any cohort. */
 bool hf_study_has(const hf_study *study, uint32_t function);
 

@@ -57,10 +57,11 @@ static hf_status find_function(uint32_t *out, const hf_study *study, const char 
 }
 
 static void measure_releases(hf_trend *trend, const hf_trend_options *options, uint32_t function) {
-    const hf_reading reading = hf_measure_reading(options->measure);
-    const hf_amount amount = hf_measure_amount(options->measure);
+    const hf_reading reading = hf_measure_reading(trend->measure);
+    const hf_amount amount = hf_measure_amount(trend->measure);
     const double alpha = HF_ALPHA / fmax(1, trend->releases->len - 1);
     const hf_evidence *previous = NULL;
+    guint previous_at = 0;
     for (guint i = 0; i < trend->releases->len; i++) {
         hf_release *release = &g_array_index(trend->releases, hf_release, i);
         if (!hf_study_can_compare(&trend->study, i, reading)) {
@@ -71,10 +72,17 @@ static void measure_releases(hf_trend *trend, const hf_trend_options *options, u
         const hf_evidence *evidence = &trend->study.sides[i].readings[reading];
         release->value = hf_value_of(evidence, function, amount);
         release->has_step = previous;
-        if (previous)
+        if (previous && function != HF_TOTAL &&
+            hf_study_named_unlike(&trend->study, previous_at, i) & hf_measure_bit(trend->measure)) {
+            hf_study_note(&trend->study, "Release %s has no step, since it or the one before lacks symbols.",
+                          release->version);
+            release->has_step = false;
+        }
+        if (release->has_step)
             release->verdict =
                 hf_step_between(&release->step, previous, evidence, function, amount, alpha, options->min_effect);
         previous = evidence;
+        previous_at = i;
     }
     if (trend->study.per == HF_PER_SECOND && reading == HF_READING_ALLOCATED)
         hf_study_note(&trend->study, "Rates are per second, so traffic can explain a step.");
@@ -85,18 +93,20 @@ hf_status hf_trend_new(hf_trend **out, hf_query *query, const hf_trend_options *
     hf_study_init(&trend->study, query);
     trend->releases = g_array_new(false, false, sizeof(hf_release));
     hf_status status = hf_select(&trend->selection, query, options->selector, options->range, error);
-    if (!status) hf_keep_comparable(&trend->selection, 1, hf_measure_bit(options->measure), options->study.per);
+    if (!status) trend->measure = hf_keep_comparable(&trend->selection, 1, options->measures, options->study.per);
     if (!status && !trend->selection->count)
         status =
             hf_fail(error, HF_ERR_NOT_FOUND, "the selection has no data: %s", hf_selection_why_empty(trend->selection));
     if (!status) status = add_releases(trend, options->limit, error);
     if (!status) status = hf_study_plan(&trend->study, &options->study, false, error);
-    if (!status && !(trend->study.usable & hf_measure_bit(options->measure)))
+    if (!status && !(trend->study.usable & hf_measure_bit(trend->measure)))
         status = hf_fail(error, HF_ERR_MISMATCH,
-                         "these files' allocations grow with an uptime that they do not tell; set `per` to instance, "
-                         "or follow live_bytes");
-    if (!status)
-        status = hf_study_gather(&trend->study, hf_measure_bit(options->measure), &options->study.sites, error);
+                         "these files do not say how long their allocations were counted; if they cover the same work, "
+                         "set `per` to instance");
+    if (!status) status = hf_study_gather(&trend->study, hf_measure_bit(trend->measure), &options->study.sites, error);
+    if (!status && trend->study.bare & hf_measure_bit(trend->measure) && strcmp(options->function, HF_TOTAL_NAME) != 0)
+        status = hf_fail(error, HF_ERR_MISMATCH, "a file has no stacks for its %s, so only the total can be followed",
+                         hf_measure_names[trend->measure]);
     uint32_t function;
     if (!status) status = find_function(&function, &trend->study, options->function, error);
     if (status) return status;

@@ -7,7 +7,7 @@
 typedef struct {
     const char *selector;
     hf_range range;
-    hf_measure measure;
+    unsigned measures; /* It follows the first of these that the selection tells, in a comparison's order. */
     const char *function;
     hf_study_options study;
     double min_effect;
@@ -25,6 +25,7 @@ typedef struct {
 
 typedef struct {
     const hf_selection *selection;
+    hf_measure measure;
     hf_study study;
     GArray *releases; /* hf_release, by cohort. */
     size_t omitted;

@@ -39,6 +39,7 @@ json_t *hf_json_quality(const hf_quality *quality) {
     set_count(out, "instances", quality->instances);
     set_count(out, "lost_instances", quality->lost_instances);
     set_count(out, "warned_instances", quality->warned_instances);
+    set_count(out, "foreign_instances", quality->foreign_instances);
     set_count(out, "sample_bytes", quality->sample_bytes);
     json_object_set_new(out, "samples", hf_json_number(round(quality->samples)));
     set_count(out, "missing_pushes", quality->missing_pushes);

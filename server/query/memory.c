@@ -127,7 +127,12 @@ hf_status hf_memory_gather(const hf_fleet_memory **out, const hf_selection *sele
             status = add_instance(fleet, &rows, &study, instance, error);
     }
     hf_profile_fini(&rows);
+    /* Only the instances that were explained have a part in the figures. */
     fleet->quality.samples = fleet->total.resident.live.samples;
+    fleet->quality.sample_bytes = MIN(fleet->quality.sample_bytes, 1);
+    for (size_t i = 0; i < fleet->total.resident.instances; i++)
+        fleet->quality.sample_bytes =
+            MAX(fleet->quality.sample_bytes, fleet->instances[i].instance->identity.sample_bytes);
     qsort(fleet->instances, fleet->total.resident.instances, sizeof *fleet->instances, largest_first);
     if (!status) *out = fleet;
     return status;

@@ -6,9 +6,10 @@
 typedef struct {
     size_t instances;
     size_t lost_instances;
-    size_t warned_instances; /* Their agents said that they may be blind to something. */
-    uint64_t sample_bytes;   /* The largest mean gap between samples; 1 if all instances are exact. */
-    uint64_t missing_pushes; /* Readings of these instances that the store never got. */
+    size_t warned_instances;  /* Their agents said that they may be blind to something. */
+    size_t foreign_instances; /* Another tool profiled them. */
+    uint64_t sample_bytes;    /* The largest mean gap between samples; 1 if all instances are exact. */
+    uint64_t missing_pushes;  /* Readings of these instances that the store never got. */
     double samples;
     double unnamed_share; /* Of the answer's bytes, allocated by a frame without a symbol. */
     hf_loss loss;

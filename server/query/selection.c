@@ -210,7 +210,7 @@ hf_status hf_select_these(const hf_selection **out, hf_query *query, const GArra
 typedef bool (*keeps_fn)(const hf_instance *instance, int detail);
 
 /* `lacked` says what those left out do not tell, or is NULL. */
-static const hf_selection *narrow(const hf_selection *selection, keeps_fn keeps, int detail, const char *lacked) {
+static hf_selection *narrow(const hf_selection *selection, keeps_fn keeps, int detail, const char *lacked) {
     hf_selection *narrowed = hf_query_own(selection->query, g_memdup2(selection, sizeof *selection), g_free);
     narrowed->instances = hf_query_own(selection->query, g_new(const hf_instance *, selection->count), g_free);
     narrowed->count = 0;
@@ -232,8 +232,22 @@ static bool has_metric_or_agent(const hf_instance *instance, int metric) {
     return !hf_instance_is_foreign(instance) || has_metric(instance, metric);
 }
 
+/* "live_bytes, only alloc_bytes, alloc_objects" */
+static const char *contrast_with_told(const hf_selection *selection, hf_metric lacked) {
+    static const char *const NAMES[] = {HF_METRIC_NAMES};
+    g_autoptr(GString) text = g_string_new(NAMES[lacked]);
+    size_t count = 0;
+    for (hf_metric metric = 0; metric < G_N_ELEMENTS(NAMES); metric++)
+        if (hf_selection_having(selection, metric)->count)
+            g_string_append_printf(text, "%s%s", count++ ? ", " : ", only ", NAMES[metric]);
+    if (!count) g_string_append(text, ", only garbage collections");
+    return hf_query_text(selection->query, text->str);
+}
+
 const hf_selection *hf_selection_prune_imports(const hf_selection *selection, hf_metric metric) {
-    return narrow(selection, has_metric_or_agent, (int)metric, (const char *const[]){HF_METRIC_NAMES}[metric]);
+    hf_selection *pruned = narrow(selection, has_metric_or_agent, (int)metric, NULL);
+    if (selection->count && !pruned->count) pruned->lacked = contrast_with_told(selection, metric);
+    return pruned;
 }
 
 static bool is_timed(const hf_instance *instance, int keeps_whole_runs) {

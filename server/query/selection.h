@@ -22,7 +22,7 @@ typedef struct {
     hf_range given;     /* Widened where finer blocks have gone. */
     int64_t expired_ms; /* Not zero if a matching service has lost data in the given range, up to then. */
     hf_drop_cause causes[HF_LEVEL_COUNT]; /* Why a matching service's levels end where they do. */
-    const char *lacked;                   /* The name of a metric, if all that matched were left out for lacking it. */
+    const char *lacked;                   /* In words, if all that matched were left out for lacking something. */
     GArray *matchers;
     GHashTable *partial_releases; /* Releases of which some instance in the given range was not selected. */
 } hf_selection;

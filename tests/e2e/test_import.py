@@ -187,10 +187,11 @@ def test_a_log_is_no_zero_among_the_heaps(server):
     for version in "12":
         server.cli("import", "--service", "app", "--version", version, "-", input=LOG)
     one, two = 'app{version="1"}', 'app{version="2"}'
-    for command in (["top"], ["leaks"], ["sizes"], ["memory"], ["trend"], ["compare", one]):
+    for command in (["top"], ["leaks"], ["sizes"], ["memory"], ["trend"]):
         assert (
             "only other tools' profiles are selected, and they tell no " in server.cli(*command, two, expect=2).stderr
         )
+    assert "only logs of garbage collections" in server.cli("compare", one, two, expect=2).stderr
     assert server.get("top", select="app")["total"] is None
     assert [server.get("series", select="app", metric=m)["series"] for m in ("alloc_bytes", "rss_bytes")] == [[], []]
     listed = server.get("instances", readings="on")["instances"][0]

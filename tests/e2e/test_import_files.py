@@ -184,8 +184,9 @@ def test_files_with_one_level_are_compared_by_it(service, metric):
     answer = service.compare()
     assert (answer["verdict"], {row["metric"] for row in answer["rows"]}) == ("regression", {metric})
     assert [answer["rows"][0][key] for key in ("name", "base", "head", "change")] == ["cache", 1e6, 2e6, 1]
-    assert "do not all tell alloc_bytes" in answer["reason"]
-    trend = service.get("trend", metric=metric)
+    assert "do not all tell allocated bytes" in answer["reason"] and "_" not in answer["reason"]
+    trend = service.get("trend")
+    assert trend["metric"] == metric
     assert [release["value"] for release in trend["releases"]] == [4e6, 5e6]
 
 
@@ -209,3 +210,24 @@ def test_releases_go_by_when_their_files_were_taken_however_long_they_ran(servic
         service.post("desc: (none)\ncmd: app\ntime_unit: ms\n" + "".join(snapshots), version=version)
     assert service.get("services")["services"][0]["versions"] == ["1", "2"]
     assert [release["version"] for release in service.get("trend", metric="live_bytes")["releases"]] == ["1", "2"]
+
+
+def test_a_view_that_a_file_cannot_fill_says_what_the_file_has(service):
+    service.post("main;f 5", metric="alloc_objects", version="1")
+    service.post("main;f 5", metric="peak_bytes", version="2")
+    assert service.get("top")["note"].endswith("tell no live_bytes, only alloc_objects, peak_bytes")
+    sides = (f'{service.name}{{version="{version}"}}' for version in "12")
+    refusal = service.server.cli("compare", *sides, expect=2).stderr
+    assert "the base tells only allocations, and the head only peak bytes" in refusal
+
+
+def test_advice_on_sampled_files_is_within_reason_and_not_about_the_agent(service):
+    for version in "12":
+        service.post(
+            "heap_v2/524288\n t*: 2: 64 [0: 0]\n@ 0x1\n t*: 2: 64 [0: 0]\nMAPPED_LIBRARIES:\n", version=version
+        )
+    advice = service.compare()["more_data"]["text"]
+    assert advice.startswith("This data cannot tell") and not any(map(str.isdigit, advice))
+    assert "4 samples; a smaller sampling period" in service.server.cli("top", service.name).stderr
+    assert "sample" not in service.server.cli("memory", service.name).stderr
+    assert "an imported file is one reading" in service.get("leaks")["note"]

@@ -75,7 +75,38 @@ def test_a_snapshot_without_a_tree_is_compared_by_its_total(service, last_bytes,
     service.post(massif(peak, (last_bytes, "empty")), version="2")
     answer = service.compare()
     assert (answer["verdict"], answer["per"]) == (verdict, "instance")
-    assert not {"parse", "store"} & {row["name"] for row in answer["rows"]}
+    live = [row for row in answer["rows"] if row["metric"] == "live_bytes"]
+    assert [(row["name"], row["head"], row["why"], row["stack"]) for row in live] == [("[total]", last_bytes, [], None)]
+    assert "no stacks for its live bytes" in answer["reason"]
+    refusal = service.server.request("GET", "trend", select=service.name, function="parse")
+    assert "only the total" in refusal.json()["detail"]
+
+
+NAMED, UNNAMED = "0x1: parse (a.c:1)", "0x1: ??? (in /app)"
+
+
+@pytest.mark.parametrize(
+    "base, head, flagged",
+    [
+        ({UNNAMED: 900}, {NAMED: 900}, set()),
+        ({NAMED: 900}, {UNNAMED: 900}, set()),
+        ({UNNAMED: 900}, {NAMED: 9000}, {"[total]"}),
+        ({NAMED: 900}, {NAMED: 900, UNNAMED: 9000}, {"[app]", "[total]"}),
+    ],
+)
+def test_symbols_on_one_side_make_no_site_new(service, base, head, flagged):
+    for version, sites in ("1", base), ("2", head):
+        total, nodes = sum(sites.values()), "".join(f"\n n0: {size} {name}" for name, size in sites.items())
+        service.post(
+            massif((total, "empty")).replace("empty", f"peak\nn{len(sites)}: {total} (heap){nodes}"), version=version
+        )
+    assert {row["name"] for row in service.compare()["rows"] if row["verdict"] != "no_change"} == flagged
+    assert (service.get("trend", function="parse")["releases"][1]["step"] is None) == ("[app]" not in flagged)
+
+
+def test_massif_tells_of_stacks_in_its_summary(service):
+    summary = service.post(massif((5, "peak")).replace("stacks_B=0", "stacks_B=2048"))["summary"]
+    assert "up to 2.00 KiB on threads' stacks" in summary
 
 
 NAMES = {
@@ -129,6 +160,19 @@ def test_dhat_gives_every_metric(service, text):
     assert [service.get("sizes")["bytes"], service.get("lifetimes")["freed"]] == [None, None]
 
 
+def test_dhat_gives_the_sizes_that_are_sure(service):
+    points = [(7000, 1, None), (600, 3, [5, -198, 0, 1]), (900, 3, None), (600, 2, [-500, 0])]
+    profile = json.loads(DHAT)
+    profile["pps"] = [
+        profile["pps"][1] | {"tb": size, "tbk": blocks} | ({"acc": accesses} if accesses else {})
+        for size, blocks, accesses in points
+    ]
+    service.post(json.dumps(profile))
+    sizes = service.get("sizes")
+    ranked = [(row["size"], row["bytes"], row["certain"]) for row in sizes["top_sizes"]]
+    assert (ranked, sizes["unsized_bytes"]) == ([(7000, 7000, True), (200, 600, False)], 1500)
+
+
 def test_dhat_rs_has_a_clock_and_its_allocator_is_no_site(service):
     service.post(seed("dhat/rust"))
     row = service.get("top", by="line")["rows"][0]
@@ -169,6 +213,9 @@ REFUSED = {
     "line 30: the file is cut short; expected mem_heap_B=": MASSIF.partition("mem_heap_B=700")[0],
     "line 24: the nodes hold more bytes than their parent": MASSIF.replace("n0: 1000 ", "n0: 1001 "),
     "line 16: mem_heap_B= needs a whole number": MASSIF.replace("B=6000000100", "B=-6"),
+    "its heap shrinks, but the peak snapshot is missing": "desc: (none)\n" + massif((9, "detailed"), (5, "empty")),
+    "a report of ms_print": "---\nCommand: ./a\nMassif arguments:   (none)\n",
+    "text in UTF-16": MASSIF.encode("utf-16"),
     "line 35: a second profile begins": MASSIF * 2,
     "report of --xtree-memory": MASSIF.replace("(heap alloc", "curB : "),
     "over 4096 levels deep": massif((1, "empty")).replace("empty", "peak" + "\nn1: 1 0x1: f (a.c:1)" * 5000),
@@ -178,7 +225,7 @@ REFUSED = {
     "line 5: a program point has no `gb`": DHAT.replace('"gb":10,', ""),
     "line 4: `fs` has frame 4": DHAT.replace("[1,2,3]", "[4]"),
     "line 4: each of `fs` must be a number": DHAT.replace("[1,2,3]", "[[1]]"),
-    "over 16 levels deep": DHAT.replace("[-2,1]", "[" * 99),
+    "over 16 levels deep": DHAT.replace('"tl":1', '"tl":' + "[" * 99),
     "line 14: it is not JSON": DHAT * 2,
     "line 2: this is a raw recording": seed("heaptrack/bad-raw"),
     "line 24: the file is cut short": HEAPTRACK.partition("# strings")[0],

@@ -359,7 +359,7 @@ def test_a_small_live_heap_does_not_hold_back_a_pass(service):
     for version in "12":
         service.fleet(version, USUAL, live=[grown(RENDER, count=1000)])
     answer = service.compare()
-    assert answer["verdict"] == "no_change" and "live_bytes" in answer["reason"]
+    assert answer["verdict"] == "no_change" and answer["reason"].endswith("live bytes.")
     assert service.compare(metric="alloc_bytes,live_bytes")["verdict"] == "inconclusive"
 
 

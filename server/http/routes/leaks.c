@@ -28,6 +28,15 @@ static json_t *suspect_json(const hf_suspect *suspect) {
     return out;
 }
 
+static const char *why_unexamined(const hf_selection *selection) {
+    for (size_t i = 0; i < selection->count; i++)
+        if (!selection->instances[i]->identity.imported)
+            return "no instance has two readings in the range yet, or six from another tool";
+    return "a leak is growth over a process's readings, and an imported file is one reading; its live bytes are what "
+           "it "
+           "had not freed, and a comparison of two files shows what grew";
+}
+
 static hf_status answer(hf_reply *out, hf_request *request, hf_error *error) {
     const size_t limit = (size_t)hf_param_integer(request, "limit", 1, MAX_SUSPECTS, DEFAULT_SUSPECTS);
     const hf_site_options site_options = hf_param_site_options(request);
@@ -43,8 +52,7 @@ static hf_status answer(hf_reply *out, hf_request *request, hf_error *error) {
     selection = hf_selection_prune_imports(selection, HF_LIVE_BYTES);
     out->json = hf_json_selection(selection);
     if (selection->count && !leaks.quality.instances)
-        json_object_set_new(out->json, "note",
-                            json_string("no instance has two readings in the range yet, or six from another tool"));
+        json_object_set_new(out->json, "note", json_string(why_unexamined(selection)));
     json_object_update_new(out->json,
                            json_pack("{so so sI}", "quality", hf_json_quality(&leaks.quality), "suspects", suspects,
                                      "omitted", (json_int_t)(leaks.count - json_array_size(suspects))));

@@ -24,10 +24,10 @@ static json_t *trend_json(const hf_trend *trend, const hf_trend_options *options
     for (guint i = 0; i < trend->releases->len; i++)
         json_array_append_new(
             releases, release_json(&g_array_index(trend->releases, hf_release, i), hf_study_cohort(&trend->study, i)));
-    hf_json_set_study(out, &trend->study, hf_measure_bit(options->measure));
-    json_object_update_new(out, json_pack("{ss so so so sI so}", "metric", hf_measure_names[options->measure],
-                                          "function", hf_json_text(options->function), "per",
-                                          hf_json_text(hf_study_per(&trend->study, options->measure)), "min_effect",
+    hf_json_set_study(out, &trend->study, hf_measure_bit(trend->measure));
+    json_object_update_new(out, json_pack("{ss so so so sI so}", "metric", hf_measure_names[trend->measure], "function",
+                                          hf_json_text(options->function), "per",
+                                          hf_json_text(hf_study_per(&trend->study, trend->measure)), "min_effect",
                                           hf_json_number(options->min_effect), "omitted", (json_int_t)trend->omitted,
                                           "releases", releases));
     return out;
@@ -36,7 +36,9 @@ static json_t *trend_json(const hf_trend *trend, const hf_trend_options *options
 static hf_status answer(hf_reply *out, hf_request *request, hf_error *error) {
     hf_trend_options options = {.selector = hf_param_required(request, "select")};
     options.range = hf_param_range(request, "from", "to");
-    options.measure = (hf_measure)hf_param_enum(request, "metric", hf_measure_names, HF_MEASURE_ALLOC_BYTES);
+    const int measure = hf_param_enum(request, "metric", hf_measure_names, HF_MEASURE_COUNT);
+    options.measures =
+        measure == HF_MEASURE_COUNT ? ~hf_measure_bit(HF_MEASURE_USABLE_BYTES) : hf_measure_bit((hf_measure)measure);
     options.function = hf_param_text(request, "function", HF_TOTAL_NAME);
     options.study = hf_param_study_options(request);
     options.min_effect = hf_param_min_effect(request);

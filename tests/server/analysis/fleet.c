@@ -132,7 +132,7 @@ static result judge(const fleet *model, const hf_catalog *catalog, GArray *const
     const unsigned measures = bytes | hf_measure_bit(HF_MEASURE_ALLOC_OBJECTS) | hf_measure_bit(HF_MEASURE_LIVE_BYTES);
     hf_answer answer;
     hf_judge(&answer, &(hf_question){catalog, sides, &budget, measures, bytes,
-                                     model->per_second ? HF_PER_SECOND : HF_PER_WORK, 0.05, alpha, .limit = 5});
+                                     .per = model->per_second ? HF_PER_SECOND : HF_PER_WORK, 0.05, alpha, .limit = 5});
     result out = {answer.verdict, .target_detectable = NAN, .needed_instances = answer.needed_instances,
                   .total_detectable = hf_answer_total(&answer, HF_MEASURE_ALLOC_BYTES)->detectable};
     const double truth = (1 + model->growth) * (1 + model->shared_growth) - 1;

@@ -34,7 +34,7 @@ export function MissingSymbols({
                 build id <code>{build_id}</code>
               </>
             ) : (
-              "which has no build id. Link it with -Wl,--build-id."
+              "which has no build id. Link it with -Wl,--build-id or, for a file, import it with --binary."
             )}
             {awaits && (
               <>
