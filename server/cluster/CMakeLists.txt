@@ -1,5 +1,5 @@
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 hf_module(cluster
   SOURCES ${sources}
-  PUBLIC hf_base PkgConfig::GLIB PkgConfig::NATS
-  PRIVATE hf_endpoint PkgConfig::XXHASH)
+  PUBLIC hf_base hf_ingest hf_naming PkgConfig::GLIB PkgConfig::NATS
+  PRIVATE hf_endpoint PkgConfig::JANSSON PkgConfig::XXHASH)

@@ -31,6 +31,7 @@ struct hf_server {
     hf_janitor *janitor;
     hf_ingest *ingest;
     hf_cluster *cluster; /* NULL for a server on its own. */
+    hf_intake intake;    /* The cluster's, or else the writer's. */
     hf_receiver *receiver;
     GStrv wrappers;
     hf_suppliers suppliers;

@@ -58,6 +58,7 @@ void hf_push_job(void *job, void *context) {
         return;
     }
     if (server->suppliers.debuginfod) want_names(server->suppliers.debuginfod, push);
-    status = hf_ingest_submit(server->ingest, push, size_bytes, on_ingested, exchange, &error);
+    status = server->intake.submit(server->intake.self, push, (const uint8_t *)exchange->body->str, size_bytes,
+                                   on_ingested, exchange, &error);
     if (status) hf_exchange_finish(exchange, refusal_to_write(status, QUEUE_RETRY_S, &error));
 }

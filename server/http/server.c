@@ -99,13 +99,16 @@ static void start_threads(hf_server *server) {
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &callers);
     const int workers = CLAMP((int)g_get_num_processors(), MIN_QUERY_WORKERS, MAX_QUERY_WORKERS);
-    server->ingest = hf_ingest_start(server->store, &server->bounds);
+    server->ingest = hf_ingest_start(server->store, &server->bounds, server->cluster);
+    server->intake = hf_ingest_intake(server->ingest);
+    if (server->cluster)
+        server->intake = hf_cluster_start(server->cluster, server->ingest, &server->bounds, server->suppliers.library);
     server->query_workers = g_thread_pool_new(hf_query_job, server, workers, TRUE, NULL);
     /* One core is left to pushes and quick queries. */
     server->pacer = (hf_pacer){server->query_workers, workers, MAX((int)g_get_num_processors() - 1, 1),
                                HEAVY_QUERY_CPU_MS * HF_NS_PER_MS, .stopping = &server->stopping};
     server->push_decoders = g_thread_pool_new(hf_push_job, server, PUSH_DECODERS, TRUE, NULL);
-    server->receiver = hf_receiver_new(server->store, server->ingest);
+    server->receiver = hf_receiver_new(&server->intake);
     server->profile_workers = g_thread_pool_new(hf_pyroscope_job, server, PROFILE_WORKERS, TRUE, NULL);
     hf_upload_start_threads(server);
     server->janitor = hf_janitor_start(server->store, server->suppliers.library, server->bounds.keep_ms[HF_LEVEL_DAY]);
@@ -123,6 +126,7 @@ static void stop_threads(hf_server *server) {
     g_thread_pool_free(server->push_decoders, FALSE, TRUE);
     g_thread_pool_free(server->profile_workers, FALSE, TRUE);
     hf_receiver_free(server->receiver);
+    if (server->cluster) hf_cluster_stop(server->cluster);
     hf_ingest_stop(server->ingest);
 }
 
@@ -152,7 +156,8 @@ hf_status hf_server_start(hf_server **out, const hf_server_options *options, hf_
                                   options->allow_remote || server->keyring, error);
     if (!status) status = hf_store_open(&server->store, options->data_directory, error);
     if (!status) status = open_suppliers(&server->suppliers, options, error);
-    if (!status && options->cluster.urls) status = hf_cluster_open(&server->cluster, &options->cluster, error);
+    if (!status && options->cluster.urls)
+        status = hf_cluster_open(&server->cluster, &options->cluster, server->store, error);
     if (!status) status = start_daemon(server, error);
     if (status) {
         hf_server_stop(server);
@@ -173,9 +178,10 @@ const char *hf_server_url(const hf_server *server) { return server->listener.url
 void hf_server_stop(hf_server *server) {
     if (!server) return;
     if (server->suppliers.library) hf_library_stop(server->suppliers.library);
+    if (server->cluster) hf_cluster_hurry(server->cluster);
     if (server->network_thread) stop_threads(server);
-    hf_cluster_close(server->cluster);
     hf_debuginfod_free(server->suppliers.debuginfod);
+    hf_cluster_close(server->cluster);
     hf_library_free(server->suppliers.library);
     hf_census_free(server->monitor.census);
     g_mutex_clear(&server->monitor.scraping);

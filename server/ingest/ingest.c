@@ -7,6 +7,7 @@
 #include "ingest/apply.h"
 #include "ingest/shares.h"
 #include "ingest/upkeep.h"
+#include "ingest/waiter.h"
 #include "wire/codec.h"
 
 /* Counted as encoded; a decoded push takes about four times as much. */
@@ -16,9 +17,10 @@ static const int64_t ROLL_UP_EVERY_NS = HF_NS_PER_S, ROLL_UP_RETRY_NS = 30 * HF_
 static const int64_t COMPLAIN_EVERY_NS = 60 * HF_NS_PER_S;
 
 typedef struct {
-    hf_push *push;       /* NULL to delete a service. */
-    const char *deleted; /* Its name. */
-    uint64_t *deleted_instances;
+    hf_push *push; /* NULL for other work. */
+    hf_ingest_work work;
+    void *work_context;
+    bool deletes;
     size_t size_bytes;
     int64_t arrived_ms;
     hf_ingest_done done;
@@ -31,6 +33,8 @@ typedef struct {
 struct hf_ingest {
     hf_store *store;
     hf_bounds bounds;
+    bool replays;
+    _Atomic int64_t replayed_ms;
     hf_shares *shares;
     hf_upkeep *upkeep; /* The thread's own. */
     GThread *thread;
@@ -42,17 +46,19 @@ struct hf_ingest {
 };
 
 static bool is_refusal(const job *j) {
-    if (!j->push) return j->status == HF_ERR_NOT_FOUND;
+    if (!j->push) return false;
     return j->status == HF_ERR_MISMATCH || j->status == HF_ERR_MALFORMED || j->status == HF_ERR_LIMIT;
 }
 
-static hf_status apply_group(hf_writer *writer, const GPtrArray *group, hf_error *error) {
+static hf_status apply_group(hf_writer *writer, const GPtrArray *group, GArray *changed, hf_error *error) {
     const hf_status status = hf_writer_begin(writer, error);
     if (status) return status;
     for (guint i = 0; i < group->len; i++) {
         job *j = group->pdata[i];
         j->status = j->push ? hf_ingest_apply(&j->ack, writer, j->push, j->arrived_ms, &j->error)
-                            : hf_writer_delete_service(j->deleted_instances, writer, j->deleted, &j->error);
+                            : j->work(j->work_context, writer, changed, &j->error);
+        if (!j->status && j->push && j->ack.result == HF_ACK_APPLIED)
+            g_array_append_vals(changed, j->push->identity.instance_id, 1);
         if (!j->status || is_refusal(j)) continue;
         hf_writer_abort(writer);
         *error = j->error;
@@ -61,14 +67,10 @@ static hf_status apply_group(hf_writer *writer, const GPtrArray *group, hf_error
     return hf_writer_commit(writer, error);
 }
 
-static void note_changed(hf_ingest *ingest, const GPtrArray *group) {
+static void note_changed(hf_ingest *ingest, const GArray *changed) {
     g_mutex_lock(&ingest->changed_lock);
     if (ingest->changed && ingest->changed->len > MAX_CHANGED_IDS) g_clear_pointer(&ingest->changed, g_array_unref);
-    for (guint i = 0; ingest->changed && i < group->len; i++) {
-        const job *j = group->pdata[i];
-        if (!j->status && j->ack.result == HF_ACK_APPLIED)
-            g_array_append_vals(ingest->changed, j->push->identity.instance_id, 1);
-    }
+    if (ingest->changed) g_array_append_vals(ingest->changed, changed->data, changed->len);
     g_mutex_unlock(&ingest->changed_lock);
 }
 
@@ -92,18 +94,19 @@ static void report_failure(hf_ingest *ingest, const hf_error *error) {
 static void commit_group(hf_ingest *ingest, hf_writer *writer, GPtrArray *group) {
     hf_error error;
     const int64_t began_ns = hf_clock_mono_ns();
-    const hf_status status = apply_group(writer, group, &error);
+    g_autoptr(GArray) changed = g_array_new(false, false, HF_INSTANCE_ID_BYTES);
+    const hf_status status = apply_group(writer, group, changed, &error);
     hf_latency_add(&ingest->health.commits, hf_clock_mono_ns() - began_ns);
     if (status) report_failure(ingest, &error);
     if (status)
         ingest->health.failed_commits++;
     else
-        note_changed(ingest, group);
+        note_changed(ingest, changed);
     for (guint i = 0; i < group->len; i++) {
         job *j = group->pdata[i];
         atomic_fetch_sub(&ingest->health.queued_bytes, j->size_bytes);
         if (j->push) hf_shares_return(ingest->shares, j->push->identity.service, j->size_bytes);
-        if (!j->push || j->status == HF_ERR_LIMIT) hf_upkeep_hasten(ingest->upkeep);
+        if (j->deletes || j->status == HF_ERR_LIMIT) hf_upkeep_hasten(ingest->upkeep);
         j->done(j->context, status ? status : j->status, &j->ack, status ? &error : &j->error);
         hf_push_free(j->push);
     }
@@ -135,11 +138,13 @@ static int64_t roll_up(hf_ingest *ingest, hf_writer *writer) {
 static gpointer run(gpointer context) {
     hf_ingest *ingest = context;
     hf_writer *writer = hf_writer_new(ingest->store);
+    if (ingest->replays) hf_writer_admit_all(writer);
     ingest->upkeep = hf_upkeep_new(ingest->store, writer, &ingest->bounds, &ingest->health);
     g_autoptr(GPtrArray) group = g_ptr_array_new_with_free_func(g_free);
     int64_t roll_up_at_ns = hf_clock_mono_ns(); /* At once, or a server that keeps dying would never get to it. */
     for (bool going = true; going;) {
-        hf_upkeep_run(ingest->upkeep);
+        hf_upkeep_run(ingest->upkeep,
+                      ingest->replays ? MIN(ingest->replayed_ms, hf_clock_unix_ms()) : hf_clock_unix_ms());
         going = take_group(group, ingest, MIN(roll_up_at_ns, hf_upkeep_due_ns(ingest->upkeep)) - hf_clock_mono_ns());
         if (group->len) commit_group(ingest, writer, group);
         if (going && hf_clock_mono_ns() >= roll_up_at_ns) {
@@ -152,10 +157,11 @@ static gpointer run(gpointer context) {
     return NULL;
 }
 
-hf_ingest *hf_ingest_start(hf_store *store, const hf_bounds *bounds) {
+hf_ingest *hf_ingest_start(hf_store *store, const hf_bounds *bounds, bool replays) {
     hf_ingest *ingest = g_new0(hf_ingest, 1);
     ingest->store = store;
     ingest->bounds = *bounds;
+    ingest->replays = replays;
     ingest->shares = hf_shares_new(MAX_QUEUED_BYTES);
     g_mutex_init(&ingest->changed_lock);
     ingest->queue = g_async_queue_new();
@@ -163,8 +169,10 @@ hf_ingest *hf_ingest_start(hf_store *store, const hf_bounds *bounds) {
     return ingest;
 }
 
-hf_status hf_ingest_submit(hf_ingest *ingest, hf_push *push, size_t size_bytes, hf_ingest_done done, void *context,
-                           hf_error *error) {
+static hf_status submit(void *self, hf_push *push, const uint8_t *body, size_t size_bytes, hf_ingest_done done,
+                        void *context, hf_error *error) {
+    hf_ingest *ingest = self;
+    (void)body;
     size_bytes = MAX(size_bytes, MIN_JOB_BYTES);
     const hf_status status = ingest->health.is_full
                                  ? hf_fail(error, HF_ERR_FULL, "the store is at the server's --max-disk")
@@ -181,45 +189,50 @@ hf_status hf_ingest_submit(hf_ingest *ingest, hf_push *push, size_t size_bytes, 
     return HF_OK;
 }
 
-typedef struct {
-    GAsyncQueue *done;
-    hf_status status;
-    hf_ack *ack;
-    hf_error *error;
-} waiter;
-
-static void wake(void *context, hf_status status, const hf_ack *ack, const hf_error *error) {
-    waiter *w = context;
-    w->status = status;
-    if (status)
-        *w->error = *error;
-    else
-        *w->ack = *ack;
-    g_autoptr(GAsyncQueue) done = g_async_queue_ref(w->done);
-    g_async_queue_push(done, w);
-}
-
-hf_status hf_ingest_write(hf_ack *out, hf_ingest *ingest, const hf_push *push, hf_error *error) {
-    g_autoptr(GByteArray) body = hf_push_encode(push);
-    hf_push *copy;
-    const hf_status status = hf_push_decode(&copy, body->data, body->len, error);
-    if (status) return status;
+hf_status hf_ingest_run(hf_ingest *ingest, hf_ingest_work work, void *context, size_t size_bytes, bool deletes,
+                        hf_error *error) {
     g_autoptr(GAsyncQueue) done = g_async_queue_new();
-    waiter w = {done, .ack = out, .error = error};
-    if (hf_ingest_submit(ingest, copy, body->len, wake, &w, error)) return HF_ERR_FULL;
-    g_async_queue_pop(done);
-    return w.status;
-}
-
-hf_status hf_ingest_delete_service(uint64_t *out_instances, hf_ingest *ingest, const char *name, hf_error *error) {
-    g_autoptr(GAsyncQueue) done = g_async_queue_new();
-    waiter w = {done, .ack = &(hf_ack){0}, .error = error};
+    hf_waiter waiter = {done, .ack = &(hf_ack){0}, .error = error};
+    atomic_fetch_add(&ingest->health.queued_bytes, size_bytes);
     job *j = g_new(job, 1);
-    *j = (job){.deleted = name, .deleted_instances = out_instances, .done = wake, .context = &w};
+    *j = (job){NULL, work, context, deletes, size_bytes, .done = hf_waiter_wake, .context = &waiter};
     g_async_queue_push(ingest->queue, j);
     g_async_queue_pop(done);
-    return w.status;
+    return waiter.status;
 }
+
+typedef struct {
+    const char *name;
+    uint64_t instances;
+    bool is_unknown;
+    hf_error *error;
+} deletion;
+
+static hf_status apply_deletion(void *context, hf_writer *writer, GArray *changed, hf_error *error) {
+    deletion *d = context;
+    (void)changed;
+    const hf_status status = hf_writer_delete_service(&d->instances, writer, d->name, error);
+    d->is_unknown = status == HF_ERR_NOT_FOUND;
+    if (d->is_unknown) *d->error = *error;
+    return d->is_unknown ? HF_OK : status;
+}
+
+static hf_status delete_service(uint64_t *out_instances, void *self, const char *name, hf_error *error) {
+    deletion d = {name, .error = error};
+    const hf_status status = hf_ingest_run(self, apply_deletion, &d, 0, true, error);
+    *out_instances = d.instances;
+    return !status && d.is_unknown ? HF_ERR_NOT_FOUND : status;
+}
+
+static hf_status find(hf_standing *out, void *self, const char *service, const uint8_t id[HF_INSTANCE_ID_BYTES],
+                      hf_error *error) {
+    (void)service;
+    return hf_standing_read(out, ((hf_ingest *)self)->store, id, error);
+}
+
+hf_intake hf_ingest_intake(hf_ingest *ingest) { return (hf_intake){ingest, submit, find, delete_service}; }
+
+void hf_ingest_set_replayed(hf_ingest *ingest, int64_t time_ms) { ingest->replayed_ms = time_ms; }
 
 void hf_ingest_stop(hf_ingest *ingest) {
     g_async_queue_push(ingest->queue, ingest);

@@ -5,33 +5,29 @@
 #include <glib.h>
 
 #include "base/latency.h"
-#include "store/bounds.h"
-#include "store/store.h"
-#include "wire/push.h"
+#include "ingest/intake.h"
+#include "store/writer.h"
 
 typedef struct hf_ingest hf_ingest;
 
-/* Called once per push, on the writer thread, so it must not block. With HF_OK, `ack` is the answer and whatever it
- * acknowledges is durable. Otherwise nothing changed, and `error` says why:
- * HF_ERR_MISMATCH: the push contradicts what the store knows of its instance. HF_ERR_MALFORMED: it is `complete` but
- * uses a stack that it does not define. HF_ERR_FULL, HF_ERR_IO: the store cannot be written now; try again later.
- * HF_ERR_LIMIT: there is no room for another service, or for more of this one. */
-typedef void (*hf_ingest_done)(void *context, hf_status status, const hf_ack *ack, const hf_error *error);
+/* With `replays`, it is fed from a cluster's log. What is there has been admitted, so no service or instance is refused
+ * for lack of room, and nothing is removed until hf_ingest_set_replayed is called. */
+hf_ingest *hf_ingest_start(hf_store *store, const hf_bounds *bounds, bool replays);
 
-hf_ingest *hf_ingest_start(hf_store *store, const hf_bounds *bounds);
+hf_intake hf_ingest_intake(hf_ingest *ingest);
 
-/* Thread safe. Takes over `push`, which came from hf_push_decode, whatever it returns. `size_bytes` is its encoded
- * size. `done` may run before this returns. It is not called on failure.
- * HF_ERR_FULL: the queue or the store has no room. HF_ERR_LIMIT: the service has its share of the queue. */
-hf_status hf_ingest_submit(hf_ingest *ingest, hf_push *push, size_t size_bytes, hf_ingest_done done, void *context,
-                           hf_error *error);
+/* Runs on the writer's thread, within a transaction that a failure aborts. It appends to `changed` the id of each
+ * instance that it changes. */
+typedef hf_status (*hf_ingest_work)(void *context, hf_writer *writer, GArray *changed, hf_error *error);
 
-/* Thread safe. Checks a push that the server made itself as it would an agent's, submits a copy and waits for the
- * answer. Fails as hf_push_decode and hf_ingest_done do, and with HF_ERR_FULL if it cannot be submitted. */
-hf_status hf_ingest_write(hf_ack *out, hf_ingest *ingest, const hf_push *push, hf_error *error);
+/* Thread safe. Waits until the work is durable. `size_bytes` is that of the pushes in it, and `deletes` whether it
+ * leaves retention something to remove. Fails as the work does, and with HF_ERR_FULL and HF_ERR_IO. */
+hf_status hf_ingest_run(hf_ingest *ingest, hf_ingest_work work, void *context, size_t size_bytes, bool deletes,
+                        hf_error *error);
 
-/* Thread safe. Waits until hf_writer_delete_service is durable, and fails as that does. */
-hf_status hf_ingest_delete_service(uint64_t *out_instances, hf_ingest *ingest, const char *name, hf_error *error);
+/* Thread safe. All pushes that arrived before then have been applied. Retention takes it for the present, since it
+ * would otherwise close windows that the log has yet to fill. */
+void hf_ingest_set_replayed(hf_ingest *ingest, int64_t time_ms);
 
 typedef struct {
     hf_latency commits; /* Of each group of pushes, with applying them. */

@@ -65,12 +65,13 @@ static void measure(hf_upkeep *upkeep) {
     upkeep->health->is_full = is_full;
 }
 
-void hf_upkeep_run(hf_upkeep *upkeep) {
+void hf_upkeep_run(hf_upkeep *upkeep, int64_t now_ms) {
     const int64_t began_ns = hf_clock_mono_ns();
+    if (!now_ms) upkeep->due_ns = began_ns + SHORTEST_PAUSE_NS;
     if (began_ns >= upkeep->due_ns) {
         bool more;
         hf_error error;
-        const hf_status status = hf_retention_step(&more, upkeep->retention, hf_clock_unix_ms(), &error);
+        const hf_status status = hf_retention_step(&more, upkeep->retention, now_ms, &error);
         upkeep->last_ns = hf_clock_mono_ns();
         /* Resting as long as it worked leaves pushes at least half of the writer's time. */
         upkeep->due_ns = upkeep->last_ns + (status ? RETRY_NS : more ? upkeep->last_ns - began_ns : upkeep->pause_ns);

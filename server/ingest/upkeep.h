@@ -14,4 +14,4 @@ void hf_upkeep_free(hf_upkeep *upkeep);
 int64_t hf_upkeep_due_ns(const hf_upkeep *upkeep);
 void hf_upkeep_hasten(hf_upkeep *upkeep);
 /* Call it after each commit. It measures the store and, if that is due, does one slice of retention. */
-void hf_upkeep_run(hf_upkeep *upkeep);
+void hf_upkeep_run(hf_upkeep *upkeep, int64_t now_ms); /* Removes nothing while that is zero. */

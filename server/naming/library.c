@@ -17,6 +17,8 @@ static const hf_worker_limits DEFAULT_LIMITS = {.memory_bytes = UINT64_C(8) << 3
 struct hf_library {
     char *names, *supplements, *waiting, *incoming;
     hf_indexer indexer;
+    hf_library_sharer share; /* May be NULL. */
+    void *share_context;
     GMutex lock; /* Held from judging what is on the disk to changing it. */
 };
 
@@ -77,8 +79,19 @@ char *hf_library_awaited_supplement(const hf_library *library, const char *build
 
 static hf_build_id_text text_of(const hf_build_id *id) { return hf_build_id_format(id->bytes, id->size_bytes); }
 
-static hf_status keep_better_table(hf_addition *addition, hf_library *library, hf_spool *made, hf_error *error) {
-    g_autofree char *path = g_build_filename(library->names, text_of(&addition->file.build_id).text, NULL);
+void hf_library_share(hf_library *library, hf_library_sharer share, void *context) {
+    library->share = share;
+    library->share_context = context;
+}
+
+static hf_status share(const hf_library *library, const hf_indexed *file, int fd, hf_error *error) {
+    if (!library->share) return HF_OK;
+    return library->share(library->share_context, text_of(&file->build_id).text, file->is_supplement, fd, error);
+}
+
+static hf_status keep_better_table(hf_addition *addition, hf_library *library, const char *build_id, hf_spool *made,
+                                   hf_error *error) {
+    g_autofree char *path = g_build_filename(library->names, build_id, NULL);
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&library->lock);
     (void)locked;
     g_autoptr(hf_name_table) fresh = hf_name_table_open(made->path), old = hf_name_table_open(path);
@@ -96,14 +109,16 @@ static hf_status index_file(hf_addition *out, hf_library *library, int fd, const
     if (!status) status = hf_indexer_run(&out->file, &library->indexer, fd, table.fd, error);
     if (!status && expected && strcmp(expected, text_of(&out->file.build_id).text) != 0)
         status = hf_fail(error, HF_ERR_MISMATCH, "it is of another build, %s", text_of(&out->file.build_id).text);
-    if (!status && !out->file.is_supplement) status = keep_better_table(out, library, &table, error);
+    if (!status && !out->file.is_supplement) status = share(library, &out->file, table.fd, error);
+    if (!status && !out->file.is_supplement)
+        status = keep_better_table(out, library, text_of(&out->file.build_id).text, &table, error);
     hf_spool_close(&table);
     return status;
 }
 
 /* A file that fails stays, since the fault may be the supplement's. */
-static void complete_waiting(hf_addition *supplement, hf_library *library) {
-    g_autofree char *home = g_build_filename(library->waiting, text_of(&supplement->file.build_id).text, NULL);
+static void complete_waiting(hf_addition *supplement, hf_library *library, const char *build_id) {
+    g_autofree char *home = g_build_filename(library->waiting, build_id, NULL);
     g_auto(GStrv) builds = list(home);
     for (char **build = builds; *build; build++) {
         g_autofree char *path = g_build_filename(home, *build, NULL);
@@ -121,15 +136,32 @@ static void complete_waiting(hf_addition *supplement, hf_library *library) {
     rmdir(home);
 }
 
-static hf_status add_supplement(hf_addition *addition, hf_library *library, hf_spool *file, hf_error *error) {
-    if (*addition->file.note.message) return hf_fail(error, HF_ERR_MALFORMED, "%s", addition->file.note.message);
-    g_autofree char *path = hf_debug_file_path(library->supplements, text_of(&addition->file.build_id).text);
+static hf_status keep_supplement(hf_addition *addition, hf_library *library, const char *build_id, hf_spool *file,
+                                 hf_error *error) {
+    g_autofree char *path = hf_debug_file_path(library->supplements, build_id);
     g_mutex_lock(&library->lock);
     const hf_status status = hf_spool_keep(file, path, error);
     g_mutex_unlock(&library->lock);
     addition->is_used = true;
-    if (!status) complete_waiting(addition, library);
+    if (!status) complete_waiting(addition, library, build_id);
     return status;
+}
+
+static hf_status add_supplement(hf_addition *addition, hf_library *library, hf_spool *file, hf_error *error) {
+    if (*addition->file.note.message) return hf_fail(error, HF_ERR_MALFORMED, "%s", addition->file.note.message);
+    const hf_status status = share(library, &addition->file, file->fd, error);
+    return status ? status : keep_supplement(addition, library, text_of(&addition->file.build_id).text, file, error);
+}
+
+hf_status hf_library_adopt(hf_library *library, const char *build_id, bool is_supplement, hf_spool *file,
+                           hf_error *error) {
+    hf_addition addition = {0};
+    if (!g_regex_match_simple("^([0-9a-f]{2}){1,64}\\z", build_id, G_REGEX_RAW, 0))
+        return hf_fail(error, HF_ERR_MALFORMED, "it has no build id");
+    if (is_supplement) return keep_supplement(&addition, library, build_id, file, error);
+    g_autoptr(hf_name_table) table = hf_name_table_open(file->path);
+    if (!table) return hf_fail(error, HF_ERR_MALFORMED, "it is no table of names that this heapfleet reads");
+    return keep_better_table(&addition, library, build_id, file, error);
 }
 
 /* Keeps the file for its supplement, unless that has come while the file was being read. */

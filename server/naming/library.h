@@ -34,6 +34,16 @@ typedef struct {
  * HF_ERR_MISMATCH also if `expected` is not NULL and not the file's build id. The caller still closes the spool. */
 hf_status hf_library_add(hf_addition *out, hf_library *library, hf_spool *file, const char *expected, hf_error *error);
 
+/* Is shown each table of names that is made, and each supplement, before it is kept. Its failure is the addition's. */
+typedef hf_status (*hf_library_sharer)(void *context, const char *build_id, bool is_supplement, int fd,
+                                       hf_error *error);
+/* Before the first addition. */
+void hf_library_share(hf_library *library, hf_library_sharer share, void *context);
+/* Keeps what another library has shared, durably. The caller still closes the spool.
+ * HF_ERR_MALFORMED: it is no such thing. HF_ERR_FULL, HF_ERR_IO: it cannot be written now. */
+hf_status hf_library_adopt(hf_library *library, const char *build_id, bool is_supplement, hf_spool *file,
+                           hf_error *error);
+
 /* Build ids are in hexadecimal here. The caller frees the table, which is NULL if there is none. */
 hf_name_table *hf_library_open_table(const hf_library *library, const char *build_id);
 /* NULL, or the supplement without which the build's debug file cannot be read. Free with g_free. */

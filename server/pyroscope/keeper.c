@@ -4,18 +4,17 @@
 #include "pyroscope/heap.h"
 #include "pyroscope/span.h"
 
-enum { LOCKS = 256 };
+enum { LOCKS = 256, MAX_TRIES = 8, FIRST_PAUSE_MS = 10 };
 
 struct hf_keeper {
-    hf_store *store;
-    hf_ingest *ingest;
+    const hf_intake *intake;
     hf_shelf *shelf;
     GMutex locks[LOCKS]; /* By sender's key: held from reading its tracks until the push is stored. */
 };
 
-hf_keeper *hf_keeper_new(hf_store *store, hf_ingest *ingest) {
+hf_keeper *hf_keeper_new(const hf_intake *intake) {
     hf_keeper *keeper = g_new(hf_keeper, 1);
-    *keeper = (hf_keeper){store, ingest, .shelf = hf_shelf_new()};
+    *keeper = (hf_keeper){intake, .shelf = hf_shelf_new()};
     for (size_t i = 0; i < LOCKS; i++) g_mutex_init(&keeper->locks[i]);
     return keeper;
 }
@@ -36,7 +35,7 @@ typedef struct {
 
     hf_track track;
     hf_track_verdict verdict;
-    bool knows_allocated;
+    bool knows_allocated, was_overtaken;
 } job;
 
 static void forget_allocated(job *j) {
@@ -73,8 +72,19 @@ static void find_allocated(job *j, hf_counts counts, const hf_counters *shelved)
     if ((subtracts || j->heap.facts.negative_allocated) && j->track.last_sequence) j->verdict = HF_TRACK_REPLACED;
 }
 
+/* In a cluster another server may have used the number, or the one that was asked for the track may have been behind.
+ */
+static hf_status send_push(job *j, const hf_push *push, hf_error *error) {
+    hf_ack ack;
+    const hf_status status = hf_intake_write(&ack, j->keeper->intake, push, error);
+    j->was_overtaken = status ? status == HF_ERR_MISMATCH : ack.result == HF_ACK_DUPLICATE;
+    return !status && j->was_overtaken
+               ? hf_fail(error, HF_ERR_FULL, "other uploads with these labels keep coming first")
+               : status;
+}
+
 /* Ends the instance with the levels that it had, so that it is not counted beside the one that follows it. */
-static hf_status end_instance(const job *j, hf_error *error) {
+static hf_status end_instance(job *j, hf_error *error) {
     const hf_track *track = &j->track;
     hf_push last = {.identity = j->heap.reading.push.identity,
                     .first_sequence = track->last_sequence + 1,
@@ -84,7 +94,7 @@ static hf_status end_instance(const job *j, hf_error *error) {
                     .final = true};
     memcpy(last.identity.instance_id, track->id, sizeof track->id);
     last.identity.push_interval_ns = (uint64_t)track->interval_ns;
-    return hf_ingest_write(&(hf_ack){0}, j->keeper->ingest, &last, error);
+    return send_push(j, &last, error);
 }
 
 static hf_status start_next_instance(job *j, hf_error *error) {
@@ -103,22 +113,13 @@ static hf_status write_push(job *j, hf_error *error) {
     const hf_cursor cursor = hf_track_cursor(&j->track.memory);
     hf_push whole = *push;
     whole.cursor = &cursor;
-    return hf_ingest_write(&(hf_ack){0}, j->keeper->ingest, &whole, error);
-}
-
-static hf_status find_track(job *j, hf_error *error) {
-    hf_view *view;
-    hf_status status = hf_view_new(&view, j->keeper->store, error);
-    if (status) return status;
-    status = hf_track_find(&j->track, &j->verdict, view, &j->sender, &j->arrival, error);
-    hf_view_free(view);
-    return status;
+    return send_push(j, &whole, error);
 }
 
 static hf_status keep(hf_fate *out, job *j, hf_error *error) {
     hf_shelf *shelf = j->keeper->shelf;
     const hf_push *push = &j->heap.reading.push;
-    hf_status status = find_track(j, error);
+    hf_status status = hf_track_find(&j->track, &j->verdict, j->keeper->intake, &j->sender, &j->arrival, error);
     *out = HF_FATE_DUPLICATE;
     if (status || j->verdict == HF_TRACK_REPEATED) return status;
     if (j->verdict == HF_TRACK_REPLACED && (status = start_next_instance(j, error))) return status;
@@ -150,8 +151,8 @@ static hf_status read_previous(hf_counters **out, hf_slice packed, size_t *budge
     return hf_fail(error, status == HF_ERR_NOT_FOUND ? HF_ERR_MALFORMED : status, "prev_profile: %s", why.message);
 }
 
-hf_status hf_keeper_take(hf_fate *out, hf_keeper *keeper, const hf_upload *upload, size_t *budget_bytes,
-                         hf_error *error) {
+static hf_status try_taking(hf_fate *out, bool *out_was_overtaken, hf_keeper *keeper, const hf_upload *upload,
+                            size_t *budget_bytes, hf_error *error) {
     job j = {keeper, .counts = upload->counts};
     hf_status status = hf_heap_read(&j.heap, upload->profile, budget_bytes, error);
     const bool is_other_type = status == HF_ERR_NOT_FOUND;
@@ -168,6 +169,19 @@ hf_status hf_keeper_take(hf_fate *out, hf_keeper *keeper, const hf_upload *uploa
     }
     hf_counters_free(j.previous);
     hf_heap_fini(&j.heap);
+    *out_was_overtaken = j.was_overtaken;
     if (is_other_type) *out = HF_FATE_OTHER_TYPE;
     return is_other_type ? HF_OK : status;
+}
+
+hf_status hf_keeper_take(hf_fate *out, hf_keeper *keeper, const hf_upload *upload, size_t *budget_bytes,
+                         hf_error *error) {
+    const size_t given_bytes = *budget_bytes;
+    for (int tries = 1;; tries++) {
+        bool was_overtaken;
+        *budget_bytes = given_bytes;
+        const hf_status status = try_taking(out, &was_overtaken, keeper, upload, budget_bytes, error);
+        if (!was_overtaken || tries == MAX_TRIES) return status;
+        g_usleep(FIRST_PAUSE_MS * 1000UL << (tries - 1));
+    }
 }

@@ -5,7 +5,7 @@
 
 typedef struct hf_keeper hf_keeper;
 
-hf_keeper *hf_keeper_new(hf_store *store, hf_ingest *ingest);
+hf_keeper *hf_keeper_new(const hf_intake *intake);
 void hf_keeper_free(hf_keeper *keeper);
 
 /* What it unpacks comes off the budget. Fails as hf_receiver_take does. */

@@ -8,9 +8,9 @@ struct hf_receiver {
     _Atomic uint64_t counts[HF_FATE_COUNT];
 };
 
-hf_receiver *hf_receiver_new(hf_store *store, hf_ingest *ingest) {
+hf_receiver *hf_receiver_new(const hf_intake *intake) {
     hf_receiver *receiver = g_new0(hf_receiver, 1);
-    receiver->keeper = hf_keeper_new(store, ingest);
+    receiver->keeper = hf_keeper_new(intake);
     return receiver;
 }
 

@@ -2,13 +2,13 @@
  * rules. Thread safe. */
 #pragma once
 
-#include "ingest/ingest.h"
+#include "ingest/intake.h"
 #include "pyroscope/form.h"
 
 typedef struct hf_receiver hf_receiver;
 
-/* Both must outlive it. */
-hf_receiver *hf_receiver_new(hf_store *store, hf_ingest *ingest);
+/* The intake must outlive it. */
+hf_receiver *hf_receiver_new(const hf_intake *intake);
 void hf_receiver_free(hf_receiver *receiver);
 
 typedef struct {

@@ -30,28 +30,27 @@ void hf_track_pass_on(hf_track *track, const hf_sender *sender) {
     *track = new_track(sender, track->lane, track->turn + 1);
 }
 
-static hf_status load(hf_track *track, hf_view *view, hf_error *error) {
-    hf_instance instance;
-    hf_cursor cursor = {0};
-    hf_status status = hf_view_find_instance(&instance, view, track->id, error);
-    if (!status) status = hf_view_cursor(&cursor, view, &instance, error);
-    if (status) return status == HF_ERR_NOT_FOUND ? HF_OK : status;
-    track->last_sequence = instance.progress.last_sequence;
-    track->heard_ms = instance.progress.heard_ms;
-    track->interval_ns = (int64_t)instance.identity.push_interval_ns;
-    track->end_age_ns = instance.progress.end_age_ns;
-    track->has_ended = instance.progress.exited;
-    memcpy(&track->memory, cursor.words, sizeof track->memory);
+static hf_status load(hf_track *track, const hf_intake *intake, const hf_sender *sender, hf_error *error) {
+    hf_standing standing;
+    const hf_status status = intake->find(&standing, intake->self, sender->service, track->id, error);
+    if (status) return status;
+    track->last_sequence = standing.last_sequence;
+    track->heard_ms = standing.heard_ms;
+    track->interval_ns = (int64_t)standing.push_interval_ns;
+    track->end_age_ns = standing.end_age_ns;
+    track->has_ended = standing.has_exited;
+    memcpy(&track->memory, standing.cursor.words, sizeof track->memory);
     return HF_OK;
 }
 
 /* Turns are taken without gaps, so the latest is found in steps that double, and start over when one goes too far. */
-static hf_status load_latest(hf_track *out, hf_view *view, const hf_sender *sender, uint64_t lane, hf_error *error) {
+static hf_status load_latest(hf_track *out, const hf_intake *intake, const hf_sender *sender, uint64_t lane,
+                             hf_error *error) {
     *out = new_track(sender, lane, 0);
-    hf_status status = load(out, view, error);
+    hf_status status = load(out, intake, sender, error);
     for (uint64_t step = 1; !status && out->last_sequence && step;) {
         hf_track later = new_track(sender, lane, out->turn + step);
-        status = load(&later, view, error);
+        status = load(&later, intake, sender, error);
         if (later.last_sequence) *out = later;
         step = later.last_sequence ? 2 * step : step > 1;
     }
@@ -95,13 +94,13 @@ static uint64_t distance_bytes(const hf_track *track, const hf_arrival *arrival)
     return MAX(track->memory.live_bytes, arrival->live_bytes) - MIN(track->memory.live_bytes, arrival->live_bytes);
 }
 
-hf_status hf_track_find(hf_track *out, hf_track_verdict *out_verdict, hf_view *view, const hf_sender *sender,
+hf_status hf_track_find(hf_track *out, hf_track_verdict *out_verdict, const hf_intake *intake, const hf_sender *sender,
                         const hf_arrival *arrival, hf_error *error) {
     const int64_t now_ms = hf_clock_unix_ms();
     fit best = FIT_NONE;
     uint64_t lane = 0;
     for (hf_track track; lane < HF_MAX_LANES; lane++) {
-        const hf_status status = load_latest(&track, view, sender, lane, error);
+        const hf_status status = load_latest(&track, intake, sender, lane, error);
         if (status) return status;
         if (!track.last_sequence) break;
         if (has_profile(&track, arrival, now_ms)) {

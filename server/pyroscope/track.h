@@ -5,8 +5,8 @@
  * *turn*. An instance's id is a hash of the sender's key, its lane and its turn. */
 #pragma once
 
+#include "ingest/intake.h"
 #include "pyroscope/sender.h"
-#include "store/view.h"
 
 enum { HF_MAX_LANES = 1024, HF_REMEMBERED_PROFILES = 64 };
 
@@ -44,8 +44,8 @@ typedef enum {
     HF_TRACK_REPEATED, /* The store has this profile. */
 } hf_track_verdict;
 
-/* HF_ERR_LIMIT: the lanes are all taken. HF_ERR_IO. */
-hf_status hf_track_find(hf_track *out, hf_track_verdict *out_verdict, hf_view *view, const hf_sender *sender,
+/* HF_ERR_LIMIT: the lanes are all taken. Also fails as the intake's `find` does. */
+hf_status hf_track_find(hf_track *out, hf_track_verdict *out_verdict, const hf_intake *intake, const hf_sender *sender,
                         const hf_arrival *arrival, hf_error *error);
 /* Moves on to the lane's next turn, which is new. */
 void hf_track_pass_on(hf_track *track, const hf_sender *sender);

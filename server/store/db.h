@@ -31,6 +31,7 @@ typedef enum {
     HF_TABLE_HORIZONS,        /* service: hf_horizons */
     HF_TABLE_DELETED,         /* service: 1; it has lost its name, and its records are yet to be removed */
     HF_TABLE_LOG_MARKS,       /* segment: by when it and all before it had arrived, and their pushes had ended */
+    HF_TABLE_NOTES,           /* name: see notes.h */
     HF_TABLE_COUNT
 } hf_table;
 
@@ -72,6 +73,7 @@ struct hf_writer {
     int64_t today_ms;      /* The end of the day on which the pushes in hand arrived. */
     int64_t used_until_ms; /* That of the last day on which they may count. */
     uint32_t held_service; /* Zero, or one that fills the disk and has nothing old to give up. */
+    bool admits_all;
 };
 
 typedef struct {

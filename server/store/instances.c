@@ -246,7 +246,7 @@ hf_status hf_writer_delete_service(uint64_t *out_instances, hf_writer *writer, c
     if (status) return status;
     if (!service) return hf_fail(error, HF_ERR_NOT_FOUND, "there is no service \"%.256s\"", name);
     const hf_key name_key = hf_key_of(name, strlen(name)), key = hf_key_in_service(service, 0);
-    status = hf_quota_count_instances(out_instances, writer, service, error);
+    status = hf_quota_count_instances(out_instances, &writer->view, service, error);
     if (!status) status = hf_db_delete(writer, HF_TABLE_SERVICES, &name_key, error);
     return status ? status : hf_db_put_number(writer, HF_TABLE_DELETED, &key, 1, error);
 }

@@ -54,5 +54,5 @@ hf_status hf_release_add_expired(hf_writer *writer, const hf_instance *member, c
                                  hf_error *error);
 
 /* quotas.c */
-hf_status hf_quota_count_instances(uint64_t *out, hf_writer *writer, uint32_t service, hf_error *error);
+hf_status hf_quota_count_instances(uint64_t *out, hf_view *view, uint32_t service, hf_error *error);
 hf_status hf_quota_return_instance(hf_writer *writer, uint32_t service, hf_error *error);

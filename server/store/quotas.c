@@ -6,9 +6,9 @@
 /* Counters of a service, beside those of its tables. The values are stored. */
 enum { REMOVED_INSTANCES = 256, STACKS_DAY, STACKS_BEFORE_THAT_DAY };
 
-static hf_status get_counter(uint64_t *out, hf_writer *writer, uint32_t service, unsigned which, hf_error *error) {
+static hf_status get_counter(uint64_t *out, hf_view *view, uint32_t service, unsigned which, hf_error *error) {
     const hf_key key = hf_key_in_service(service, which);
-    return hf_db_get_number(out, &writer->view, HF_TABLE_COUNTERS, &key, error);
+    return hf_db_get_number(out, view, HF_TABLE_COUNTERS, &key, error);
 }
 
 static hf_status put_counter(hf_writer *writer, uint32_t service, unsigned which, uint64_t value, hf_error *error) {
@@ -16,30 +16,26 @@ static hf_status put_counter(hf_writer *writer, uint32_t service, unsigned which
     return hf_db_put_number(writer, HF_TABLE_COUNTERS, &key, value, error);
 }
 
-hf_status hf_quota_count_instances(uint64_t *out, hf_writer *writer, uint32_t service, hf_error *error) {
+hf_status hf_quota_count_instances(uint64_t *out, hf_view *view, uint32_t service, hf_error *error) {
     uint64_t removed = 0;
-    hf_status status = get_counter(out, writer, service, HF_TABLE_IDENTITIES, error);
-    if (!status) status = get_counter(&removed, writer, service, REMOVED_INSTANCES, error);
+    hf_status status = get_counter(out, view, service, HF_TABLE_IDENTITIES, error);
+    if (!status) status = get_counter(&removed, view, service, REMOVED_INSTANCES, error);
     *out -= removed;
     return status;
 }
 
 hf_status hf_quota_return_instance(hf_writer *writer, uint32_t service, hf_error *error) {
     uint64_t removed;
-    const hf_status status = get_counter(&removed, writer, service, REMOVED_INSTANCES, error);
+    const hf_status status = get_counter(&removed, &writer->view, service, REMOVED_INSTANCES, error);
     return status ? status : put_counter(writer, service, REMOVED_INSTANCES, removed + 1, error);
 }
 
-hf_status hf_writer_admit(hf_writer *writer, const hf_instance *instance, hf_error *error) {
-    if (instance->service && instance->service == writer->held_service)
-        return hf_fail(error, HF_ERR_LIMIT,
-                       "the store is near the server's --max-disk, and the service \"%s\" takes the most of it",
-                       instance->identity.service);
-    const uint64_t limit = instance->service ? writer->bounds.instances : writer->bounds.services;
+hf_status hf_view_admit(hf_view *view, const hf_bounds *bounds, const hf_instance *instance, hf_error *error) {
+    const uint64_t limit = instance->service ? bounds->instances : bounds->services;
     if (!limit || instance->number) return HF_OK;
     hf_extent held = {0};
-    const hf_status status = instance->service ? hf_quota_count_instances(&held.count, writer, instance->service, error)
-                                               : hf_db_measure(&held, &writer->view, HF_TABLE_SERVICES, error);
+    const hf_status status = instance->service ? hf_quota_count_instances(&held.count, view, instance->service, error)
+                                               : hf_db_measure(&held, view, HF_TABLE_SERVICES, error);
     if (status || held.count < limit) return status;
     if (instance->service)
         return hf_fail(error, HF_ERR_LIMIT,
@@ -52,17 +48,26 @@ hf_status hf_writer_admit(hf_writer *writer, const hf_instance *instance, hf_err
                    instance->identity.service, limit);
 }
 
+hf_status hf_writer_admit(hf_writer *writer, const hf_instance *instance, hf_error *error) {
+    if (writer->admits_all) return HF_OK;
+    if (instance->service && instance->service == writer->held_service)
+        return hf_fail(error, HF_ERR_LIMIT,
+                       "the store is near the server's --max-disk, and the service \"%s\" takes the most of it",
+                       instance->identity.service);
+    return hf_view_admit(&writer->view, &writer->bounds, instance, error);
+}
+
 hf_status hf_writer_stack_room(int64_t *out, hf_writer *writer, uint32_t service, hf_error *error) {
     *out = writer->bounds.new_stacks ? (int64_t)writer->bounds.new_stacks : INT64_MAX;
     if (!writer->bounds.new_stacks || !service) return HF_OK;
     uint64_t day = 0, before = 0, given = 0;
-    hf_status status = get_counter(&given, writer, service, HF_TABLE_STACKS, error);
-    if (!status) status = get_counter(&day, writer, service, STACKS_DAY, error);
+    hf_status status = get_counter(&given, &writer->view, service, HF_TABLE_STACKS, error);
+    if (!status) status = get_counter(&day, &writer->view, service, STACKS_DAY, error);
     if (!status && day != (uint64_t)writer->today_ms) {
         status = put_counter(writer, service, STACKS_DAY, (uint64_t)writer->today_ms, error);
         return status ? status : put_counter(writer, service, STACKS_BEFORE_THAT_DAY, given, error);
     }
-    if (!status) status = get_counter(&before, writer, service, STACKS_BEFORE_THAT_DAY, error);
+    if (!status) status = get_counter(&before, &writer->view, service, STACKS_BEFORE_THAT_DAY, error);
     *out -= (int64_t)(given - before);
     return status;
 }

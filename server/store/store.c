@@ -37,6 +37,7 @@ static const char *const TABLE_NAMES[HF_TABLE_COUNT] = {
     [HF_TABLE_HORIZONS] = "horizons",
     [HF_TABLE_DELETED] = "deleted",
     [HF_TABLE_LOG_MARKS] = "log_marks",
+    [HF_TABLE_NOTES] = "notes",
 };
 
 /* LMDB itself lets any number of processes write to one directory. */

@@ -22,6 +22,8 @@ void hf_writer_free(hf_writer *writer) {
 
 void hf_writer_set_bounds(hf_writer *writer, const hf_bounds *bounds) { writer->bounds = *bounds; }
 
+void hf_writer_admit_all(hf_writer *writer) { writer->admits_all = true; }
+
 void hf_writer_set_time(hf_writer *writer, int64_t now_ms, int64_t counted_ms) {
     writer->used_until_ms = hf_level_window_ms(HF_LEVEL_DAY, counted_ms);
     writer->today_ms = hf_level_window_ms(HF_LEVEL_DAY, now_ms);

@@ -12,6 +12,8 @@ void hf_writer_free(hf_writer *writer);
 
 /* It has none at first. */
 void hf_writer_set_bounds(hf_writer *writer, const hf_bounds *bounds);
+/* From now on hf_writer_admit refuses nothing. */
+void hf_writer_admit_all(hf_writer *writer);
 /* Tells it when the push that comes next arrived, and the latest time from which retention may count its age. */
 void hf_writer_set_time(hf_writer *writer, int64_t now_ms, int64_t counted_ms);
 
@@ -25,6 +27,8 @@ hf_view *hf_writer_view(hf_writer *writer);
 /* HF_ERR_LIMIT, after which the transaction can go on: there is no room for a push of this instance, whose numbers are
  * zero where it or its service is new. */
 hf_status hf_writer_admit(hf_writer *writer, const hf_instance *instance, hf_error *error);
+/* The same judgement by a reader, for the numbers of services and instances alone. */
+hf_status hf_view_admit(hf_view *view, const hf_bounds *bounds, const hf_instance *instance, hf_error *error);
 /* How many more stacks the service may add today, which is negative if it has added too many. */
 hf_status hf_writer_stack_room(int64_t *out, hf_writer *writer, uint32_t service, hf_error *error);
 

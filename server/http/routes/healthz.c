@@ -1,9 +1,17 @@
-#include "http/route.h"
+#include "http/exchange.h"
+
+static bool is_behind(hf_cluster *cluster) {
+    for (unsigned partition = 0; cluster && partition < HF_PARTITION_COUNT; partition++) {
+        const hf_partition_state state = hf_cluster_partition_state(cluster, partition);
+        if (state.is_held && !state.is_caught_up) return true;
+    }
+    return false;
+}
 
 static hf_status answer(hf_reply *out, hf_request *request, hf_error *error) {
-    (void)request;
     (void)error;
-    out->json = json_pack("{ss ss}", "status", "ok", "version", HF_VERSION);
+    const char *status = is_behind(request->server->cluster) ? "behind" : "ok";
+    out->json = json_pack("{ss ss}", "status", status, "version", HF_VERSION);
     return HF_OK;
 }
 

@@ -3,10 +3,11 @@
 
 #include <errno.h>
 
+#include "base/clock.h"
 #include "formats/import.h"
 #include "formats/parts.h"
 
-enum { BUSY_TRIES = 600, BUSY_PAUSE_MS = 50, NAMED_LINES = 20 };
+enum { BUSY_MS = 30000, BUSY_PAUSE_MS = 50, NAMED_LINES = 20 };
 
 static hf_status check_running(void *server, uint64_t read_bytes, hf_error *error) {
     (void)read_bytes;
@@ -18,12 +19,13 @@ static hf_status check_running(void *server, uint64_t read_bytes, hf_error *erro
 static hf_status send_part(hf_ack *out, void *context, const hf_push *part, hf_error *error) {
     hf_server *server = context;
     const hf_ingest_health *health = hf_ingest_peek_health(server->ingest);
-    for (int tries = 1;; tries++) {
+    for (const int64_t deadline_ns = hf_clock_mono_ns() + BUSY_MS * HF_NS_PER_MS;;) {
         hf_status status = check_running(server, 0, error);
         if (status) return status;
         const bool had_backlog = health->queued_bytes;
-        status = hf_ingest_write(out, server->ingest, part, error);
-        if (status != HF_ERR_FULL || tries == BUSY_TRIES || !(had_backlog || health->queued_bytes)) return status;
+        status = hf_intake_write(out, &server->intake, part, error);
+        if (status != HF_ERR_FULL || hf_clock_mono_ns() > deadline_ns || !(had_backlog || health->queued_bytes))
+            return status;
         g_usleep(BUSY_PAUSE_MS * 1000UL);
     }
 }

@@ -6,7 +6,8 @@ static hf_status answer(hf_reply *out, hf_request *request, hf_error *error) {
     if (status) return status;
     if (!*name) return hf_fail(error, HF_ERR_MALFORMED, "`name` is missing; give the service to delete");
     uint64_t instances;
-    status = hf_ingest_delete_service(&instances, request->server->ingest, name, error);
+    const hf_intake *intake = &request->server->intake;
+    status = intake->delete_service(&instances, intake->self, name, error);
     if (!status) out->json = json_pack("{so sI}", "deleted", hf_json_text(name), "instances", (json_int_t)instances);
     return status;
 }
