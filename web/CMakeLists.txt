@@ -37,3 +37,8 @@ add_custom_command(
   VERBATIM)
 hf_embed(hf_dashboard hf_dashboard_script ${bundle}.js)
 hf_embed(hf_dashboard hf_dashboard_style ${bundle}.css)
+
+# Each package but the bundler is in the bundle, so its licence ships with the server.
+file(GLOB licences ${packages}/*/LICEN[CS]E* ${packages}/@*/*/LICEN[CS]E*)
+list(FILTER licences EXCLUDE REGEX "/node_modules/@?esbuild/")
+set(HF_DASHBOARD_LICENCES ${licences} PARENT_SCOPE)

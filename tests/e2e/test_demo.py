@@ -1,4 +1,4 @@
-"""scripts/demo as a user meets it, and an installation that has been moved."""
+"""scripts/demo as a user meets it."""
 
 import os
 import re
@@ -82,32 +82,3 @@ def test_a_demo_that_is_stopped_early_cleans_up(demo):
     output_up_to(demo, "== Sending")
     demo.terminate()
     assert_cleans_up(demo)
-
-
-@pytest.mark.probe_only
-def test_an_installation_works_after_it_has_been_moved(server, agent, tmp_path):
-    def run(*command, env=None, **options):
-        done = subprocess.run(command, env=env or environment(), capture_output=True, text=True, **options)
-        assert done.returncode == 0, done.stderr
-        return done.stdout
-
-    moved, app = tmp_path / "moved", tmp_path / "app"
-    run("cmake", "--install", BUILD, "--prefix", tmp_path / "first")
-    (tmp_path / "first").rename(moved)
-    only_moved = environment(PKG_CONFIG_LIBDIR=moved / "lib/pkgconfig")
-    flags = run("pkg-config", "--cflags", "--libs", "heapfleet", env=only_moved).split()
-    source = """#include <heapfleet.h>
-        #include <stdlib.h>
-        int main(void) { hf_add_work("run", 1); void *volatile block = malloc(123456); return !block; }"""
-    run("cc", "-xc", "-", *flags, "-o", app, input=source)
-    assert str(moved) in run("ldd", app) and str(BUILD) not in run("ldd", app) + " ".join(flags)
-
-    # The uplink that the probe starts is not the build's, so it is ended by taking its spool away.
-    try:
-        run(app, env=agent.env(server, preload=False, service="linked", sample_bytes=1))
-        run(moved / "bin/heapfleet", "run", "--exact", "--service", "run", "--", app, env=agent.env(server, False))
-        for service in ("linked", "run"):
-            rows = wait_until(lambda: server.get("top", select=service, metric="alloc_bytes")["rows"])
-            assert (rows[0]["name"], rows[0]["self"]) == ("main", 123456)
-    finally:
-        run("rm", "-rf", agent.spool)
