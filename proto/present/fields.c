@@ -31,7 +31,7 @@ static hf_short_text format_percent(const char *sign, double fraction) {
     const double percent = 100 * fabs(fraction);
     if (percent < 0.05) return (hf_short_text){"0%"};
     hf_short_text out;
-    if (percent >= 1e5)
+    if (percent >= 1e9)
         snprintf(out.text, sizeof out.text, "%s%.2g%%", sign, percent);
     else
         snprintf(out.text, sizeof out.text, "%s%.*f%%", sign, percent < 9.95, percent);

@@ -41,6 +41,7 @@ static void test_fractions_read_as_percentages(void **state) {
     assert_string_equal(hf_format_change(0.512).text, "+51%");
     assert_string_equal(hf_format_change(-0.003).text, "-0.3%");
     assert_string_equal(hf_format_change(0.0996).text, "+10%");
+    assert_string_equal(hf_format_change(22087).text, "+2208700%");
     assert_string_equal(hf_format_change(-0.0).text, "0%");
     assert_string_equal(hf_format_change(NAN).text, "-");
     assert_string_equal(hf_format_share(1).text, "100%");
