@@ -12,6 +12,9 @@
 #define MAX_STACKS "1000000"
 
 enum { LEAST_DISK_BYTES = 1 << 20 };
+/* The last hour's instances cannot be dropped, and their roll-ups come after they were admitted. A brief one takes
+ * about 800 bytes, so a burst of them stops at under half of the disk. */
+enum { DISK_BYTES_PER_INSTANCE = 2048 };
 
 const hf_option hf_bounds_options[] = {
     {"keep-pushes", "DURATION", .help = "Keep single pushes this long, or `forever` (default: " KEEP_PUSHES ")"},
@@ -20,7 +23,8 @@ const hf_option hf_bounds_options[] = {
     {"keep-days", "DURATION", .help = "Keep anything at all (default: " KEEP_DAYS ")"},
     {"max-disk", "SIZE", .help = "Drop the oldest fine detail to stay within it (default: none)"},
     {"max-services", "N", .help = "Services that are stored (default: " MAX_SERVICES ")"},
-    {"max-instances", "N", .help = "Stored instances of each service (default: " MAX_INSTANCES ")"},
+    {"max-instances", "N",
+     .help = "Stored instances of each service (default: " MAX_INSTANCES ", or fewer to fit --max-disk)"},
     {"max-stacks", "N", .help = "New stacks of each service in a day (default: " MAX_STACKS ")"},
     {0}};
 
@@ -53,5 +57,7 @@ int hf_read_bounds(hf_bounds *out, const hf_arguments *arguments) {
                             read_count(&out->services, arguments, "max-services", MAX_SERVICES) ||
                             read_count(&out->instances, arguments, "max-instances", MAX_INSTANCES) ||
                             read_count(&out->new_stacks, arguments, "max-stacks", MAX_STACKS);
+    if (disk && !hf_argument(arguments, "max-instances"))
+        out->instances = MIN(out->instances, out->disk_bytes / DISK_BYTES_PER_INSTANCE);
     return has_failed ? HF_EXIT_ERROR : 0;
 }

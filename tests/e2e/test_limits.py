@@ -33,6 +33,16 @@ def test_services_and_instances_past_their_limits_get_429(tmp_path):
         Instance(server, "third").push()
 
 
+def test_a_burst_of_brief_processes_leaves_a_small_disk_to_the_others(tmp_path):
+    with Server(tmp_path, "--max-disk", "1MiB") as server:
+        for _ in range(512):
+            Instance(server, "noisy").push(1, allocated=[Row("main;f", 10)], final=True)
+        refused = post(server, Instance(server, "noisy").message().SerializeToString())
+        assert refused.status == 429 and "--max-instances of 512" in refused.json()["detail"]
+        Instance(server, "quiet").push()
+        assert figure(server, "f", select="noisy") == 5120
+
+
 def test_stacks_past_the_limit_count_under_other(tmp_path, agent):
     with Server(tmp_path / "server", "--max-stacks", "8") as server, Machine(agent, server) as machine:
         machine.start_uplink()
@@ -84,7 +94,9 @@ def test_import_honours_retry_after(module_server, tmp_path):
     times = []
     (tmp_path / "a.folded").write_text("main;f 10\n")
     with Relay(module_server) as relay:
-        relay.fault = lambda _: times.append(time.monotonic()) or [(503, BUSY, ("Retry-After", "1")), None][len(times) > 1]
+        relay.fault = (
+            lambda _: times.append(time.monotonic()) or [(503, BUSY, ("Retry-After", "1")), None][len(times) > 1]
+        )
         cli("import", "--server", relay.url, "--service", "patient", "--metric", "live_bytes", tmp_path / "a.folded")
     assert times[1] - times[0] >= 1
     assert module_server.get("instances", select="patient")["instances"]
