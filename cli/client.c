@@ -292,8 +292,8 @@ hf_status hf_client_delete(json_t **out, hf_client *client, const char *path, co
 }
 
 /* A server that has taken some parts of a file is worth waiting for even if it names no time. */
-static hf_status perform_patiently(GString *body, hf_client *client, bool is_midway, hf_error *error) {
-    for (int64_t left_s = MAX_BUSY_WAIT_S;;) {
+static hf_status perform_patiently(GString *body, hf_client *client, int64_t left_s, bool is_midway, hf_error *error) {
+    for (;;) {
         const hf_status status = perform(body, client, error);
         int64_t pause_s = status ? 0 : hf_endpoint_retry_after_s(client->curl);
         if (!status && !pause_s && is_midway && means_busy(answer_code(client))) pause_s = 1;
@@ -303,7 +303,7 @@ static hf_status perform_patiently(GString *body, hf_client *client, bool is_mid
     }
 }
 
-hf_status hf_client_push(hf_ack *out, hf_client *client, const hf_push *push, hf_error *error) {
+static hf_status send_push(hf_ack *out, hf_client *client, const hf_push *push, int64_t wait_s, hf_error *error) {
     g_autoptr(GByteArray) request = hf_push_encode(push);
     g_autoptr(GString) body = g_string_new(NULL);
     g_autofree char *url = g_strconcat(client->endpoint.url, "/api/v1/push", NULL);
@@ -312,7 +312,7 @@ hf_status hf_client_push(hf_ack *out, hf_client *client, const hf_push *push, hf
     curl_easy_setopt(client->curl, CURLOPT_HTTPHEADER, headers);
     curl_easy_setopt(client->curl, CURLOPT_POSTFIELDSIZE, (long)request->len);
     curl_easy_setopt(client->curl, CURLOPT_POSTFIELDS, request->data);
-    const hf_status status = perform_patiently(body, client, push->first_sequence > 1, error);
+    const hf_status status = perform_patiently(body, client, wait_s, push->first_sequence > 1, error);
     curl_easy_setopt(client->curl, CURLOPT_POSTFIELDSIZE, -1L);
     curl_easy_setopt(client->curl, CURLOPT_HTTPHEADER, NULL);
     curl_slist_free_all(headers);
@@ -320,6 +320,14 @@ hf_status hf_client_push(hf_ack *out, hf_client *client, const hf_push *push, hf
         return status;
     json_auto_t *problem = json_loadb(body->str, body->len, 0, NULL);
     return explain(client, answer_code(client), problem, error);
+}
+
+hf_status hf_client_push(hf_ack *out, hf_client *client, const hf_push *push, hf_error *error) {
+    return send_push(out, client, push, MAX_BUSY_WAIT_S, error);
+}
+
+hf_status hf_client_push_once(hf_ack *out, hf_client *client, const hf_push *push, hf_error *error) {
+    return send_push(out, client, push, 0, error);
 }
 
 hf_status hf_client_post_file(json_t **out, hf_client *client, const char *path, FILE *file, int64_t size_bytes,

@@ -62,6 +62,8 @@ hf_status hf_client_delete(json_t **out, hf_client *client, const char *path, co
 
 /* Sends a push, and fails as hf_client_get does. A busy server's Retry-After is obeyed, for half a minute in all. */
 hf_status hf_client_push(hf_ack *out, hf_client *client, const hf_push *push, hf_error *error);
+/* The same without waiting, for a caller that tries again at its own pace. */
+hf_status hf_client_push_once(hf_ack *out, hf_client *client, const hf_push *push, hf_error *error);
 
 /* POSTs `size_bytes` of `file`, and waits for the JSON answer however long the server takes. Fails as hf_client_get
  * does. */

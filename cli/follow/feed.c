@@ -85,7 +85,7 @@ bool hf_feed_is_ready(hf_feed *feed) {
 
 hf_status hf_feed_ask(hf_ack *out, hf_client *client, const hf_identity *identity, hf_error *error) {
     const hf_push question = hf_gc_slot_question(identity);
-    return hf_client_push(out, client, &question, error);
+    return hf_client_push_once(out, client, &question, error);
 }
 
 static tenant tenant_of(hf_feed *feed, const hf_ack *ack) {
@@ -157,7 +157,7 @@ hf_status hf_feed_deliver(hf_feed *feed, hf_client *client, hf_error *error) {
     hf_cursor cursor;
     hf_status status = find_slot(&ack, feed, client, error);
     if (status || !gather(&push, &sum, &cursor, feed, &ack)) return status;
-    status = hf_client_push(&ack, client, &push, error);
+    status = hf_client_push_once(&ack, client, &push, error);
     LOCKED(feed);
     if (!status && ack.result == HF_ACK_APPLIED) settle(feed, push.last_sequence);
     return status;

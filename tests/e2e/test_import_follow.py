@@ -147,7 +147,8 @@ def test_it_says_when_it_cannot_deliver(server, log):
         refused = cli("import", "--server", relay.url, "--service", "app", "--follow", log, expect=2)
         assert "refused access" in refused.stderr
         relay.fault = lambda push: (503, b"")
+        greeted = len(relay.pushes) + 1
         with following(relay.url, log, status=2) as follower:
-            wait_until(lambda: len(relay.pushes) > 2)
+            wait_until(lambda: "sent later" in follower.said() and len(relay.pushes) > greeted + 1)
     assert "the server lacks the last collections" in follower.said()
     assert "Is a directory" in server.cli("import", "--service", "app", "--follow", log.parent, expect=2).stderr

@@ -4,12 +4,14 @@ import math
 import platform
 import re
 import subprocess
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pytest
 
 from support import BUILD, PROBE, ROOT, callgrind, environment
 from support.hosts import Program
-from support.ledgers import BIG, HOST, NEVER
+from support.ledgers import BIG, HOST, NEVER, Probed
 
 pytestmark = pytest.mark.probe_only
 
@@ -35,9 +37,12 @@ def test_instructions_in_the_headers_calls(probed, calls, budget):
     assert 20 < callgrind.count(program, probed.env(preload=()), "--toggle-collect=repeat")[0] / count <= budget
 
 
-def test_the_manual_gives_the_ledgers_size(probed):
-    probed.unharmed(HOST, "ending", "exit", sample_bytes=BIG)
-    [file] = [path.stat() for path in probed.spool.glob("*.ledger")]
+def test_the_manual_gives_the_ledgers_size():
+    # On tmpfs, as by default. A disk's file system allocates in larger pieces.
+    with TemporaryDirectory(dir="/dev/shm") as directory:
+        probed = Probed(Path(directory, "spool"))
+        probed.unharmed(HOST, "ending", "exit", sample_bytes=BIG)
+        [file] = [path.stat() for path in probed.spool.glob("*.ledger")]
     told = re.search(r"A sparse file of (\d+) MiB, of which under (\d+) KiB", (ROOT / "docs/agent.md").read_text())
     assert math.ceil(file.st_size / 2**20) == int(told[1]) and file.st_blocks * 512 < int(told[2]) << 10
 

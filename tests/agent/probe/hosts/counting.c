@@ -63,7 +63,7 @@ SCENARIO(failures) {
     keep(block);
 }
 
-SITE(nothing)
+SITE(nothing) /* NOLINT(clang-analyzer-optin.portability.UnixAPI) */
 SITE(rounded)
 
 SCENARIO(small) {
