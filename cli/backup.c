@@ -99,6 +99,7 @@ static int run(const hf_arguments *arguments) {
 
 static const hf_option OPTIONS[] = {{"server", "URL", .help = "Ask this server (default: $HEAPFLEET_SERVER)"},
                                     {"data", "DIR", .help = "Read this data directory, even if a server is using it"},
+                                    HF_ACCESS_OPTIONS,
                                     {0}};
 
 const hf_command hf_command_backup = {

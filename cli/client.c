@@ -19,12 +19,10 @@ enum {
     DIRECTORY_POLL_MS = 25,
 };
 
-const hf_option hf_client_options[] = {
-    {"server", "URL", .help = "The server (default: $HEAPFLEET_SERVER)"},
-    {"data", "DIR", .help = "Use this data directory, with no standing server"},
-    {"token-file", "FILE", .help = "Send the token in FILE (default: $HEAPFLEET_TOKEN, else $HEAPFLEET_TOKEN_FILE)"},
-    {"ca-file", "FILE", .help = "Trust these certificates for https (default: $HEAPFLEET_CA_FILE)"},
-    {0}};
+const hf_option hf_client_options[] = {{"server", "URL", .help = "The server (default: $HEAPFLEET_SERVER)"},
+                                       {"data", "DIR", .help = "Use this data directory, with no standing server"},
+                                       HF_ACCESS_OPTIONS,
+                                       {0}};
 const hf_option hf_json_options[] = {{"json", .help = "Print the API's answer as JSON"}, {0}};
 const hf_option hf_wrapper_options[] = {
     {"wrappers", "on|off", "Charge wrappers such as xmalloc to their callers (default: on)", .is_parameter = true},

@@ -9,6 +9,12 @@
 
 /* --server, --data, --token-file and --ca-file, which hf_client_open reads. */
 extern const hf_option hf_client_options[];
+/* The last two, for a command whose --data means something else. */
+// clang-format off
+#define HF_ACCESS_OPTIONS \
+    {"token-file", "FILE", .help = "Send the token in FILE (default: $HEAPFLEET_TOKEN, else $HEAPFLEET_TOKEN_FILE)"}, \
+    {"ca-file", "FILE", .help = "Trust these certificates for https (default: $HEAPFLEET_CA_FILE)"}
+// clang-format on
 /* --json, for a command that prints a result. */
 extern const hf_option hf_json_options[];
 /* --wrappers and --more-wrappers, for a route that names allocation sites. They are parameters. */

@@ -84,6 +84,8 @@ def test_commands_and_the_uplink_reach_a_server_with_a_private_authority(tmp_pat
         env = agent.env(None, preload=False)
         assert not cli("run", *trusting, "--token-file", tmp_path / "push", "--exact", "ls", "/", env=env).stderr
         assert "ls" in cli("services", *trusting, "--token-file", tmp_path / "read").stdout.split()
+        cli("backup", *trusting, "--token-file", tmp_path / "admin", tmp_path / "backup")
+        cli("restore", "--check", tmp_path / "backup")
         assert "HEAPFLEET_CA_FILE" in cli("services", "--server", url, expect=2).stderr
         assert "https://" in cli("services", "--server", server.url, expect=2).stderr
         for version, status in ("tls1", 1), ("tls1_1", 1), ("tls1_2", 0), ("tls1_3", 0):
