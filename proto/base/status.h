@@ -10,6 +10,7 @@ typedef enum {
     HF_ERR_LIMIT, /* The input is past a stated limit; trying again will not help. */
     HF_ERR_FULL,  /* A table, queue or disk has no room just now. */
     HF_ERR_IO,
+    HF_ERR_QUOTA, /* The input is sound, but its service has used its share; there may be room later. */
 } hf_status;
 
 /* The cause of a failure, in words that can be shown to a user as they are. A long message is cut, possibly inside a

@@ -13,6 +13,8 @@ static unsigned code_of(hf_status status) {
         return MHD_HTTP_BAD_REQUEST;
     case HF_ERR_NOT_FOUND:
         return MHD_HTTP_NOT_FOUND;
+    case HF_ERR_QUOTA:
+        return MHD_HTTP_TOO_MANY_REQUESTS;
     case HF_ERR_FULL:
         return MHD_HTTP_SERVICE_UNAVAILABLE;
     default:

@@ -11,8 +11,7 @@ static hf_response refusal(hf_status status, const hf_error *error) {
     return hf_response_problem(code, "%s", error->message);
 }
 
-/* Room for a service or an instance comes slowly, and room in the queue at once. */
-enum { QUOTA_RETRY_S = 60, QUEUE_RETRY_S = 1 };
+enum { QUEUE_RETRY_S = 1 };
 
 static hf_response refusal_to_write(hf_status status, unsigned retry_s, const hf_error *error) {
     if (status != HF_ERR_LIMIT) return refusal(status, error);
@@ -31,7 +30,7 @@ static void on_ingested(void *context, hf_status status, const hf_ack *ack, cons
                                                [HF_ACK_NEED_STATE] = HF_PUSH_NEED_STATE};
     hf_exchange *exchange = context;
     if (!status) exchange->server->monitor.pushes[OUTCOMES[ack->result]]++;
-    hf_exchange_finish(exchange, status ? refusal_to_write(status, QUOTA_RETRY_S, error) : acknowledgement(ack));
+    hf_exchange_finish(exchange, status ? refusal_to_write(status, HF_QUOTA_RETRY_S, error) : acknowledgement(ack));
 }
 
 /* So that the names are there by the time someone asks. */

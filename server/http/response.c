@@ -66,8 +66,9 @@ enum MHD_Result hf_response_queue(const hf_response *response, struct MHD_Connec
     if (response->code == MHD_HTTP_UNAUTHORIZED)
         MHD_add_response_header(reply, "WWW-Authenticate", "Bearer realm=\"heapfleet\"");
     if (response->allow) MHD_add_response_header(reply, "Allow", response->allow);
-    if (response->retry_after_s || response->code == MHD_HTTP_SERVICE_UNAVAILABLE) {
-        g_autofree char *seconds = g_strdup_printf("%u", MAX(response->retry_after_s, 1));
+    if (response->code == MHD_HTTP_TOO_MANY_REQUESTS || response->code == MHD_HTTP_SERVICE_UNAVAILABLE) {
+        const unsigned usual_s = response->code == MHD_HTTP_TOO_MANY_REQUESTS ? HF_QUOTA_RETRY_S : 1;
+        g_autofree char *seconds = g_strdup_printf("%u", response->retry_after_s ? response->retry_after_s : usual_s);
         MHD_add_response_header(reply, "Retry-After", seconds);
     }
     if (*response->retention.message)

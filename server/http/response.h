@@ -8,6 +8,9 @@
 
 #include "base/status.h"
 
+/* Room for a service or an instance comes slowly. */
+enum { HF_QUOTA_RETRY_S = 60 };
+
 /* What a browser is to save a body as, or "". It may be any bytes; all but letters, digits and "._-" are sent as "_".
  */
 typedef struct {
@@ -23,7 +26,7 @@ typedef struct {
     bool is_immutable, runs_script;
     bool is_for_pprof; /* pprof is to print the body of this failure. */
     hf_download download;
-    unsigned retry_after_s; /* A 503 has 1 if this is zero. */
+    unsigned retry_after_s; /* If this is zero, a 503 has 1 and a 429 has HF_QUOTA_RETRY_S. */
     hf_error retention;     /* "", or hf_query_retention_note. */
 } hf_response;
 

@@ -29,5 +29,5 @@ hf_status hf_intake_write(hf_ack *out, const hf_intake *intake, const hf_push *p
     hf_waiter waiter = {done, .ack = out, .error = error};
     if (intake->submit(intake->self, copy, body->data, body->len, hf_waiter_wake, &waiter, error)) return HF_ERR_FULL;
     g_async_queue_pop(done);
-    return waiter.status;
+    return waiter.status == HF_ERR_LIMIT ? HF_ERR_QUOTA : waiter.status;
 }

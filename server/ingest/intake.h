@@ -36,5 +36,6 @@ typedef struct {
 } hf_intake;
 
 /* Checks a push that the server made itself as it would an agent's, submits a copy and waits for the answer. Fails as
- * hf_push_decode and hf_ingest_done do, and with HF_ERR_FULL if it cannot be submitted. */
+ * hf_push_decode and hf_ingest_done do, but with HF_ERR_QUOTA for the latter's HF_ERR_LIMIT, and with HF_ERR_FULL if it
+ * cannot be submitted. */
 hf_status hf_intake_write(hf_ack *out, const hf_intake *intake, const hf_push *push, hf_error *error);

@@ -20,7 +20,8 @@ typedef struct {
 } hf_delivery;
 
 /* Returns once all that it keeps is durable. Profiles of other types and formats are no failure.
- * HF_ERR_MALFORMED, HF_ERR_MISMATCH, HF_ERR_LIMIT: sending it again will not help. HF_ERR_FULL, HF_ERR_IO: it may. */
+ * HF_ERR_MALFORMED, HF_ERR_MISMATCH, HF_ERR_LIMIT: sending it again will not help. HF_ERR_FULL, HF_ERR_IO,
+ * HF_ERR_QUOTA: it may. */
 hf_status hf_receiver_take(hf_receiver *receiver, const hf_delivery *delivery, hf_error *error);
 
 /* What became of a profile. A request that cannot be taken apart is one refusal. */

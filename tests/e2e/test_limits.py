@@ -1,11 +1,13 @@
 """Limits on services, instances and stacks, answers to overload, and deleting a service."""
 
+import base64
 import json
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from support import cli, wait_until
+from support import ROOT, cli, wait_until
 from support.prometheus import scrape
 from support.relay import Relay
 from support.server import Server
@@ -27,6 +29,16 @@ def test_services_and_instances_past_their_limits_get_429(tmp_path):
         (tmp_path / "a.folded").write_text("main;f 10\n")
         refused = server.cli("import", "--service", "third", "--metric", "live_bytes", tmp_path / "a.folded", expect=2)
         assert "--max-services" in refused.stderr
+        profile = (ROOT / "tests/fuzz/corpus/pprof/heap").read_bytes()
+        for path, name in ("import", "service"), ("/ingest", "name"):
+            refused = server.request("POST", path, profile, format="pprof", **{name: "third"})
+            assert (refused.status, refused.headers["Retry-After"]) == (429, "60")
+            assert "--max-services" in refused.json()["detail"]
+        series = {"labels": [{"name": "service_name", "value": "third"}]}
+        series["samples"] = [{"rawProfile": base64.b64encode(profile).decode()}]
+        body, headers = json.dumps({"series": [series]}), {"Content-Type": "application/json"}
+        refused = server.request("POST", "/push.v1.PusherService/Push", body, headers)
+        assert (refused.status, refused.json()["code"]) == (429, "resource_exhausted")
         known[0].push()
         Instance(server, "quiet").push()
         server.cli("delete", "noisy", "--yes")
@@ -35,8 +47,9 @@ def test_services_and_instances_past_their_limits_get_429(tmp_path):
 
 def test_a_burst_of_brief_processes_leaves_a_small_disk_to_the_others(tmp_path):
     with Server(tmp_path, "--max-disk", "1MiB") as server:
-        for _ in range(512):
-            Instance(server, "noisy").push(1, allocated=[Row("main;f", 10)], final=True)
+        burst = [Instance(server, "noisy") for _ in range(512)]
+        with ThreadPoolExecutor(16) as pool:
+            list(pool.map(lambda brief: brief.push(1, allocated=[Row("main;f", 10)], final=True), burst))
         refused = post(server, Instance(server, "noisy").message().SerializeToString())
         assert refused.status == 429 and "--max-instances of 512" in refused.json()["detail"]
         Instance(server, "quiet").push()

@@ -48,6 +48,7 @@ static hf_response take_form(const hf_exchange *exchange, hf_delivery delivery) 
     const hf_status status = hf_receiver_take(exchange->server->receiver, &delivery, &error);
     if (!status) return constant("text/plain", "");
     return hf_response_problem(may_pass(status)         ? MHD_HTTP_SERVICE_UNAVAILABLE
+                               : status == HF_ERR_QUOTA ? MHD_HTTP_TOO_MANY_REQUESTS
                                : status == HF_ERR_LIMIT ? MHD_HTTP_CONTENT_TOO_LARGE
                                                         : MHD_HTTP_BAD_REQUEST,
                                "%s", error.message);
@@ -58,12 +59,16 @@ static bool has_type(const hf_exchange *exchange, const char *type) {
     return length == strlen(type) && g_ascii_strncasecmp(exchange->content_type, type, length) == 0;
 }
 
-/* Connect's own form of an error. Alloy retries `resource_exhausted`, so a limit is an invalid argument too. */
+/* Connect's own form of an error. Alloy retries `resource_exhausted`, so a request that is too large is an invalid
+ * argument. */
 static hf_response connect_error(hf_status status, const hf_error *error) {
     g_autofree char *message = g_utf8_make_valid(error->message, -1);
-    hf_response response = hf_response_json(
-        json_pack("{s:s, s:s}", "code", may_pass(status) ? "unavailable" : "invalid_argument", "message", message));
-    response.code = may_pass(status) ? MHD_HTTP_SERVICE_UNAVAILABLE : MHD_HTTP_BAD_REQUEST;
+    const bool must_wait = status == HF_ERR_QUOTA;
+    const char *code = may_pass(status) ? "unavailable" : must_wait ? "resource_exhausted" : "invalid_argument";
+    hf_response response = hf_response_json(json_pack("{s:s, s:s}", "code", code, "message", message));
+    response.code = may_pass(status) ? MHD_HTTP_SERVICE_UNAVAILABLE
+                    : must_wait      ? MHD_HTTP_TOO_MANY_REQUESTS
+                                     : MHD_HTTP_BAD_REQUEST;
     return response;
 }
 
