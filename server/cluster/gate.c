@@ -160,7 +160,8 @@ static bool count_deleted(uint64_t *out, hf_gate *gate) {
 }
 
 static hf_status log_deletion(hf_gate *gate, const char *name, hf_error *error) {
-    hf_entry entry = hf_entry_make(gate->streams, HF_ENTRY_DELETION, gate->deletion_token = ++gate->last_token);
+    hf_entry entry = hf_entry_make(gate->streams, HF_ENTRY_DELETION, ++gate->last_token);
+    gate->deletion_token = entry.token;
     entry.name = name;
     for (void *earlier; (earlier = g_async_queue_try_pop(gate->tallies));) g_free(earlier);
     g_autoptr(GBytes) encoded = hf_entry_encode(&entry);

@@ -156,6 +156,14 @@ static void announce(hf_replay *replay, const hf_batch *batch) {
             hf_outcome_send(replay->holder.streams, item->entry.origin, item->entry.token, item->outcome);
 }
 
+/* If this fails, the next start reads some marks again. */
+static void save_bookmarks(hf_replay *replay) {
+    hf_batch empty;
+    hf_batch_init(&empty, replay->held);
+    hf_batch_apply(&empty, replay->ingest, &replay->bookmarks, true, &(hf_error){0});
+    hf_batch_fini(&empty);
+}
+
 static gpointer run(gpointer context) {
     hf_replay *replay = context;
     for (bool going = true; going && !replay->is_ending;) {
@@ -170,6 +178,7 @@ static gpointer run(gpointer context) {
             announce(replay, &batch);
         hf_batch_fini(&batch);
     }
+    save_bookmarks(replay);
     return NULL;
 }
 

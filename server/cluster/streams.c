@@ -5,7 +5,7 @@
 
 #include "base/clock.h"
 
-enum { API_MS = 2000, READ_MS = 500, PAUSE_MS = 100, OPEN_MS = 30000, USUAL_REPLICAS = 3 };
+enum { API_MS = 1000, APPEND_MS = 2000, READ_MS = 500, PAUSE_MS = 100, OPEN_MS = 30000, USUAL_REPLICAS = 3 };
 /* A build runs for much longer than the log keeps its pushes. */
 static const int64_t KEEP_NAMES_NS = HF_NS_PER_S * 90 * 24 * 3600;
 
@@ -72,6 +72,22 @@ hf_status hf_streams_inspect(hf_stream_extent *out, hf_streams *streams, unsigne
                    name_of(streams, stream).text);
 }
 
+typedef struct {
+    hf_streams *streams;
+    unsigned stream;
+    GThread *thread;
+    hf_status status;
+    hf_error error;
+} opening;
+
+static gpointer open_stream(gpointer context) {
+    opening *o = context;
+    for (const int64_t deadline_ns = hf_clock_mono_ns() + OPEN_MS * HF_NS_PER_MS;; g_usleep(PAUSE_MS * 1000UL)) {
+        o->status = hf_streams_inspect(&(hf_stream_extent){0}, o->streams, o->stream, &o->error);
+        if (o->status != HF_ERR_FULL || hf_clock_mono_ns() > deadline_ns) return NULL;
+    }
+}
+
 hf_status hf_streams_open(hf_streams *out, natsConnection *connection, const hf_cluster_options *options,
                           hf_error *error) {
     *out = (hf_streams){connection,
@@ -86,16 +102,18 @@ hf_status hf_streams_open(hf_streams *out, natsConnection *connection, const hf_
     settings.Wait = API_MS;
     if (natsConnection_JetStream(&out->context, connection, &settings))
         return hf_fail(error, HF_ERR_IO, "cannot start libnats's JetStream client");
-    const int64_t deadline_ns = hf_clock_mono_ns() + OPEN_MS * HF_NS_PER_MS;
-    for (unsigned stream = 0; stream < HF_STREAM_COUNT;) {
-        const hf_status status = hf_streams_inspect(&(hf_stream_extent){0}, out, stream, error);
-        if (status && (status != HF_ERR_FULL || hf_clock_mono_ns() > deadline_ns)) return HF_ERR_IO;
-        if (status)
-            g_usleep(PAUSE_MS * 1000UL);
-        else
-            stream++;
+    /* All at once, since each holds an election. */
+    opening openings[HF_STREAM_COUNT];
+    for (unsigned stream = 0; stream < HF_STREAM_COUNT; stream++) {
+        openings[stream] = (opening){out, .stream = stream};
+        openings[stream].thread = g_thread_new("opener", open_stream, &openings[stream]);
     }
-    return HF_OK;
+    hf_status status = HF_OK;
+    for (const opening *o = openings; o < openings + HF_STREAM_COUNT; o++) {
+        g_thread_join(o->thread);
+        if (o->status && !status) status = hf_fail(error, HF_ERR_IO, "%s", o->error.message);
+    }
+    return status;
 }
 
 void hf_streams_close(hf_streams *streams) {
@@ -132,7 +150,7 @@ hf_status hf_streams_append(uint64_t *out_sequence, hf_streams *streams, unsigne
         hf_error_set(error, "the cluster's log cannot be written now: NATS does not answer");
         if (is_connected(streams))
             natsConnection_Request(&receipt, streams->connection, hf_streams_subject(streams, "log", stream).text,
-                                   g_bytes_get_data(entry, NULL), (int)g_bytes_get_size(entry), API_MS);
+                                   g_bytes_get_data(entry, NULL), (int)g_bytes_get_size(entry), APPEND_MS);
         *out_sequence = receipt ? hf_streams_read_receipt(receipt, error) : 0;
         natsMsg_Destroy(receipt);
         if (*out_sequence) return HF_OK;
