@@ -81,6 +81,8 @@ static void print(const json_t *answer) {
         add_row(table, answer, json_array_get(rows, shown));
     putchar('\n');
     hf_text_table_print(table);
+    if (hf_field_is(json_array_get(rows, 0), "function", "[snapshot without a tree]"))
+        puts("\nMassif's last snapshot has no stacks. Try --metric peak_bytes, or record with --detailed-freq=1.");
     if (shown == json_array_size(rows))
         hf_print_omitted(answer, "row");
     else

@@ -43,6 +43,7 @@ def test_massif_counts_what_is_below_the_threshold_and_lacks_the_rest(service):
         "[below threshold]": 100,
     }
     assert service.stacks("live_bytes") == {"[snapshot without a tree]": 700}
+    assert "--metric peak_bytes" in service.server.cli("top", service.name).stdout
     assert service.course(axis="bytes") == ("time", [(0, 0, "plain"), (1.5, 6 * G + 100, "peak"), (2, 700, "plain")])
     peak = service.get("timeline")["peak"]
     assert (peak["extra_bytes"], peak["live_objects"], peak["traffic_bytes"]) == (24, None, None)
