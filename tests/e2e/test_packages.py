@@ -65,7 +65,8 @@ def assert_runs(heapfleet, app):
 
 
 def pack(generator, directory):
-    run("cpack", "--config", BUILD / "CPackConfig.cmake", "-G", generator, "-B", directory)
+    # With Makefiles it would first run make, in a build that other tests are using.
+    run("cpack", "--config", BUILD / "CPackConfig.cmake", "-D", "CPACK_CMAKE_GENERATOR=Ninja", "-G", generator, "-B", directory)
     return directory
 
 
@@ -101,7 +102,7 @@ def test_the_debs_install_and_profile(tmp_path, server, agent):
     # The units find their programs in the root, and the targets that they name on this machine.
     shutil.copytree("/lib/systemd/system", root / "lib/systemd/system", symlinks=True)
     (root / "bin").mkdir()
-    shutil.copy("/bin/kill", root / "bin")
+    shutil.copy("/bin/sh", root / "bin")
     units = "heapfleet.service", "heapfleet-uplink@www-data.service"
     verified = run("systemd-analyze", "verify", f"--root={root}", "--man=no", *units)
     assert verified.stdout + verified.stderr == ""
