@@ -66,7 +66,17 @@ def assert_runs(heapfleet, app):
 
 def pack(generator, directory):
     # With Makefiles it would first run make, in a build that other tests are using.
-    run("cpack", "--config", BUILD / "CPackConfig.cmake", "-D", "CPACK_CMAKE_GENERATOR=Ninja", "-G", generator, "-B", directory)
+    run(
+        "cpack",
+        "--config",
+        BUILD / "CPackConfig.cmake",
+        "-D",
+        "CPACK_CMAKE_GENERATOR=Ninja",
+        "-G",
+        generator,
+        "-B",
+        directory,
+    )
     return directory
 
 
