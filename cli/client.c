@@ -42,7 +42,7 @@ struct hf_client {
     CURL *curl;
     char curl_message[CURL_ERROR_SIZE];
     hf_server *private_server;
-    char *retention_note; /* The last that was shown. */
+    char *retention_note, *shortfall_note; /* The last that were shown. */
 };
 
 static size_t take_body(const char *data, size_t one, size_t size_bytes, GString *body) {
@@ -123,6 +123,7 @@ void hf_client_free(hf_client *client) {
     hf_server_stop(client->private_server);
     hf_endpoint_fini(&client->endpoint);
     g_free(client->retention_note);
+    g_free(client->shortfall_note);
     g_free(client);
 }
 
@@ -207,14 +208,18 @@ static hf_status explain(const hf_client *client, long code, const json_t *probl
                    client->endpoint.shown_url, code);
 }
 
-static void tell_of_retention(hf_client *client) {
+static void tell_of_header(char **last_told, hf_client *client, const char *name) {
     struct curl_header *note;
-    if (curl_easy_header(client->curl, "Heapfleet-Retention", 0, CURLH_HEADER, -1, &note) ||
-        g_strcmp0(note->value, client->retention_note) == 0)
+    if (curl_easy_header(client->curl, name, 0, CURLH_HEADER, -1, &note) || g_strcmp0(note->value, *last_told) == 0)
         return;
-    g_free(client->retention_note);
-    client->retention_note = g_strdup(note->value);
+    g_free(*last_told);
+    *last_told = g_strdup(note->value);
     hf_say("%s", note->value);
+}
+
+static void tell_of_gaps(hf_client *client) {
+    tell_of_header(&client->retention_note, client, "Heapfleet-Retention");
+    tell_of_header(&client->shortfall_note, client, "Heapfleet-Incomplete");
 }
 
 static hf_status fetch(GString *body, hf_client *client, const char *path, const GString *parameters, hf_error *error) {
@@ -222,7 +227,7 @@ static hf_status fetch(GString *body, hf_client *client, const char *path, const
     const bool as_form = strlen(encoded) > MAX_QUERY_BYTES;
     hf_status status = transfer(body, client, path, encoded, as_form, error);
     if (!status && as_form && answer_code(client) == 405) status = transfer(body, client, path, encoded, false, error);
-    if (!status && answer_code(client) == 200) tell_of_retention(client);
+    if (!status && answer_code(client) == 200) tell_of_gaps(client);
     if (status || answer_code(client) == 200) return status;
     json_auto_t *problem = json_loadb(body->str, body->len, 0, NULL);
     return explain(client, answer_code(client), problem, error);

@@ -23,7 +23,8 @@ void hf_cluster_stop(hf_cluster *cluster);
 void hf_cluster_close(hf_cluster *cluster);
 
 natsConnection *hf_cluster_peek_connection(const hf_cluster *cluster);
-/* The first token of every subject. The log uses NAME.log, NAME.tail, NAME.verdict, NAME.holder and NAME.want. */
+/* The first token of every subject. The log uses NAME.log, NAME.tail, NAME.verdict, NAME.holder and NAME.want;
+ * queries use NAME.read. */
 const char *hf_cluster_name(const hf_cluster *cluster);
 hf_partitions hf_cluster_held(const hf_cluster *cluster);
 

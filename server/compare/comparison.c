@@ -1,5 +1,6 @@
 #include "compare/comparison.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "compare/files.h"
@@ -135,6 +136,21 @@ static bool is_inflated(const hf_study *study, int side) {
     return runs && cohort->is_starting && mean_exposure(study, side) < mean_exposure(study, !side) / 2;
 }
 
+/* The instances that are lacking could turn any verdict, a limit's too. */
+static void withhold(hf_answer *answer) {
+    answer->verdict = HF_INCONCLUSIVE;
+    answer->omitted_flagged = answer->flagged_functions = 0;
+    answer->needed_instances = answer->needed_duration_factor = NAN;
+    for (guint i = 0; i < answer->findings->len; i++) {
+        hf_finding *finding = &g_array_index(answer->findings, hf_finding, i);
+        finding->verdict = HF_INCONCLUSIVE;
+        finding->weight = 0;
+        finding->cause_count = 0;
+    }
+    for (guint i = 0; i < answer->limits->len; i++)
+        g_array_index(answer->limits, hf_limit_check, i).verdict = HF_LIMIT_INCONCLUSIVE;
+}
+
 static void judge(hf_comparison *c, const hf_comparison_options *options, unsigned wanted) {
     c->unjudged = wanted & ~c->study.usable;
     for (hf_reading reading = 0; reading < HF_READING_COUNT; reading++)
@@ -153,6 +169,7 @@ static void judge(hf_comparison *c, const hf_comparison_options *options, unsign
                                 .is_whole_runs = c->study.is_whole_runs,
                                 .is_starting = {is_inflated(&c->study, HF_BASE), is_inflated(&c->study, HF_HEAD)}};
     hf_judge(&c->answer, &c->question);
+    if ((c->shortfall = hf_query_shortfall_note(c->study.query))) withhold(&c->answer);
     c->reason = hf_comparison_reason(c);
     hf_comparison_add_notes(c);
     if (hf_query_retention_note(c->study.query))

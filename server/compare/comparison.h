@@ -21,9 +21,10 @@ typedef struct {
     hf_budget budget;
     hf_question question;
     hf_answer answer;
-    hf_measure lead;   /* The verdict rests on it, unless measures were given. */
-    unsigned unjudged; /* Measures that were wanted, but that the sides do not both have. */
-    bool has_one_side; /* The same selector and range were given twice. */
+    hf_measure lead;       /* The verdict rests on it, unless measures were given. */
+    unsigned unjudged;     /* Measures that were wanted, but that the sides do not both have. */
+    bool has_one_side;     /* The same selector and range were given twice. */
+    const char *shortfall; /* NULL, or what a cluster could not give. */
     char *reason;
 } hf_comparison;
 

@@ -5,7 +5,7 @@
 
 #include "base/clock.h"
 #include "query/history.h"
-#include "query/id_map.h"
+#include "store/id_map.h"
 
 /* A single reading catches or misses each block that is in flight, and a few instances can all do so by chance. So a
  * live heap is the mean of several readings over the last part of the way to the common age. */

@@ -245,6 +245,7 @@ static void append_caveats(GString *out, const hf_comparison *c) {
 }
 
 char *hf_comparison_reason(const hf_comparison *comparison) {
+    if (comparison->shortfall) return g_strdup_printf("There is no verdict, because %s.", comparison->shortfall);
     GString *out = g_string_new("");
     if (hf_verdict_is_flag(comparison->answer.verdict)) append_flags(out, comparison);
     if (comparison->answer.verdict == HF_NO_CHANGE) append_pass(out, comparison);
@@ -290,6 +291,7 @@ static char *advice_beyond_reach(const hf_comparison *c) {
 
 char *hf_comparison_advice(const hf_comparison *comparison) {
     const hf_answer *answer = &comparison->answer;
+    if (comparison->shortfall) return g_strdup("Ask again once a server for each partition has all of the range.");
     if (hf_answer_awaits_start_up(answer))
         return g_strdup("Ask again after its next push. To judge start-up too, set `warmup` to 0.");
     if (isnan(answer->needed_instances)) return g_strdup(advice_without_figures(comparison));

@@ -81,6 +81,7 @@ static void measure_releases(hf_trend *trend, const hf_trend_options *options, u
         if (release->has_step)
             release->verdict =
                 hf_step_between(&release->step, previous, evidence, function, amount, alpha, options->min_effect);
+        if (hf_query_shortfall_note(trend->study.query)) release->verdict = HF_INCONCLUSIVE;
         previous = evidence;
         previous_at = i;
     }

@@ -98,6 +98,8 @@ hf_status hf_samples_of_selection(hf_samples *out, const hf_selection *selection
     g_ptr_array_add(out->notes, g_strdup_printf("heapfleet: %s, %zu instance%s",
                                                 *selection->selector ? selection->selector : "everything",
                                                 selection->count, selection->count == 1 ? "" : "s"));
+    const char *shortfall = hf_query_shortfall_note(selection->query);
+    if (shortfall) g_ptr_array_add(out->notes, g_strdup_printf("heapfleet: %s", shortfall));
     g_autoptr(GHashTable) index = g_hash_table_new(hash_sample, same_sample);
     if (!all_metrics) return add_column(out, index, sites, chosen, metric, error);
     for (hf_metric each = 0; !status && each < G_N_ELEMENTS(MEASURES); each++) {

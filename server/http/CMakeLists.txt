@@ -7,7 +7,8 @@ hf_module(http
   PRIVATE hf_backup hf_compare hf_dashboard hf_export hf_formats hf_ingest hf_present hf_pyroscope hf_query
           PkgConfig::JANSSON PkgConfig::MHD Threads::Threads)
 target_sources(hf_http PRIVATE access.c access_site.c clients.c handshakes.c keyring.c secrets.c tls.c)
-target_link_libraries(hf_http PRIVATE hf_endpoint PkgConfig::GNUTLS)
+target_sources(hf_http PRIVATE clustered.c)
+target_link_libraries(hf_http PRIVATE hf_endpoint hf_federation PkgConfig::GNUTLS)
 hf_embed(hf_http hf_page_style ${CMAKE_CURRENT_SOURCE_DIR}/page.css)
 file(GLOB openapi_parts CONFIGURE_DEPENDS openapi/*.json)
 hf_embed(hf_http hf_openapi_parts ${openapi_parts})

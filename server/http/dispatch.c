@@ -30,6 +30,22 @@ static void tell_of_retention(hf_reply *out, const hf_query *query) {
     if (json_object_get(quality, "instances")) json_object_set_new(quality, "retention", json_string(note));
 }
 
+void hf_exchange_equip(const hf_exchange *exchange, hf_query *query) {
+    hf_query_use_suppliers(query, &exchange->server->suppliers);
+    if (exchange->pace) hf_query_limit(query, exchange->server->query_time_ns, hf_pace_keep, exchange->pace);
+}
+
+static hf_status answer(hf_reply *out, hf_request *request, const hf_exchange *exchange, hf_error *error) {
+    const hf_route *route = exchange->route;
+    if (route->without_store) return route->answer(out, request, error);
+    if (exchange->server->federation && route->role == HF_ROLE_READ)
+        return hf_answer_from_cluster(out, request, exchange, error);
+    const hf_status status = hf_query_new(&request->query, exchange->server->store, 0, error);
+    if (status) return status;
+    hf_exchange_equip(exchange, request->query);
+    return route->answer(out, request, error);
+}
+
 static hf_status run_route(hf_reply *out, hf_request *request, const hf_exchange *exchange, hf_error *error) {
     const hf_route *route = exchange->route;
     const char *query = strchr(exchange->target, '?');
@@ -37,11 +53,7 @@ static hf_status run_route(hf_reply *out, hf_request *request, const hf_exchange
     if (route->respond) return hf_params_status(request, error);
     hf_request_parse(request, exchange->body->str, exchange->body->len, route->parameters);
     hf_status status = hf_params_status(request, error);
-    if (!status && !route->without_store) status = hf_query_new(&request->query, exchange->server->store, 0, error);
-    if (request->query) hf_query_use_suppliers(request->query, &exchange->server->suppliers);
-    if (request->query && exchange->pace)
-        hf_query_limit(request->query, exchange->server->query_time_ns, hf_pace_keep, exchange->pace);
-    if (!status) status = route->answer(out, request, error);
+    if (!status) status = answer(out, request, exchange, error);
     tell_of_retention(out, request->query);
     hf_query_free(g_steal_pointer(&request->query));
     if (request->status) return hf_params_status(request, error);
@@ -91,6 +103,7 @@ hf_response hf_dispatch(const hf_exchange *exchange) {
     else
         response = hf_response_json(g_steal_pointer(&reply.json));
     response.retention = reply.retention;
+    response.incomplete = reply.incomplete;
     json_decref(reply.json);
     g_bytes_unref(reply.bytes);
     hf_request_fini(&request);

@@ -7,6 +7,7 @@
 #include <stdatomic.h>
 
 #include "cluster/cluster.h"
+#include "federation/federation.h"
 #include "http/clients.h"
 #include "http/janitor.h"
 #include "http/keyring.h"
@@ -33,6 +34,7 @@ struct hf_server {
     hf_cluster *cluster; /* NULL for a server on its own. */
     hf_intake intake;    /* The cluster's, or else the writer's. */
     hf_receiver *receiver;
+    hf_federation *federation; /* NULL for a server on its own. */
     GStrv wrappers;
     hf_suppliers suppliers;
     hf_monitor monitor;
@@ -106,6 +108,10 @@ void hf_secrets_close(hf_server *server);
 
 /* Runs the exchange's route. */
 hf_response hf_dispatch(const hf_exchange *exchange);
+/* Gives a query the server's names and limits. */
+void hf_exchange_equip(const hf_exchange *exchange, hf_query *query);
+/* Calls the route's `answer` with a query over the whole cluster, which it leaves in `request`. */
+hf_status hf_answer_from_cluster(hf_reply *out, hf_request *request, const hf_exchange *exchange, hf_error *error);
 
 /* On the network thread: keeps what hf_pyroscope_job needs of the connection and the headers. */
 void hf_pyroscope_note_sender(hf_exchange *exchange, const char *content_type, bool is_packed);

@@ -24,6 +24,12 @@ void hf_page_offer_sign_out(GString *page) {
         "<form class=\"sign-out\" method=\"post\" action=\"sign-out\"><button>Sign out</button></form></header>", 1);
 }
 
+void hf_page_warn(GString *page, const char *warning) {
+    g_autoptr(GString) banner = g_string_new("<main>");
+    hf_markup(banner, "<p class=\"incomplete\" role=\"alert\">%c%s.</p>", g_ascii_toupper(*warning), warning + 1);
+    g_string_replace(page, "<main>", banner->str, 1);
+}
+
 typedef struct {
     const char *name, *label, *hint;
 } field;

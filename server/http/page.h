@@ -15,6 +15,9 @@ void hf_page_end(GString *page);
 /* Adds the button to the header of a page. */
 void hf_page_offer_sign_out(GString *page);
 
+/* Puts a sentence, given without its capital and full stop, above all else on a page. */
+void hf_page_warn(GString *page, const char *warning);
+
 /* The form that leads to /compare, filled in from the request. */
 void hf_page_compare_form(GString *page, const hf_request *request);
 

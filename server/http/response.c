@@ -73,6 +73,8 @@ enum MHD_Result hf_response_queue(const hf_response *response, struct MHD_Connec
     }
     if (*response->retention.message)
         MHD_add_response_header(reply, "Heapfleet-Retention", response->retention.message);
+    if (*response->incomplete.message)
+        MHD_add_response_header(reply, "Heapfleet-Incomplete", response->incomplete.message);
     const enum MHD_Result result = MHD_queue_response(connection, response->code, reply);
     MHD_destroy_response(reply);
     return result;

@@ -28,6 +28,7 @@ typedef struct {
     hf_download download;
     unsigned retry_after_s; /* If this is zero, a 503 has 1 and a 429 has HF_QUOTA_RETRY_S. */
     hf_error retention;     /* "", or hf_query_retention_note. */
+    hf_error incomplete;    /* "", or hf_query_shortfall_note. */
 } hf_response;
 
 /* Takes over `json`. */

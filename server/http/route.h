@@ -9,7 +9,8 @@
  *     const hf_route hf_route_things = {"/api/v1/things", HF_NAMES(HF_SELECTION_PARAMETERS, "function"),
  *                                       .answer = answer, .role = HF_ROLE_READ};
  *
- * It answers GET and HEAD, on a worker thread. Describe it in openapi/, against which the tests check it. */
+ * It answers GET and HEAD, on a worker thread. In a cluster, one for readers has a query over all partitions, and may
+ * be run again if a server is lost meanwhile. Describe it in openapi/, against which the tests check it. */
 #pragma once
 
 #include "http/json.h"
@@ -28,6 +29,7 @@ typedef struct {
     bool runs_script;         /* With a `body`: it is the dashboard's page. */
     hf_download download;     /* With a `body`. */
     hf_error retention;       /* The framework's: hf_query_retention_note. */
+    hf_error incomplete;      /* And hf_query_shortfall_note. */
 } hf_reply;
 
 struct hf_exchange;

@@ -94,7 +94,8 @@ static hf_status start_daemon(hf_server *server, hf_error *error) {
     return server->daemon ? HF_OK : hf_fail(error, HF_ERR_IO, "cannot start the HTTP server: %s", g_strerror(errno));
 }
 
-static void start_threads(hf_server *server) {
+/* Stop them whether it fails or not. */
+static hf_status start_threads(hf_server *server, hf_error *error) {
     sigset_t all, callers;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &callers);
@@ -103,6 +104,9 @@ static void start_threads(hf_server *server) {
     server->intake = hf_ingest_intake(server->ingest);
     if (server->cluster)
         server->intake = hf_cluster_start(server->cluster, server->ingest, &server->bounds, server->suppliers.library);
+    const hf_status status =
+        server->cluster ? hf_federation_start(&server->federation, server->cluster, server->store, error) : HF_OK;
+    server->stopping = status != HF_OK;
     server->query_workers = g_thread_pool_new(hf_query_job, server, workers, TRUE, NULL);
     /* One core is left to pushes and quick queries. */
     server->pacer = (hf_pacer){server->query_workers, workers, MAX((int)g_get_num_processors() - 1, 1),
@@ -114,6 +118,7 @@ static void start_threads(hf_server *server) {
     server->janitor = hf_janitor_start(server->store, server->suppliers.library, server->bounds.keep_ms[HF_LEVEL_DAY]);
     server->network_thread = g_thread_new("network", run_network, server);
     pthread_sigmask(SIG_SETMASK, &callers, NULL);
+    return status;
 }
 
 static void stop_threads(hf_server *server) {
@@ -126,6 +131,7 @@ static void stop_threads(hf_server *server) {
     g_thread_pool_free(server->push_decoders, FALSE, TRUE);
     g_thread_pool_free(server->profile_workers, FALSE, TRUE);
     hf_receiver_free(server->receiver);
+    hf_federation_stop(server->federation);
     if (server->cluster) hf_cluster_stop(server->cluster);
     hf_ingest_stop(server->ingest);
 }
@@ -166,9 +172,12 @@ hf_status hf_server_start(hf_server **out, const hf_server_options *options, hf_
     server->monitor.started_ms = hf_clock_unix_ms();
     server->monitor.census = hf_census_new(server->store, &server->suppliers,
                                            (hf_site_options){.more_wrappers = (const char *const *)server->wrappers});
-    start_threads(server);
-    *out = server;
-    return HF_OK;
+    status = start_threads(server, error);
+    if (status)
+        hf_server_stop(server);
+    else
+        *out = server;
+    return status;
 }
 
 bool hf_server_is_loopback(const hf_server *server) { return server->listener.is_loopback; }

@@ -5,6 +5,7 @@
 
 #include "query/sites.h"
 #include "query/supplied.h"
+#include "store/share.h"
 
 /* How long a release stays listed after its last push, so that its last allocations are seen. */
 enum { HF_CENSUS_KEEP_MS = 3600000 };
@@ -26,6 +27,8 @@ typedef struct hf_census hf_census;
 
 /* `store`, `suppliers` and what `options` points to must outlive it. */
 hf_census *hf_census_new(hf_store *store, const hf_suppliers *suppliers, hf_site_options options);
+/* Has it count only the instances that the filter shows. With another `choice` than before, it starts afresh. */
+void hf_census_narrow(hf_census *census, hf_share_filter filter);
 void hf_census_free(hf_census *census); /* Takes NULL. */
 
 /* `changed` has the id of each instance that has pushed since the last call, or is NULL if any may have. Reading them
@@ -38,5 +41,7 @@ size_t hf_census_backlog(const hf_census *census);
  * been read once. They belong to the census. */
 hf_status hf_census_list(GPtrArray *out, hf_census *census, hf_error *error);
 /* Completes the figures of some of those just listed. Looking for leaks stops after `leak_budget_ns`: the instances
- * that have waited longest go first, and the others keep their last results. */
-hf_status hf_census_measure(hf_census *census, const GPtrArray *releases, int64_t leak_budget_ns, hf_error *error);
+ * that have waited longest go first, and the others keep their last results. `wider` is NULL, or where to look for
+ * parents that the store lacks. */
+hf_status hf_census_measure(hf_census *census, const GPtrArray *releases, int64_t leak_budget_ns, hf_query *wider,
+                            hf_error *error);

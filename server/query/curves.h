@@ -1,9 +1,9 @@
 /* Private to the module: each function's live tally through an instance's readings, thinned to a bounded number. */
 #pragma once
 
-#include "query/id_map.h"
 #include "query/selection.h"
 #include "query/sites.h"
+#include "store/id_map.h"
 
 enum { HF_CURVE_READINGS = 128 };
 

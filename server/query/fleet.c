@@ -2,10 +2,11 @@
 
 #include "query/internal.h"
 #include "query/rows.h"
+#include "store/share.h"
 
 typedef struct {
     hf_query *query;
-    const GPtrArray *members; /* The selected instances of one release. */
+    const GPtrArray *members; /* The selected instances of one release in one store. */
     hf_scan scan;
     hf_error *error;
     hf_horizons horizons; /* Behind them, only the members' own blocks are whole. */
@@ -43,6 +44,7 @@ static hf_status scan_release(const release *r, hf_level level, int64_t from_ms,
     hf_status status = scan_release(r, level - 1, from_ms, start_ms);
     hf_scan window = r->scan;
     window.coarsest = level;
+    window.last_window_ms = end_ms;
     for (window.to_ms = start_ms + width_ms; !status && window.to_ms <= end_ms; window.to_ms += width_ms)
         status = hf_rows_scan(r->query, r->members->pdata[0], HF_READ_RELEASE, window, r->error);
     if (!status) status = scan_members(r, start_ms, end_ms, level);
@@ -51,16 +53,19 @@ static hf_status scan_release(const release *r, hf_level level, int64_t from_ms,
 
 hf_status hf_fleet_scan(const hf_selection *selection, unsigned parts, hf_block_fn visit, void *context,
                         hf_error *error) {
+    hf_view *view = hf_query_view(selection->query);
     g_autoptr(GHashTable) by_release = g_hash_table_new(NULL, NULL);
     g_autoptr(GPtrArray) releases = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
     for (size_t i = 0; i < selection->count; i++) {
-        void *number = GUINT_TO_POINTER(selection->instances[i]->release);
+        const hf_instance *instance = selection->instances[i];
+        void *number =
+            GSIZE_TO_POINTER((size_t)instance->release * HF_MAX_SOURCES + hf_view_origin(view, instance).source);
         GPtrArray *members = g_hash_table_lookup(by_release, number);
         if (!members) {
             g_hash_table_insert(by_release, number, members = g_ptr_array_new());
             g_ptr_array_add(releases, members);
         }
-        g_ptr_array_add(members, (void *)selection->instances[i]);
+        g_ptr_array_add(members, (void *)instance);
     }
     /* Without a given start, a window that begins before the first data is whole too. */
     const int64_t from_ms = MAX(selection->given.from_ms, 0);
@@ -71,8 +76,9 @@ hf_status hf_fleet_scan(const hf_selection *selection, unsigned parts, hf_block_
                      {.coarsest = HF_LEVEL_DAY, .parts = parts, .visit = visit, .context = context},
                      .error = error};
         const hf_instance *member = r.members->pdata[0];
-        const bool is_partial = g_hash_table_contains(selection->partial_releases, GUINT_TO_POINTER(member->release));
-        status = hf_view_horizons(&r.horizons, hf_query_view(r.query), member->service, error);
+        const bool is_partial = g_hash_table_contains(selection->partial_releases, GUINT_TO_POINTER(member->release)) ||
+                                hf_view_origin(view, member).hides_peers;
+        status = hf_view_horizons(&r.horizons, view, member->service, error);
         if (!status)
             status = scan_release(&r, is_partial ? HF_LEVEL_PUSH : HF_LEVEL_DAY, from_ms, selection->range.to_ms);
     }

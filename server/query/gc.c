@@ -32,7 +32,7 @@ typedef struct {
 
 static hf_status scan(const gathering *g, const hf_instance *instance, hf_range range, hf_level coarsest,
                       hf_block_fn visit, void *context) {
-    const hf_scan wanted = {range.from_ms, range.to_ms, coarsest, HF_PART_GC, visit, context};
+    const hf_scan wanted = {range.from_ms, range.to_ms, coarsest, HF_PART_GC, visit, .context = context};
     return hf_rows_scan(g->selection->query, instance, HF_READ_RANGE, wanted, g->error);
 }
 

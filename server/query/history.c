@@ -28,7 +28,8 @@ hf_status hf_history_allocated(hf_profile *out, hf_span *out_span, hf_query *que
                                hf_range range, hf_error *error) {
     allocation_sum sum = {.rows = out};
     if (out) hf_profile_clear(out);
-    const hf_scan what = {range.from_ms, range.to_ms, HF_LEVEL_DAY, out ? HF_PART_ALLOCATED : 0, add_allocated, &sum};
+    const hf_scan what = {range.from_ms, range.to_ms,    HF_LEVEL_DAY, out ? HF_PART_ALLOCATED : 0,
+                          add_allocated, .context = &sum};
     const hf_status status = scan(query, instance, what, error);
     *out_span = sum.span;
     return status;
@@ -95,8 +96,8 @@ hf_status hf_history_next_ms(int64_t *out_ms, hf_query *query, const hf_instance
                              hf_error *error) {
     *out_ms = instance->progress.end_ms;
     next_reading next = {&instance->progress, out_ms};
-    const hf_status status =
-        scan(query, instance, (hf_scan){time_ms, INT64_MAX, HF_LEVEL_MINUTE, 0, note_first_end, &next}, error);
+    const hf_scan what = {time_ms, INT64_MAX, HF_LEVEL_MINUTE, 0, note_first_end, &next, .stops_at_first = true};
+    const hf_status status = scan(query, instance, what, error);
     return status == STOP ? HF_OK : status;
 }
 
@@ -106,7 +107,7 @@ hf_status hf_history_mean_live(hf_profile *out, hf_query *query, const hf_instan
     hf_status status = seek(&f, query, instance, range.from_ms, error);
     f.state.integrating = true;
     f.duration_ns = 0;
-    const hf_scan what = {range.from_ms, range.to_ms, HF_LEVEL_DAY, HF_PART_LIVE | HF_PART_HELD, follow, &f};
+    const hf_scan what = {range.from_ms, range.to_ms, HF_LEVEL_DAY, HF_PART_LIVE | HF_PART_HELD, follow, .context = &f};
     if (!status) status = scan(query, instance, what, error);
     hf_profile held = {0};
     hf_live_state_take_held(&held, &f.state);

@@ -14,7 +14,7 @@ static int64_t arrival_ms(const hf_instance *instance) {
 
 int hf_instance_compare_arrival(const hf_instance *a, const hf_instance *b) {
     if (arrival_ms(a) != arrival_ms(b)) return arrival_ms(a) < arrival_ms(b) ? -1 : 1;
-    return (a->number > b->number) - (a->number < b->number);
+    return hf_instance_compare_meeting(a, b);
 }
 
 static int oldest_first(const void *left, const void *right) {

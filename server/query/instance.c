@@ -46,6 +46,11 @@ const char *hf_instance_label(hf_query *query, const hf_instance *instance, cons
     return hf_label_value(identity->labels, identity->label_count, name);
 }
 
+int hf_instance_compare_meeting(const hf_instance *a, const hf_instance *b) {
+    if (a->progress.met_ms != b->progress.met_ms) return a->progress.met_ms < b->progress.met_ms ? -1 : 1;
+    return (a->number > b->number) - (a->number < b->number);
+}
+
 bool hf_instance_is_forked(const hf_instance *instance) {
     return memcmp(instance->identity.parent_id, (const uint8_t[HF_INSTANCE_ID_BYTES]){0}, HF_INSTANCE_ID_BYTES) != 0;
 }
@@ -57,7 +62,7 @@ hf_status hf_instance_ancestry(hf_ancestry *out, hf_query *query, const hf_insta
         uint8_t id[HF_INSTANCE_ID_BYTES];
         memcpy(id, instance->identity.parent_id, sizeof id);
         out->root = hf_instance_id_text(id);
-        const hf_status status = hf_view_find_instance(&ancestor, hf_query_view(query), id, error);
+        const hf_status status = hf_query_find_instance(&ancestor, query, id, error);
         if (status) return status == HF_ERR_NOT_FOUND ? HF_OK : status;
         out->until_ms = MAX(out->until_ms, hf_instance_until_ms(&ancestor, hf_query_now_ms(query)));
         instance = &ancestor;

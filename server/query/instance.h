@@ -34,6 +34,9 @@ static inline bool hf_instance_lacks(const hf_instance *instance, hf_metric metr
     return instance->identity.lacks >> metric & 1;
 }
 
+/* Which of two instances of a service reported first. In a cluster, their numbers do not tell. */
+int hf_instance_compare_meeting(const hf_instance *a, const hf_instance *b);
+
 bool hf_instance_is_forked(const hf_instance *instance);
 
 /* What a forked child's inherited heap depends on. The heap shows as its ancestors' while any of them runs. */

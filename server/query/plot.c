@@ -110,8 +110,8 @@ hf_status hf_plot_rates(double *out, const hf_plot *plot, const GPtrArray *insta
     g_autofree double *columns = g_new(double, plot->column_count);
     g_autofree bool *has_data = g_new0(bool, plot->set->steps);
     rate_plot r = {plot, out, columns, find_covered(plot, instances), .has_data = has_data};
-    hf_scan scan = {r.covered.from_ms, 0, coarsest_level(plot), plot->columns ? HF_PART_ALLOCATED : 0,
-                    spread_block,      &r};
+    hf_scan scan = {r.covered.from_ms, 0, coarsest_level(plot), plot->columns ? HF_PART_ALLOCATED : 0, spread_block,
+                    .context = &r};
     for (guint i = 0; i < instances->len; i++) {
         const hf_instance *instance = r.instance = instances->pdata[i];
         if (instance->identity.imported && !instance->progress.end_age_ns) continue; /* No duration, so no rate. */

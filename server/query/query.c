@@ -19,25 +19,40 @@ struct hf_query {
     hf_pace_fn pace;
     void *pace_context;
     const char *retention_note;
+    int64_t earliest_ms;
+    hf_shortfall_fn shortfall;
+    void *shortfall_context;
+    hf_query *wider;
 };
 
 static void release_possession(void *owned) { ((possession *)owned)->release(((possession *)owned)->item); }
+
+hf_query *hf_query_begin(int64_t began_mono_ns) {
+    hf_query *query = g_new(hf_query, 1);
+    *query = (hf_query){.began_mono_ns = began_mono_ns,
+                        .time_ns = HF_QUERY_DEADLINE_S * HF_NS_PER_S,
+                        .possessions = g_array_new(false, false, sizeof(possession)),
+                        .texts = g_string_chunk_new(4096),
+                        .row_filters = g_hash_table_new(NULL, NULL),
+                        .earliest_ms = INT64_MAX};
+    g_array_set_clear_func(query->possessions, release_possession);
+    return query;
+}
+
+void hf_query_look(hf_query *query, hf_view *view, hf_shortfall_fn shortfall, void *context) {
+    query->view = view;
+    query->now_ms = hf_clock_unix_ms();
+    query->shortfall = shortfall;
+    query->shortfall_context = context;
+}
 
 hf_status hf_query_new(hf_query **out, hf_store *store, int64_t now_ms, hf_error *error) {
     hf_view *view;
     const hf_status status = hf_view_new(&view, store, error);
     if (status) return status;
-    hf_query *query = g_new(hf_query, 1);
-    *query = (hf_query){view,
-                        now_ms ? now_ms : hf_clock_unix_ms(),
-                        hf_clock_mono_ns(),
-                        HF_QUERY_DEADLINE_S * HF_NS_PER_S,
-                        g_array_new(false, false, sizeof(possession)),
-                        g_string_chunk_new(4096),
-                        g_hash_table_new(NULL, NULL),
-                        .supplied = NULL};
-    g_array_set_clear_func(query->possessions, release_possession);
-    *out = query;
+    *out = hf_query_begin(hf_clock_mono_ns());
+    hf_query_look(*out, view, NULL, NULL);
+    if (now_ms) (*out)->now_ms = now_ms;
     return HF_OK;
 }
 
@@ -46,7 +61,7 @@ void hf_query_free(hf_query *query) {
     g_array_unref(query->possessions);
     g_hash_table_unref(query->row_filters);
     g_string_chunk_free(query->texts);
-    hf_view_free(query->view);
+    if (query->view) hf_view_free(query->view);
     g_free(query);
 }
 
@@ -58,6 +73,8 @@ void hf_query_limit(hf_query *query, int64_t time_ns, hf_pace_fn pace, void *con
     query->pace_context = context;
 }
 
+int64_t hf_query_time_ns(const hf_query *query) { return query->time_ns; }
+
 hf_status hf_query_check(const hf_query *query, hf_error *error) {
     if (hf_clock_mono_ns() - query->began_mono_ns < query->time_ns)
         return query->pace ? query->pace(query->pace_context, error) : HF_OK;
@@ -66,6 +83,13 @@ hf_status hf_query_check(const hf_query *query, hf_error *error) {
 }
 
 hf_view *hf_query_view(hf_query *query) { return query->view; }
+
+void hf_query_set_wider(hf_query *query, hf_query *wider) { query->wider = wider; }
+
+hf_status hf_query_find_instance(hf_instance *out, hf_query *query, const uint8_t *id, hf_error *error) {
+    const hf_status status = hf_view_find_instance(out, query->view, id, error);
+    return status == HF_ERR_NOT_FOUND && query->wider ? hf_query_find_instance(out, query->wider, id, error) : status;
+}
 
 hf_supplied **hf_query_supplied(hf_query *query) { return &query->supplied; }
 
@@ -96,4 +120,16 @@ void hf_query_note_retention(hf_query *query, const char *format, ...) {
     if (before && strstr(before, clause)) return;
     g_autofree char *note = before ? g_strjoin("; ", before, clause, NULL) : g_strdup(clause);
     query->retention_note = hf_query_text(query, note);
+}
+
+void hf_query_note_start(hf_query *query, int64_t from_ms) { query->earliest_ms = MIN(query->earliest_ms, from_ms); }
+
+int64_t hf_query_earliest_ms(const hf_query *query) {
+    return query->earliest_ms == INT64_MAX ? INT64_MIN : query->earliest_ms;
+}
+
+const char *hf_query_shortfall_note(hf_query *query) {
+    g_autofree char *note =
+        query->shortfall ? query->shortfall(query->shortfall_context, hf_query_earliest_ms(query)) : NULL;
+    return note ? hf_query_text(query, note) : NULL;
 }

@@ -132,7 +132,9 @@ static hf_status visit_service(void *context, uint32_t service, const char *name
 
 static int oldest_first(const void *left, const void *right) {
     const hf_instance *a = *(const hf_instance *const *)left, *b = *(const hf_instance *const *)right;
-    return (a->progress.start_ms > b->progress.start_ms) - (a->progress.start_ms < b->progress.start_ms);
+    if (a->progress.start_ms != b->progress.start_ms) return a->progress.start_ms < b->progress.start_ms ? -1 : 1;
+    const int order = strcmp(a->identity.service, b->identity.service);
+    return order ? order : hf_instance_compare_meeting(a, b);
 }
 
 static hf_status take_these(search *s, const GArray *instances) {
@@ -171,6 +173,7 @@ static hf_status select_rows(const hf_selection **out, hf_query *query, const ch
     g_ptr_array_sort(s.found, oldest_first);
     selection->count = s.found->len;
     selection->instances = (const hf_instance **)g_ptr_array_free(s.found, false);
+    hf_view_expect(hf_query_view(query), selection->instances, selection->count);
     reach_latest(selection);
     if (range.from_ms == HF_TIME_DEFAULT && selection->count)
         selection->range.from_ms = selection->instances[0]->progress.start_ms;
@@ -191,6 +194,7 @@ hf_status hf_select(const hf_selection **out, hf_query *query, const char *selec
         if (wider.from_ms == selection->given.from_ms && wider.to_ms == selection->given.to_ms) break;
     }
     hf_coverage_report(selection, range);
+    hf_query_note_start(query, selection->given.from_ms);
     *out = selection;
     return HF_OK;
 }

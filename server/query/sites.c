@@ -3,10 +3,10 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "query/id_map.h"
 #include "query/internal.h"
 #include "query/supplied.h"
 #include "query/wrappers.h"
+#include "store/id_map.h"
 
 /* A stripped library's wrapper often reaches malloc through a static function or two of its own. */
 enum { MAX_UNNAMED_HELPERS = 3 };

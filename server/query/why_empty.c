@@ -78,6 +78,8 @@ const char *hf_selection_why_empty(const hf_selection *selection) {
     const hf_selection *all;
     if (selection->range.to_ms <= selection->expired_ms) return hf_coverage_expiry(selection);
     if (hf_select_everything(&all, selection->query, NULL)) return "no instance matches";
+    if (!all->count && hf_query_shortfall_note(selection->query))
+        return "the partitions that were read hold no service";
     if (!all->count) return "no service has reported to this server yet";
     g_autoptr(GString) text = g_string_new(NULL);
     explain(text, selection, all);

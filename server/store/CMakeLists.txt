@@ -4,3 +4,4 @@ hf_module(store
   PUBLIC hf_wire
   PRIVATE PkgConfig::LMDB PkgConfig::ZSTD)
 set_source_files_properties(packed.c PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
+target_sources(hf_store PRIVATE id_map.c merged.c merged_errands.c merged_stacks.c share.c)

@@ -171,3 +171,17 @@ void hf_block_take(hf_block *out, hf_block_codec *codec, hf_bytes *in, uint32_t 
         in->damaged |= section.damaged;
     }
 }
+
+void hf_block_put_excerpt(GByteArray *out, hf_bytes record, unsigned parts) {
+    const uint8_t *start = record.next;
+    hf_block_take_heading(&record);
+    hf_take_blob(&record);
+    g_byte_array_append(out, start, (guint)(record.next - start));
+    while (parts && record.left_bytes && !record.damaged) {
+        start = record.next;
+        const uint64_t part = hf_take_varint(&record);
+        hf_take_varint(&record);
+        hf_take_blob(&record);
+        if (part & parts) g_byte_array_append(out, start, (guint)(record.next - start));
+    }
+}

@@ -27,3 +27,5 @@ void hf_block_put(GByteArray *out, hf_block_codec *codec, hf_block *block, hf_lo
 hf_block_heading hf_block_take_heading(hf_bytes *in);
 /* Overwrites the span and the `parts` (HF_PART_*) of `out`. */
 void hf_block_take(hf_block *out, hf_block_codec *codec, hf_bytes *in, uint32_t service, unsigned parts);
+/* Copies a sound record without the sections that are not among `parts`. */
+void hf_block_put_excerpt(GByteArray *out, hf_bytes record, unsigned parts);

@@ -41,11 +41,15 @@ struct hf_store {
     int lock_fd;
 };
 
+typedef struct hf_merged hf_merged;
+
 struct hf_view {
+    hf_merged *merged; /* If set, it has no store or transaction. */
     hf_store *store;
     MDB_txn *txn;
     GStringChunk *copies; /* The writer's only, since each write may move what it has read. */
     hf_block_codec codec;
+    hf_bytes visiting; /* The record of the block that a scan is at. */
 };
 
 /* What a stack's key was last found to mean. */

@@ -1,5 +1,5 @@
 /* What an instance keeps only the latest of: its lists of snapshots, its free blocks, its last scan and its cursor. */
-#include "store/internal.h"
+#include "store/merged.h"
 
 #include "store/columns.h"
 #include "store/packed.h"
@@ -18,8 +18,8 @@ static hf_status put_record(hf_writer *writer, const hf_instance *instance, unsi
     return hf_db_put(writer, HF_TABLE_DETAILS, &key, writer->record, error);
 }
 
-/* HF_ERR_NOT_FOUND, with no message, if the instance never sent one. */
-static hf_status get_record(hf_bytes *out, hf_view *view, const hf_instance *instance, unsigned kind, hf_error *error) {
+hf_status hf_detail_get(hf_bytes *out, hf_view *view, const hf_instance *instance, unsigned kind, hf_error *error) {
+    if (view->merged) return hf_merged_detail(out, view->merged, instance, kind, error);
     const hf_key key = key_of(instance, kind);
     return hf_db_get(out, view, HF_TABLE_DETAILS, &key, error);
 }
@@ -41,7 +41,7 @@ hf_status hf_writer_put_snapshots(hf_writer *writer, const hf_instance *instance
 hf_status hf_view_snapshots(hf_snapshots *out, hf_view *view, const hf_instance *instance, hf_snapshot_list which,
                             hf_error *error) {
     hf_bytes record;
-    const hf_status status = get_record(&record, view, instance, which, error);
+    hf_status status = hf_detail_get(&record, view, instance, which, error);
     *out = (hf_snapshots){0};
     if (status) return status == HF_ERR_NOT_FOUND ? HF_OK : status;
     for (size_t count = hf_take_count(&record, HF_MAX_SNAPSHOTS); count--;) {
@@ -51,7 +51,10 @@ hf_status hf_view_snapshots(hf_snapshots *out, hf_view *view, const hf_instance 
         hf_columns_take_tally(&snapshot->live, &record);
         if (hf_take_varint(&record)) hf_packed_take_profile(&snapshot->rows, &record, instance->service);
     }
-    return hf_db_require(HF_OK, &record, "a list of snapshots", error);
+    status = hf_db_require(HF_OK, &record, "a list of snapshots", error);
+    for (size_t i = 0; !status && view->merged && i < out->count; i++)
+        status = hf_merged_renumber(&out->items[i].rows, view->merged, instance, error);
+    return status;
 }
 
 hf_status hf_writer_put_free_blocks(hf_writer *writer, const hf_instance *instance, const hf_free_blocks *blocks,
@@ -71,7 +74,7 @@ hf_status hf_writer_put_free_blocks(hf_writer *writer, const hf_instance *instan
 
 hf_status hf_view_free_blocks(hf_free_blocks *out, hf_view *view, const hf_instance *instance, hf_error *error) {
     hf_bytes record;
-    const hf_status status = get_record(&record, view, instance, KIND_FREE_BLOCKS, error);
+    const hf_status status = hf_detail_get(&record, view, instance, KIND_FREE_BLOCKS, error);
     if (status) return status;
     out->age_ns = hf_take_varint(&record);
     out->cost_ns = hf_take_varint(&record);
@@ -100,7 +103,7 @@ hf_status hf_writer_put_scan_history(hf_writer *writer, const hf_instance *insta
 
 hf_status hf_view_scan_history(hf_scan_history *out, hf_view *view, const hf_instance *instance, hf_error *error) {
     hf_bytes record;
-    const hf_status status = get_record(&record, view, instance, KIND_SCAN, error);
+    const hf_status status = hf_detail_get(&record, view, instance, KIND_SCAN, error);
     if (status) return status;
     *out = (hf_scan_history){.age_ns = hf_take_varint(&record)};
     out->count = hf_take_count(&record, HF_SCAN_RECORDS);
@@ -122,7 +125,7 @@ hf_status hf_writer_put_cursor(hf_writer *writer, const hf_instance *instance, c
 
 hf_status hf_view_cursor(hf_cursor *out, hf_view *view, const hf_instance *instance, hf_error *error) {
     hf_bytes record;
-    const hf_status status = get_record(&record, view, instance, KIND_CURSOR, error);
+    const hf_status status = hf_detail_get(&record, view, instance, KIND_CURSOR, error);
     out->count = 0;
     if (status) return status == HF_ERR_NOT_FOUND ? HF_OK : status;
     out->count = hf_take_count(&record, HF_MAX_CURSOR_WORDS);

@@ -61,7 +61,7 @@ static hf_status add_to_legacy(void *context, const hf_block *block) {
 static hf_status bequeath(hf_writer *writer, hf_instance *instance, int64_t until_ms, hf_error *error) {
     legacy l = {&writer->view, .error = error};
     hf_status status = hf_view_has_row_label(&l.has_heaps, l.view, instance->service, HF_HEAP_LABEL, error);
-    const hf_scan scan = {0, until_ms, HF_LEVEL_DAY, l.has_heaps ? HF_PART_ALLOCATED : 0, add_to_legacy, &l};
+    const hf_scan scan = {0, until_ms, HF_LEVEL_DAY, l.has_heaps ? HF_PART_ALLOCATED : 0, add_to_legacy, .context = &l};
     if (!status) status = hf_view_scan(l.view, instance, &scan, error);
     if (!status) status = hf_view_identify(l.view, instance, error);
     if (status) return status;

@@ -1,38 +1,55 @@
-#include "store/internal.h"
+#include "store/merged.h"
 
 #include "base/clock.h"
 
+void hf_horizons_put(GByteArray *out, const hf_horizons *horizons) {
+    for (hf_level level = 0; level < HF_LEVEL_COUNT; level++) {
+        hf_put_signed(out, horizons->due_ms[level]);
+        hf_put_varint(out, horizons->causes[level]);
+    }
+    hf_put_signed(out, horizons->expired_ms);
+    hf_put_signed(out, horizons->swept_ms);
+    hf_put_varint(out, horizons->has_expired);
+}
+
+hf_horizons hf_horizons_take(hf_bytes *in) {
+    hf_horizons horizons;
+    for (hf_level level = 0; level < HF_LEVEL_COUNT; level++) {
+        horizons.due_ms[level] = hf_take_signed(in);
+        horizons.causes[level] = (hf_drop_cause)hf_take_varint(in);
+    }
+    horizons.expired_ms = hf_take_signed(in);
+    horizons.swept_ms = hf_take_signed(in);
+    horizons.has_expired = hf_take_varint(in);
+    return horizons;
+}
+
 hf_status hf_view_horizons(hf_horizons *out, hf_view *view, uint32_t service, hf_error *error) {
+    if (view->merged) return hf_merged_horizons(out, view->merged, service, error);
     const hf_key key = hf_key_in_service(service, 0);
     hf_bytes record;
     *out = (hf_horizons){0};
     const hf_status status = hf_db_get(&record, view, HF_TABLE_HORIZONS, &key, error);
     if (status) return status == HF_ERR_NOT_FOUND ? HF_OK : status;
-    for (hf_level level = 0; level < HF_LEVEL_COUNT; level++) {
-        out->due_ms[level] = hf_take_signed(&record);
-        out->causes[level] = (hf_drop_cause)hf_take_varint(&record);
-    }
-    out->expired_ms = hf_take_signed(&record);
-    out->swept_ms = hf_take_signed(&record);
-    out->has_expired = hf_take_varint(&record);
+    *out = hf_horizons_take(&record);
     return hf_db_require(HF_OK, &record, "a service's horizons", error);
 }
 
 hf_status hf_horizons_save(hf_writer *writer, uint32_t service, const hf_horizons *horizons, hf_error *error) {
     const hf_key key = hf_key_in_service(service, 0);
-    GByteArray *record = hf_db_record(writer);
-    for (hf_level level = 0; level < HF_LEVEL_COUNT; level++) {
-        hf_put_signed(record, horizons->due_ms[level]);
-        hf_put_varint(record, horizons->causes[level]);
-    }
-    hf_put_signed(record, horizons->expired_ms);
-    hf_put_signed(record, horizons->swept_ms);
-    hf_put_varint(record, horizons->has_expired);
-    return hf_db_put(writer, HF_TABLE_HORIZONS, &key, record, error);
+    hf_horizons_put(hf_db_record(writer), horizons);
+    return hf_db_put(writer, HF_TABLE_HORIZONS, &key, writer->record, error);
 }
 
 int64_t hf_horizons_cut_ms(const hf_horizons *horizons, hf_level level) {
     return level == HF_LEVEL_DAY ? horizons->expired_ms : hf_level_floor_ms(level + 1, horizons->due_ms[level]);
+}
+
+/* The rest of a day that has partly expired can be read only from its hours. */
+static void keep_rest_readable(hf_horizons *horizons) {
+    if (horizons->expired_ms >= hf_horizons_cut_ms(horizons, HF_LEVEL_HOUR)) return;
+    horizons->expired_ms = hf_level_window_ms(HF_LEVEL_DAY, horizons->expired_ms);
+    horizons->due_ms[HF_LEVEL_DAY] = MAX(horizons->due_ms[HF_LEVEL_DAY], horizons->expired_ms);
 }
 
 void hf_horizons_raise(hf_horizons *horizons, hf_level level, int64_t due_ms, hf_drop_cause cause) {
@@ -45,10 +62,18 @@ void hf_horizons_raise(hf_horizons *horizons, hf_level level, int64_t due_ms, hf
         horizons->due_ms[finer] = due_ms;
         horizons->causes[finer] = cause;
     }
-    /* The rest of a day that has partly expired can be read only from its hours. */
-    if (horizons->expired_ms >= hf_horizons_cut_ms(horizons, HF_LEVEL_HOUR)) return;
-    horizons->expired_ms = hf_level_window_ms(HF_LEVEL_DAY, horizons->expired_ms);
-    horizons->due_ms[HF_LEVEL_DAY] = MAX(horizons->due_ms[HF_LEVEL_DAY], horizons->expired_ms);
+    keep_rest_readable(horizons);
+}
+
+void hf_horizons_merge(hf_horizons *horizons, const hf_horizons *other) {
+    for (hf_level level = 0; level < HF_LEVEL_COUNT; level++) {
+        if (other->due_ms[level] <= horizons->due_ms[level]) continue;
+        horizons->due_ms[level] = other->due_ms[level];
+        horizons->causes[level] = other->causes[level];
+    }
+    horizons->expired_ms = MAX(horizons->expired_ms, other->expired_ms);
+    horizons->has_expired |= other->has_expired;
+    keep_rest_readable(horizons);
 }
 
 hf_expired hf_horizons_clip(const hf_horizons *horizons, hf_progress *progress) {

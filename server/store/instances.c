@@ -1,6 +1,6 @@
 /* Services, releases and instances. An instance's identity and its progress are separate records, since only the small
  * one changes with each push. */
-#include "store/internal.h"
+#include "store/merged.h"
 
 static void put_identity(GByteArray *out, const hf_instance *instance) {
     const hf_identity *identity = &instance->identity;
@@ -24,7 +24,7 @@ static void put_identity(GByteArray *out, const hf_instance *instance) {
     }
 }
 
-static void take_identity(hf_instance *instance, hf_bytes *in) {
+void hf_instance_take_identity(hf_instance *instance, hf_bytes *in) {
     hf_identity *identity = &instance->identity;
     instance->release = (uint32_t)hf_take_varint(in);
     const uint8_t *ids = hf_take_raw(in, 2 * HF_INSTANCE_ID_BYTES);
@@ -84,7 +84,7 @@ static void put_progress(GByteArray *out, const hf_progress *progress) {
 #undef X
 }
 
-static void take_progress(hf_progress *progress, hf_bytes *in) {
+void hf_instance_take_progress(hf_progress *progress, hf_bytes *in) {
     int64_t *const times[] = PROGRESS_TIMES(progress);
     uint64_t *const counts[] = PROGRESS_COUNTS(progress);
     *progress = (hf_progress){0};
@@ -123,6 +123,7 @@ static hf_status visit_service(void *context, const MDB_val *key, hf_bytes recor
 }
 
 hf_status hf_view_each_service(hf_view *view, hf_service_fn visit, void *context, hf_error *error) {
+    if (view->merged) return hf_merged_each_service(view->merged, visit, context);
     const hf_key first = hf_key_of("\x01", 1), last = hf_key_of("\xff", 1); /* Around all of UTF-8. */
     return hf_db_each(view, HF_TABLE_SERVICES, &first, &last, visit_service,
                       &(walk){.visit_service = visit, .context = context}, error);
@@ -144,22 +145,24 @@ static hf_status visit_instance(void *context, const MDB_val *key, hf_bytes reco
     hf_instance instance;
     instance.service = (uint32_t)hf_key_number_at(key, 0, 4);
     instance.number = hf_key_number_at(key, 4, 8);
-    take_progress(&instance.progress, &record);
+    hf_instance_take_progress(&instance.progress, &record);
     const hf_status status = hf_db_require(HF_OK, &record, "an instance's progress", instances->error);
     return status ? status : instances->visit_instance(instances->context, &instance);
 }
 
 hf_status hf_view_each_instance(hf_view *view, uint32_t service, hf_instance_fn visit, void *context, hf_error *error) {
+    if (view->merged) return hf_merged_each_instance(view->merged, service, visit, context, error);
     const hf_key first = hf_key_in_service(service, 0), last = hf_key_in_service(service, UINT64_MAX);
     return hf_db_each(view, HF_TABLE_PROGRESS, &first, &last, visit_instance,
                       &(walk){.visit_instance = visit, .context = context, .error = error}, error);
 }
 
 hf_status hf_view_identify(hf_view *view, hf_instance *instance, hf_error *error) {
+    if (view->merged) return hf_merged_identify(view->merged, instance);
     const hf_key key = hf_key_in_service(instance->service, instance->number);
     hf_bytes record;
     const hf_status status = hf_db_get(&record, view, HF_TABLE_IDENTITIES, &key, error);
-    take_identity(instance, &record);
+    hf_instance_take_identity(instance, &record);
     return hf_db_require(status, &record, "an instance's identity", error);
 }
 
@@ -169,7 +172,7 @@ hf_status hf_instance_load(hf_instance *out, hf_view *view, uint32_t service, ui
     out->service = service;
     out->number = number;
     hf_status status = hf_db_get(&record, view, HF_TABLE_PROGRESS, &key, error);
-    take_progress(&out->progress, &record);
+    hf_instance_take_progress(&out->progress, &record);
     status = hf_db_require(status, &record, "an instance's progress", error);
     return status ? status : hf_view_identify(view, out, error);
 }
@@ -180,12 +183,13 @@ hf_status hf_instance_load_next(hf_instance *out, hf_key *key, hf_view *view, hf
     if (status) return status;
     out->service = (uint32_t)hf_key_number(key, 0, HF_SERVICE_KEY_BYTES);
     out->number = hf_key_number(key, HF_SERVICE_KEY_BYTES, 8);
-    take_progress(&out->progress, &record);
+    hf_instance_take_progress(&out->progress, &record);
     return hf_db_require(HF_OK, &record, "an instance's progress", error);
 }
 
 hf_status hf_view_find_instance(hf_instance *out, hf_view *view, const uint8_t id[HF_INSTANCE_ID_BYTES],
                                 hf_error *error) {
+    if (view->merged) return hf_merged_find_instance(out, view->merged, id, error);
     const hf_key key = hf_key_of(id, HF_INSTANCE_ID_BYTES);
     hf_bytes record;
     hf_status status = hf_db_get(&record, view, HF_TABLE_INSTANCE_IDS, &key, error);

@@ -5,10 +5,15 @@
 #include "store/horizons.h"
 
 /* instances.c */
+void hf_instance_take_identity(hf_instance *instance, hf_bytes *in);
+void hf_instance_take_progress(hf_progress *progress, hf_bytes *in);
 hf_status hf_instance_load(hf_instance *out, hf_view *view, uint32_t service, uint64_t number, hf_error *error);
 /* The service's next instance after `key`, without its identity, and moves `key` to it. HF_ERR_NOT_FOUND: none. */
 hf_status hf_instance_load_next(hf_instance *out, hf_key *key, hf_view *view, hf_error *error);
 hf_status hf_instance_save_progress(hf_writer *writer, const hf_instance *instance, hf_error *error);
+
+/* details.c: HF_ERR_NOT_FOUND, with no message, if the instance never sent one. */
+hf_status hf_detail_get(hf_bytes *out, hf_view *view, const hf_instance *instance, unsigned kind, hf_error *error);
 
 /* log.c */
 /* HF_ERR_NOT_FOUND, with no message: its segment has been deleted. */
@@ -45,10 +50,19 @@ typedef struct {
 } hf_stack_use;
 
 hf_stack_use hf_stack_take_use(hf_bytes *record);
+/* The records of stacks and locations. `status` is that of getting the record. */
+void hf_stack_put(GByteArray *out, uint32_t flags, const uint64_t *locations, size_t depth, const hf_label *labels,
+                  size_t label_count);
+hf_status hf_stack_take(hf_stored_stack *out, hf_status status, hf_bytes record, uint32_t service, hf_error *error);
+hf_status hf_location_take(hf_stored_location *out, hf_status status, hf_bytes record, hf_error *error);
 /* Drops the writer's memo of it. */
 void hf_stack_forget(hf_writer *writer, uint32_t service, uint64_t key);
 
 /* horizons.c */
+void hf_horizons_put(GByteArray *out, const hf_horizons *horizons);
+hf_horizons hf_horizons_take(hf_bytes *in);
+/* Moves `horizons` forward until they hold for the other store too. */
+void hf_horizons_merge(hf_horizons *horizons, const hf_horizons *other);
 hf_status hf_horizons_save(hf_writer *writer, uint32_t service, const hf_horizons *horizons, hf_error *error);
 hf_status hf_release_add_expired(hf_writer *writer, const hf_instance *member, const hf_tally *allocated,
                                  hf_error *error);

@@ -207,7 +207,8 @@ static hf_status roll_level(hf_writer *writer, GHashTable *releases, hf_instance
                             int64_t until_ms, hf_error *error) {
     g_autoptr(GPtrArray) records = g_ptr_array_new_with_free_func((GDestroyNotify)g_byte_array_unref);
     roller r = {.writer = writer, .releases = releases, .instance = instance, .level = level, .records = records};
-    const hf_scan scan = {instance->progress.rolled_ms[level], until_ms, level - 1, HF_PART_ALL, roll_block, &r};
+    const hf_scan scan = {
+        instance->progress.rolled_ms[level], until_ms, level - 1, HF_PART_ALL, roll_block, .context = &r};
     hf_status status = hf_view_scan_live(&writer->view, instance, scan.from_ms, hf_live_state_visit, &r.live, error);
     r.live.integrating = true;
     if (!status) status = hf_scan_tracking(&r.visiting, &writer->view, instance, &scan, error);

@@ -1,6 +1,6 @@
 /* Finding the blocks that cover a range: roll-ups where they fit inside it, and finer blocks at its edges and wherever
  * roll-ups have not been built yet. An answer therefore never depends on how far rolling up has got. */
-#include "store/internal.h"
+#include "store/merged.h"
 
 /* A roll-up's key up to its window. */
 enum { ROLLUP_PREFIX_BYTES = 13 };
@@ -16,6 +16,7 @@ typedef struct {
 
 static hf_status visit_record(const walk *w, hf_level level, hf_bytes record) {
     w->block->level = level;
+    w->view->visiting = record;
     hf_block_take(w->block, &w->view->codec, &record, w->instance->service, w->scan.parts);
     const hf_status status = hf_db_require(HF_OK, &record, "a block", w->error);
     return status ? status : w->scan.visit(w->scan.context, w->block);
@@ -133,6 +134,8 @@ hf_status hf_scan_tracking(hf_log_position *out_position, hf_view *view, const h
 }
 
 hf_status hf_view_scan(hf_view *view, const hf_instance *instance, const hf_scan *scan, hf_error *error) {
+    if (view->merged)
+        return hf_merged_scan(view, instance, scan->stops_at_first ? HF_ERRAND_FIRST : HF_ERRAND_RANGE, scan, error);
     hf_log_position position;
     return hf_scan_tracking(&position, view, instance, scan, error);
 }
@@ -171,6 +174,7 @@ hf_status hf_scan_live(hf_view *view, const hf_instance *instance, hf_scan scan,
 hf_status hf_view_scan_live(hf_view *view, const hf_instance *instance, int64_t time_ms, hf_block_fn visit,
                             void *context, hf_error *error) {
     const hf_scan scan = {.to_ms = time_ms, .parts = HF_PART_LIVE, .visit = visit, .context = context};
+    if (view->merged) return hf_merged_scan(view, instance, HF_ERRAND_LIVE, &scan, error);
     return hf_scan_live(view, instance, scan, error);
 }
 
@@ -186,13 +190,15 @@ static hf_status scan_one(hf_view *view, const hf_instance *instance, hf_table t
 }
 
 hf_status hf_view_scan_release(hf_view *view, const hf_instance *member, const hf_scan *scan, hf_error *error) {
+    if (view->merged) return hf_merged_scan(view, member, HF_ERRAND_RELEASE, scan, error);
     const hf_key key = hf_key_of_release_rollup(scan->coarsest, member->release, scan->to_ms);
     return scan_one(view, member, HF_TABLE_RELEASE_ROLLUPS, &key, scan, error);
 }
 
 hf_status hf_view_scan_peak(hf_view *view, const hf_instance *instance, hf_block_fn visit, void *context,
                             hf_error *error) {
+    const hf_scan scan = {.parts = HF_PART_LIVE, .visit = visit, .context = context};
+    if (view->merged) return hf_merged_scan(view, instance, HF_ERRAND_PEAK, &scan, error);
     const hf_key key = hf_key_in_service(instance->service, instance->number);
-    return scan_one(view, instance, HF_TABLE_PEAKS, &key,
-                    &(hf_scan){.parts = HF_PART_LIVE, .visit = visit, .context = context}, error);
+    return scan_one(view, instance, HF_TABLE_PEAKS, &key, &scan, error);
 }

@@ -1,20 +1,31 @@
 /* Stacks and their locations, kept once per service and numbered densely, which makes blocks small. */
-#include "store/internal.h"
+#include "store/merged.h"
 
 #include "wire/codec.h"
 
 static hf_status get_by_id(hf_bytes *out, hf_view *view, hf_table table, uint64_t id, hf_error *error) {
+    if (view->merged) return hf_merged_get(out, view->merged, table, id);
     const hf_key key = hf_key_in_service((uint32_t)(id >> 32), (uint32_t)id);
     return hf_db_get(out, view, table, &key, error);
 }
 
-hf_status hf_view_stack(hf_stored_stack *out, hf_view *view, uint64_t id, hf_error *error) {
-    hf_bytes record;
-    const hf_status status = get_by_id(&record, view, HF_TABLE_STACKS, id, error);
+void hf_stack_put(GByteArray *out, uint32_t flags, const uint64_t *locations, size_t depth, const hf_label *labels,
+                  size_t label_count) {
+    hf_put_varint(out, flags);
+    hf_put_varint(out, depth);
+    for (size_t i = 0; i < depth; i++) hf_put_varint(out, (uint32_t)locations[i]);
+    hf_put_varint(out, label_count);
+    for (size_t i = 0; i < label_count; i++) {
+        hf_put_text(out, labels[i].name);
+        hf_put_text(out, labels[i].value);
+    }
+}
+
+hf_status hf_stack_take(hf_stored_stack *out, hf_status status, hf_bytes record, uint32_t service, hf_error *error) {
     out->flags = (uint32_t)hf_take_varint(&record);
     out->depth = hf_take_count(&record, HF_MAX_STACK_DEPTH);
     for (size_t i = 0; i < out->depth; i++)
-        out->locations[i] = hf_stored_id((uint32_t)(id >> 32), (uint32_t)hf_take_varint(&record));
+        out->locations[i] = hf_stored_id(service, (uint32_t)hf_take_varint(&record));
     out->label_count = hf_take_count(&record, HF_MAX_ROW_LABELS);
     for (size_t i = 0; i < out->label_count; i++) {
         out->labels[i].name = hf_take_text(&record);
@@ -23,7 +34,13 @@ hf_status hf_view_stack(hf_stored_stack *out, hf_view *view, uint64_t id, hf_err
     return hf_db_require(status, &record, "a stack", error);
 }
 
-static hf_status take_location(hf_stored_location *out, hf_status status, hf_bytes record, hf_error *error) {
+hf_status hf_view_stack(hf_stored_stack *out, hf_view *view, uint64_t id, hf_error *error) {
+    hf_bytes record;
+    const hf_status status = get_by_id(&record, view, HF_TABLE_STACKS, id, error);
+    return hf_stack_take(out, status, record, (uint32_t)(id >> 32), error);
+}
+
+hf_status hf_location_take(hf_stored_location *out, hf_status status, hf_bytes record, hf_error *error) {
     hf_location *location = &out->location;
     location->module_path = hf_take_text(&record);
     const hf_bytes build_id = hf_take_blob(&record);
@@ -44,7 +61,7 @@ static hf_status take_location(hf_stored_location *out, hf_status status, hf_byt
 hf_status hf_view_location(hf_stored_location *out, hf_view *view, uint64_t id, hf_error *error) {
     hf_bytes record;
     const hf_status status = get_by_id(&record, view, HF_TABLE_LOCATIONS, id, error);
-    return take_location(out, status, record, error);
+    return hf_location_take(out, status, record, error);
 }
 
 typedef struct {
@@ -57,7 +74,7 @@ static hf_status visit_location(void *context, const MDB_val *key, hf_bytes reco
     const location_walk *walk = context;
     hf_stored_location stored;
     (void)key;
-    const hf_status status = take_location(&stored, HF_OK, record, walk->error);
+    const hf_status status = hf_location_take(&stored, HF_OK, record, walk->error);
     return status ? status : walk->visit(walk->context, &stored.location);
 }
 
@@ -68,6 +85,7 @@ hf_status hf_view_each_location(hf_view *view, hf_location_fn visit, void *conte
 }
 
 hf_status hf_view_has_row_label(bool *out, hf_view *view, uint32_t service, const char *name, hf_error *error) {
+    if (view->merged) return hf_merged_has_row_label(out, view->merged, service, name, error);
     *out = false;
     if (strlen(name) > HF_MAX_LABEL_NAME_BYTES) return HF_OK;
     const hf_key key = hf_key_of_name(service, name);
@@ -130,15 +148,7 @@ static hf_status add_stack(hf_writer *writer, GHashTable *location_numbers, uint
         const hf_status status = hf_db_put_number(writer, HF_TABLE_ROW_LABELS, &key, 1, error);
         if (status) return status;
     }
-    GByteArray *record = hf_db_record(writer);
-    hf_put_varint(record, stack->flags);
-    hf_put_varint(record, stack->depth);
-    for (size_t i = 0; i < stack->depth; i++) hf_put_varint(record, locations[i]);
-    hf_put_varint(record, stack->label_count);
-    for (size_t i = 0; i < stack->label_count; i++) {
-        hf_put_text(record, stack->labels[i].name);
-        hf_put_text(record, stack->labels[i].value);
-    }
+    hf_stack_put(hf_db_record(writer), stack->flags, locations, stack->depth, stack->labels, stack->label_count);
     return add_record(&number, writer, HF_TABLE_STACKS, HF_TABLE_STACK_KEYS, service, stack->key, error);
 }
 

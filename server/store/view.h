@@ -29,6 +29,16 @@ hf_status hf_view_identify(hf_view *view, hf_instance *instance, hf_error *error
 hf_status hf_view_find_instance(hf_instance *out, hf_view *view, const uint8_t id[HF_INSTANCE_ID_BYTES],
                                 hf_error *error);
 
+/* Which of a merged view's stores has an instance (store/share.h). Each has roll-ups of its own part of a release. */
+typedef struct {
+    unsigned source;
+    bool hides_peers; /* Its roll-ups of the release also hold instances that the view does not take from it. */
+} hf_origin;
+
+hf_origin hf_view_origin(hf_view *view, const hf_instance *instance);
+/* A hint that these will be read, in this order or its reverse. They must stay in place while the view is read. */
+void hf_view_expect(hf_view *view, const hf_instance *const *instances, size_t count);
+
 typedef struct {
     uint32_t flags;
     size_t depth;
@@ -60,6 +70,10 @@ typedef struct {
     unsigned parts; /* HF_PART_* */
     hf_block_fn visit;
     void *context;
+
+    /* Hints, which save a merged view bytes and round trips. */
+    bool stops_at_first;    /* The visitor ends the scan at its first block. */
+    int64_t last_window_ms; /* For a release: the windows up to this one are wanted next. */
 } hf_scan;
 
 /* Visits, oldest first, the fewest blocks that hold exactly those pushes of the instance. Where finer blocks have been

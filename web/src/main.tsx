@@ -6,11 +6,12 @@ import "./styles/charts.css";
 import { type JSX, render } from "preact";
 import { useEffect, useErrorBoundary, useRef, useState } from "preact/hooks";
 
-import { type Asked, Refreshes } from "./api/client";
+import { type Asked, Refreshes, ShowShortfall } from "./api/client";
 import { sentence } from "./format";
 import { shortName } from "./names";
 import { Toggle } from "./parts/controls";
 import { Filters } from "./parts/filters";
+import { Incomplete, useShortfall } from "./parts/incomplete";
 import { Answered, Empty } from "./parts/panel";
 import { RangePicker } from "./parts/range";
 import { SignOut } from "./parts/session";
@@ -106,7 +107,7 @@ function Content({ view, asked }: { view?: View; asked: Asked<Scope> }): JSX.Ele
   );
 }
 
-function Page({ refresh }: { refresh: () => void }): JSX.Element {
+function Page({ refresh, shortfall }: { refresh: () => void; shortfall?: string }): JSX.Element {
   const route = useRoute();
   const [theme, toggleTheme] = useTheme();
   const view = VIEWS.find(({ name }) => name === route.view);
@@ -150,6 +151,7 @@ function Page({ refresh }: { refresh: () => void }): JSX.Element {
         </div>
       </header>
       <main ref={main} tabIndex={-1}>
+        <Incomplete text={shortfall} />
         <Content key={subject} view={view} asked={asked} />
       </main>
     </CurrentTheme.Provider>
@@ -159,10 +161,13 @@ function Page({ refresh }: { refresh: () => void }): JSX.Element {
 function App(): JSX.Element {
   const route = useLocation();
   const [refreshes, setRefreshes] = useState(0);
+  const [shortfall, showShortfall] = useShortfall();
   return (
     <CurrentRoute.Provider value={route}>
       <Refreshes.Provider value={refreshes}>
-        <Page key={route.get("service")} refresh={() => setRefreshes(refreshes + 1)} />
+        <ShowShortfall.Provider value={showShortfall}>
+          <Page key={route.get("service")} refresh={() => setRefreshes(refreshes + 1)} shortfall={shortfall} />
+        </ShowShortfall.Provider>
       </Refreshes.Provider>
     </CurrentRoute.Provider>
   );

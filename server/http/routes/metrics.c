@@ -129,7 +129,8 @@ static GPtrArray *choose_releases(GPtrArray *releases) {
     return chosen;
 }
 
-static void put_releases(GString *out, const GPtrArray *releases) {
+/* `partitions` is NULL for a server on its own. Otherwise it is a label, so that no counter jumps when they change. */
+static void put_releases(GString *out, const GPtrArray *releases, const char *partitions) {
 #define FIGURE(field) offsetof(hf_release_figures, field)
     static const struct {
         const char *name, *help;
@@ -151,20 +152,22 @@ static void put_releases(GString *out, const GPtrArray *releases) {
         hf_prometheus_heading(out, FAMILIES[f].name, FAMILIES[f].help);
         for (guint i = 0; i < releases->len; i++) {
             const hf_release_figures *release = releases->pdata[i];
-            const hf_label labels[] = {{"service", release->service}, {"version", release->version}};
-            hf_prometheus_sample(out, FAMILIES[f].name, labels, G_N_ELEMENTS(labels),
+            const hf_label labels[] = {
+                {"service", release->service}, {"version", release->version}, {"partitions", partitions}};
+            hf_prometheus_sample(out, FAMILIES[f].name, labels, G_N_ELEMENTS(labels) - !partitions,
                                  G_STRUCT_MEMBER(const double, release, FAMILIES[f].offset));
         }
     }
 }
 
-static hf_status put_fleet(GString *out, hf_census *census, hf_ingest *ingest, hf_error *error) {
-    g_autoptr(GArray) changed = hf_ingest_take_changed(ingest);
+static hf_status put_fleet(GString *out, const hf_request *request, const char *partitions, hf_error *error) {
+    hf_census *census = request->server->monitor.census;
+    g_autoptr(GArray) changed = hf_ingest_take_changed(request->server->ingest);
     g_autoptr(GPtrArray) releases = g_ptr_array_new();
     hf_status status = hf_census_update(census, changed, UPDATE_BUDGET_NS, error);
     if (!status) status = hf_census_list(releases, census, error);
     g_autoptr(GPtrArray) chosen = choose_releases(releases);
-    if (!status) status = hf_census_measure(census, chosen, LEAK_BUDGET_NS, error);
+    if (!status) status = hf_census_measure(census, chosen, LEAK_BUDGET_NS, partitions ? request->query : NULL, error);
     if (status) return status;
     double running = 0;
     for (guint i = 0; i < releases->len; i++) running += ((const hf_release_figures *)releases->pdata[i])->running;
@@ -175,8 +178,18 @@ static hf_status put_fleet(GString *out, hf_census *census, hf_ingest *ingest, h
                          (double)backlog);
     hf_prometheus_single(out, "heapfleet_server_omitted_releases", "Releases that are left out to bound the series.",
                          releases->len - chosen->len);
-    put_releases(out, chosen);
+    put_releases(out, chosen, partitions);
     return HF_OK;
+}
+
+/* Each partition is in one server's figures, so that a sum over the servers is the fleet's. */
+static hf_status put_own_part(GString *out, const hf_request *request, hf_error *error) {
+    const hf_partitions reported = hf_federation_reported(request->server->federation);
+    hf_prometheus_single(out, "heapfleet_server_reported_partitions", "Partitions whose instances this server reports.",
+                         __builtin_popcountll(reported));
+    if (!reported) return HF_OK;
+    hf_census_narrow(request->server->monitor.census, hf_partitions_filter(reported));
+    return put_fleet(out, request, hf_partitions_format(reported).text, error);
 }
 
 static hf_status answer(hf_reply *out, hf_request *request, hf_error *error) {
@@ -188,8 +201,12 @@ static hf_status answer(hf_reply *out, hf_request *request, hf_error *error) {
     put_profiles(out->body, server->receiver);
     put_writer(out->body, hf_ingest_peek_health(server->ingest));
     hf_status status = put_store(out->body, server->store, error);
+    /* It must not wait for a turn under the lock, for which the query that has the turn may be waiting. */
+    hf_query_limit(request->query, 0, NULL, NULL);
     g_mutex_lock(&monitor->scraping);
-    if (!status) status = put_fleet(out->body, monitor->census, server->ingest, error);
+    if (!status)
+        status =
+            server->federation ? put_own_part(out->body, request, error) : put_fleet(out->body, request, NULL, error);
     g_mutex_unlock(&monitor->scraping);
     return status;
 }

@@ -3,7 +3,7 @@ import { useContext, useEffect, useState } from "preact/hooks";
 
 import { sentence } from "../format";
 import { encodeQuery, type Query } from "../query";
-import type { Answers } from "./types";
+import type { Answers, Partly } from "./types";
 
 /** Its message is a sentence for the user. */
 export class Failure extends Error {
@@ -25,6 +25,9 @@ export interface Asked<Answer> {
 
 /** Everything is asked again when this number changes. */
 export const Refreshes = createContext(0);
+
+/** Shows what a cluster's answer lacks, until the function that it returns is called. */
+export const ShowShortfall = createContext<((text: string) => () => void) | undefined>(undefined);
 
 export const apiUrl = (path: string, query: Query): string => `api/v1/${path}${encodeQuery(query)}`;
 
@@ -63,6 +66,9 @@ export function useAnswer<Path extends keyof Answers>(
       });
     return () => abort.abort();
   }, [url, refreshes, round]);
+  const showShortfall = useContext(ShowShortfall);
+  const shortfall = url && (last.answer as Partly | undefined)?.incomplete?.text;
+  useEffect(() => (shortfall ? showShortfall?.(shortfall) : undefined), [shortfall, showShortfall]);
   if (!url) return { isLoading: false };
   return { answer: last.answer, failure: last.url === url ? last.failure : undefined, isLoading: last.url !== url };
 }

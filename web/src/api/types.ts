@@ -306,3 +306,8 @@ export interface Answers {
   memory: Memory;
   gc: Gc;
 }
+
+/** Any answer of a cluster that could not read all of its partitions. */
+export interface Partly {
+  incomplete?: { text: string };
+}

@@ -1,4 +1,4 @@
-#include "query/id_map.h"
+#include "store/id_map.h"
 
 _Static_assert(sizeof(gpointer) == sizeof(uint64_t), "pages' numbers are the keys of a hash table");
 
