@@ -140,7 +140,7 @@ def test_the_compose_files_commands_make_a_working_service(tmp_path, agent, file
         wait_until(all_serve)
         urls = [f"http://127.0.0.1:{ports[name, '7470']}" for name in services if "ports" in services[name]]
         profile(agent, urls[0], token_file=directory / "secrets/push")
-        wait_until(lambda: 7000 in {held(url, HEAPFLEET_TOKEN_FILE=directory / "secrets/read") for url in urls})
+        wait_until(lambda: {held(url, HEAPFLEET_TOKEN_FILE=directory / "secrets/read") for url in urls} == {7000})
     finally:
         for process in processes.values():
             process.kill()
