@@ -1,15 +1,52 @@
 """A cluster's log: any server takes anything, and each replays its partitions to what one server would have."""
 
+import random
+import shutil
+import signal
+import time
+
 import pytest
 
-from support.cluster import Cluster
+from support import cli, pprof, wait_until
+from support.builds import shared_by_dwz
+from support.cluster import Cluster, alone, wait_until_healthy
+from support.imports import Imports
+from support.pyroscope import SPAN_CONFIG, ingest
+from support.relay import Relay
+from support.sgen import minors, totals
+from support.uplink import Machine, figure
 from support.wire import DUPLICATE, NEED_STATE, Instance, Row, post
 
 BLOCK = [Row("main;work", 1000)]
+FOLDED = {"format": "folded", "metric": "live_bytes"}
 
 
 def allocated(server, select=""):
     return server.get("top", select=select, metric="alloc_bytes")["total"]
+
+
+def instances(server, select=""):
+    return server.get("instances", select=select, limit=1000)["instances"]
+
+
+def stored(server, look):
+    """What `look` finds in the server's own store, once that has all of the log."""
+    server.restart()
+    with alone(server) as lone:
+        found = look(lone)
+    server.start()
+    wait_until_healthy(server)
+    return found
+
+
+def wipe(server):
+    server.stop()
+    shutil.rmtree(server.data)
+
+
+def ask_each_stream(cluster, what):
+    for stream in range(8):
+        assert cluster.nats.nodes[0].request(f"$JS.API.STREAM.{what}.heapfleet-{stream}")["success"]
 
 
 @pytest.fixture(scope="module")
@@ -33,3 +70,184 @@ def test_any_server_answers_a_push_as_one_alone_would(cluster):
     assert refusal.status == 409 and "already sent its final state" in refusal.text
     assert post(high, b"junk").status == 400
     assert allocated(whole, "answers") == 3000
+
+
+def test_each_server_stores_its_share_and_a_wiped_one_comes_to_the_same(cluster):
+    low, high, whole = cluster.servers
+    fleet = [Instance(server, "shared") for server in cluster.servers * 10]
+    for instance in fleet * 2:
+        # With no word of the host's clock, only the time of arrival places a push.
+        instance.identity.start_unix_ns = 0
+        instance.push(0.001, allocated=BLOCK, live=BLOCK, final=instance.sequence == 1)
+
+    def look(lone):
+        return sorted(instances(lone, "shared"), key=lambda instance: instance["id"])
+
+    lower, higher, before = (stored(server, look) for server in cluster.servers)
+    assert [instance["id"] for instance in before] == sorted(instance.id for instance in fleet)
+    assert lower and higher and sorted(lower + higher, key=lambda instance: instance["id"]) == before
+    wipe(whole)
+    whole.start()
+    assert stored(whole, look) == before
+
+
+def test_a_push_far_above_the_size_of_a_message(cluster):
+    low, high, whole = cluster.servers
+    names = [random.Random(number).randbytes(1500).hex() for number in range(500)]
+    push = Instance(low, "large").push(allocated=[Row(f"main;{name}", 100) for name in names])
+    assert push.ByteSize() > 1 << 20
+    rows = whole.get("top", select="large", metric="alloc_bytes", limit=1000)["rows"]
+    assert {row["name"]: row["self"] for row in rows} == dict.fromkeys(names, 100) | {"main": 0}
+
+
+def test_imports_logs_and_pyroscope_uploads_go_on_at_another_server(cluster):
+    low, high, whole = cluster.servers
+    files = Imports(low)
+    assert not files.post("main;f 300\n", **FOLDED)["duplicate"]
+    files.server = high
+    assert files.post("main;f 300\n", **FOLDED)["duplicate"]
+    files.server = whole
+    assert files.own() == {"f": 300}
+
+    files.post(minors(1, 2), service="collected")
+    files.server = low
+    files.post(minors(1, 2, 4), service="collected")
+    assert totals(whole, "collected") == (3, 7)
+
+    start = int(time.time()) - 600
+    for server, turn in (low, 0), (high, 1), (low, 1), (low, 2):
+        profile = pprof.make([("main;f", [1, 100 << turn, 1, 50])])
+        ingest(server, "gopher{}", profile, (start + 15 * turn, start + 15 * turn + 15), config=SPAN_CONFIG)
+    assert (allocated(whole, "gopher"), len(instances(whole, "gopher"))) == (700, 1)
+
+
+def test_symbols_reach_every_server(cluster, agent, tmp_path):
+    low, high, whole = cluster.servers
+    build, _, supplement = shared_by_dwz(tmp_path)
+    build.profile(agent, low)
+    assert low.request("POST", "symbols", build.debug.read_bytes()).json()["awaits"]
+    assert build.frames(whole) != build.marked_frames()
+    assert high.request("POST", "symbols", supplement.read_bytes()).json()["used"]
+    wait_until(lambda: build.frames(whole) == build.marked_frames(), "the names to come")
+    wipe(whole)
+    whole.start()
+    wait_until(lambda: (whole.data / "symbols/names" / build.id).exists(), "the names to be replayed")
+
+
+def test_a_deletion_takes_what_came_before_it_however_the_log_is_replayed(cluster):
+    low, high, whole = cluster.servers
+    old = [Instance(low, "doomed") for _ in range(30)]
+    for instance in old:
+        instance.push(allocated=BLOCK)
+    assert high.request("DELETE", "service", name="doomed").json() == {"deleted": "doomed", "instances": 30}
+    assert low.request("DELETE", "service", name="never").status == 404
+    assert old[0].send(old[0].message(allocated=BLOCK)).result == NEED_STATE
+    for _ in range(20):
+        Instance(high, "doomed").push(allocated=[Row("main", 1)])
+    assert allocated(whole, "doomed") == 20
+
+    # Some of its partitions are new, and must not bring back what the others have already lost.
+    high.stop()
+    high.arguments = "--nats", cluster.nats.urls
+    high.start()
+    assert stored(high, lambda lone: allocated(lone, "doomed")) == 20
+    wipe(whole)
+    whole.start()
+    assert stored(whole, lambda lone: allocated(lone, "doomed")) == 20
+
+
+def test_with_no_server_for_a_partition_only_whole_states_are_acknowledged(tmp_path):
+    with Cluster(tmp_path, "0", "0-63") as cluster:
+        front, holder = cluster.servers
+        fleet = [Instance(front) for _ in range(6)]
+        for instance in fleet:
+            instance.push(allocated=BLOCK)
+        holder.stop()
+        results = []
+        for instance in fleet:
+            results.append(instance.send(instance.message(allocated=BLOCK)).result)
+            instance.age -= 10
+            assert (
+                instance.send(instance.message(allocated=BLOCK, first_sequence=2, complete=True)).result != NEED_STATE
+            )
+        assert NEED_STATE in results
+        refusals = [Imports(front).send("main 1\n", **FOLDED) for _ in range(4)]
+        assert any(each.status == 503 and "no server of the cluster answers" in each.text for each in refusals)
+        holder.start()
+        assert stored(holder, lambda lone: allocated(lone, "app")) == 12000
+
+
+def test_a_backup_makes_up_for_a_trimmed_log_and_without_one_the_gap_is_known(tmp_path):
+    with Cluster(tmp_path, "0-63") as cluster:
+        (first,) = cluster.servers
+        instance = Instance(first)
+        instance.push(allocated=BLOCK)
+        ask_each_stream(cluster, "PURGE")
+        wiped = cluster.add()
+        wait_until_healthy(wiped)
+        assert "have a gap" in wiped.log.read_text()
+        assert stored(wiped, allocated) == 0
+
+        wipe(wiped)
+        first.restart()  # This saves its place in the streams that have had no pushes.
+        wait_until_healthy(first)
+        first.cli("backup", tmp_path / "backup")
+        instance.push(allocated=BLOCK)
+        cli("restore", "--data", wiped.data, tmp_path / "backup")
+        wiped.start()
+        wait_until_healthy(wiped)
+        assert "gap" not in wiped.log.read_text()
+        assert stored(wiped, allocated) == 2000
+
+
+def test_a_running_agent_gives_its_whole_state_to_the_slower_server_that_lacks_it(tmp_path, agent):
+    with Cluster(tmp_path, "0-63") as cluster, Relay(cluster.servers[0]) as relay, Machine(agent, relay) as machine:
+        machine.start_uplink()
+        host = machine.host("hold 3 1000")
+        wait_until(lambda: relay.results, "the first push")
+        relay.fault = lambda push: (503, b"")
+        ask_each_stream(cluster, "PURGE")
+        newcomer = cluster.add()
+        wait_until_healthy(newcomer)
+
+        def send_behind_its_back(push):
+            newcomer.process.send_signal(signal.SIGSTOP)
+            try:
+                response = post(relay.server, push.SerializeToString())
+            finally:
+                newcomer.process.send_signal(signal.SIGCONT)
+            return response.status, response.body
+
+        before, relay.fault = len(relay.pushes), send_behind_its_back
+        wait_until(lambda: any(push.complete for push in relay.pushes[before:]), "the agent to be asked")
+        relay.fault = lambda push: None
+        held = stored(newcomer, lambda lone: figure(lone, "hold_blocks", "live_bytes"))
+        host.end()
+        machine.drain()
+        assert held == 3000
+
+
+def test_streams_that_were_lost_are_made_again_and_read_from_their_start(tmp_path):
+    with Cluster(tmp_path, "0-63") as cluster:
+        (server,) = cluster.servers
+        instance = Instance(server)
+        instance.push(allocated=BLOCK)
+        server.stop()
+        ask_each_stream(cluster, "DELETE")
+        instance.server = cluster.add()
+        wait_until_healthy(instance.server)
+        for _ in range(10):
+            instance.push(allocated=BLOCK, complete=True)
+        server.start()
+        wait_until_healthy(server)
+        assert "have a gap" in server.log.read_text()
+        assert stored(server, allocated) == 11000
+
+
+def test_the_limit_on_services_holds_before_the_log(tmp_path):
+    with Cluster(tmp_path, "0-63", arguments=["--max-services=1"]) as cluster:
+        (server,) = cluster.servers
+        Instance(server).push(allocated=BLOCK)
+        refusal = post(server, Instance(server, "another").message(allocated=BLOCK).SerializeToString())
+        assert refusal.status == 429 and "--max-services" in refusal.text
+        assert [service["name"] for service in server.get("services")["services"]] == ["app"]

@@ -8,7 +8,8 @@ import json
 import signal
 import socket
 import subprocess
-from contextlib import ExitStack
+import uuid
+from contextlib import ExitStack, contextmanager, suppress
 
 from support import wait_until
 from support.server import Server
@@ -22,22 +23,24 @@ def free_ports(count):
 class Node:
     """One nats-server. `settings` is more of its configuration; `launcher` execs it."""
 
-    def __init__(self, directory, port, route_port, routes, settings="", launcher=()):
+    def __init__(self, directory, port, route_port, settings=""):
         directory.mkdir(parents=True, exist_ok=True)
-        self.name, self.port, self.route_port, self.launcher = directory.name, port, route_port, launcher
+        self.name, self.port, self.route_port, self.launcher = directory.name, port, route_port, ()
         self.store, self.log, self.configuration = directory / "store", directory / "nats.log", directory / "nats.conf"
-        self.routes, self.settings = routes, settings
+        self.peers, self.settings = [], settings
+        self.host = self.route_host = "127.0.0.1"
         self.process = None
 
     @property
     def url(self):
-        return f"nats://127.0.0.1:{self.port}"
+        return f"nats://{self.host}:{self.port}"
 
     def launch(self):
-        routes = ", ".join(f"nats://127.0.0.1:{port}" for port in self.routes)
-        cluster = f"cluster {{name: test, listen: 127.0.0.1:{self.route_port}, no_advertise: true, routes: [{routes}]}}"
+        routes = ", ".join(f"nats://{peer.route_host}:{peer.route_port}" for peer in self.peers)
+        listen = f"{self.route_host}:{self.route_port}"
+        cluster = f"cluster {{name: test, listen: {listen}, no_advertise: true, routes: [{routes}]}}"
         self.configuration.write_text(
-            f"server_name: {self.name}\nlisten: 127.0.0.1:{self.port}\n"
+            f"server_name: {self.name}\nlisten: {self.host}:{self.port}\n"
             f"jetstream {{store_dir: {json.dumps(str(self.store))}}}\n{cluster if routes else ''}\n{self.settings}\n"
         )
         with self.log.open("w") as log:
@@ -54,6 +57,18 @@ class Node:
     def _is_ready(self):
         assert self.process.poll() is None, self.log.read_text()
         return "Server is ready" in self.log.read_text()
+
+    def request(self, subject, body=b"", patience=60):
+        """The JSON that answers a message, such as one to "$JS.API.STREAM.INFO.heapfleet-0", or {} if none comes."""
+        inbox = f"_INBOX.{uuid.uuid4()}"
+        with socket.create_connection((self.host, self.port), 60) as connection, connection.makefile("rb") as lines:
+            opening = f'CONNECT {{"verbose":false}}\r\nSUB {inbox} 1\r\nPUB {subject} {inbox} {len(body)}\r\n'
+            connection.sendall(opening.encode() + body + b"\r\n")
+            connection.settimeout(patience)
+            with suppress(TimeoutError):
+                heading = next(line for line in lines if line.startswith(b"MSG"))
+                return json.loads(lines.read(int(heading.split()[-1])))
+        return {}
 
     def freeze(self):
         self.process.send_signal(signal.SIGSTOP)
@@ -73,11 +88,9 @@ class Nats:
 
     def __init__(self, directory, count=1, settings=""):
         ports = free_ports(2 * count)
-        routes = ports[count:]
-        self.nodes = [
-            Node(directory / f"nats{i}", ports[i], routes[i], routes[:i] + routes[i + 1 :], settings)
-            for i in range(count)
-        ]
+        self.nodes = [Node(directory / f"nats{i}", ports[i], ports[count + i], settings) for i in range(count)]
+        for node in self.nodes:
+            node.peers = [peer for peer in self.nodes if peer is not node]
 
     def __enter__(self):
         with ExitStack() as started:
@@ -107,6 +120,15 @@ def wait_until_healthy(*servers):
         wait_until(lambda: health(server)["status"] == "ok", f"the server of {server.log} to follow the log")
 
 
+@contextmanager
+def alone(server):
+    """A server's own store, with no other to ask. The server is left stopped."""
+    wait_until_healthy(server)
+    server.stop()
+    with Server(server.data.parent) as lone:
+        yield lone
+
+
 class Cluster:
     """A server for each list of partitions. `arguments` are further ones for each `serve`."""
 
@@ -127,10 +149,11 @@ class Cluster:
     def __exit__(self, *_):
         self._started.close()
 
-    def add(self, partitions="0-63", *arguments, start=True):
-        """One more server, which stops with the cluster. It may not have caught up yet."""
+    def add(self, partitions="0-63", *arguments, start=True, nodes=None):
+        """One more server, which stops with the cluster. It may not have caught up yet. It knows `nodes`, or all."""
+        urls = ",".join(node.url for node in nodes) if nodes else self.nats.urls
         directory = self.directory / f"server{len(self.servers)}"
-        server = Server(directory, "--nats", self.nats.urls, "--partitions", partitions, *self.arguments, *arguments)
+        server = Server(directory, "--nats", urls, "--partitions", partitions, *self.arguments, *arguments)
         self.servers.append(server)
         self._started.push(server)
         if start:
