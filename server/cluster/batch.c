@@ -3,8 +3,8 @@
 #include <stdio.h>
 
 #include "base/clock.h"
+#include "cluster/packing.h"
 #include "ingest/apply.h"
-#include "wire/codec.h"
 
 /* How much longer than its own span a push may come after the one before it. */
 enum { PUSH_SLACK_MS = 60000 };
@@ -28,16 +28,19 @@ void hf_batch_fini(hf_batch *batch) {
 
 static hf_status add_piece(void *context, const uint8_t *data, size_t size_bytes, hf_error *error) {
     GByteArray *body = context;
-    if (body->len + size_bytes > HF_MAX_PUSH_BYTES) return hf_fail(error, HF_ERR_LIMIT, "it is too large for a push");
+    if (body->len + size_bytes > 2UL * HF_MAX_PUSH_BYTES)
+        return hf_fail(error, HF_ERR_LIMIT, "it is too large for a push");
     g_byte_array_append(body, data, (guint)size_bytes);
     return HF_OK;
 }
 
 static hf_status read_push(hf_batch_item *item, hf_batch *batch, hf_streams *streams, hf_error *error) {
     g_autoptr(GByteArray) body = g_byte_array_new();
-    const hf_status status = hf_entry_each_piece(streams, item->stream, &item->entry, add_piece, body, error);
-    if (item->entry.piece_count) batch->size_bytes += body->len;
-    return status ? status : hf_push_decode(&item->push, body->data, body->len, error);
+    hf_status status = hf_entry_each_piece(streams, item->stream, &item->entry, add_piece, body, error);
+    size_t size_bytes = 0;
+    if (!status) status = hf_packing_unpack(&item->push, &size_bytes, body, error);
+    batch->size_bytes += size_bytes;
+    return status;
 }
 
 bool hf_batch_add(hf_batch *batch, hf_streams *streams, unsigned stream, hf_fed fed) {

@@ -3,10 +3,10 @@
 #include "cluster/courier.h"
 #include "cluster/entry.h"
 #include "cluster/holder.h"
+#include "cluster/packing.h"
 #include "cluster/wishes.h"
 #include "ingest/shares.h"
 #include "store/writer.h"
-#include "wire/codec.h"
 
 enum { MAX_WAITING_BYTES = 2 * HF_MAX_PUSH_BYTES, MIN_WAITING_BYTES = 4096, SPLITTERS = 4 };
 enum { PIECE_PATIENCE_MS = 1000, DELETION_PATIENCE_MS = 8000, TALLY_MS = 5000 };
@@ -30,6 +30,7 @@ struct hf_gate {
 typedef struct {
     hf_gate *gate;
     hf_entry entry;
+    GBytes *packed; /* Its body. */
     char *service;
     size_t share_bytes;
     hf_delta delta;
@@ -73,6 +74,7 @@ static void send_push(void *job, void *context) {
     hf_error error;
     const hf_status status =
         hf_entry_split(&encoded, gate->streams, hf_stream_of(s->entry.partition), &s->entry, PIECE_PATIENCE_MS, &error);
+    g_clear_pointer(&s->packed, g_bytes_unref);
     if (status)
         on_delivered(s, &(hf_outcome){status, .error = error});
     else
@@ -112,6 +114,7 @@ static hf_status take_push(hf_gate *gate, const hf_push *push, const uint8_t *bo
     submission *s = g_new(submission, 1);
     *s = (submission){gate,
                       hf_entry_make(gate->streams, HF_ENTRY_PUSH, ++gate->last_token),
+                      hf_packing_pack(body, size_bytes),
                       g_strdup(identity->service),
                       share_bytes,
                       {.last_sequence = push->last_sequence},
@@ -121,9 +124,8 @@ static hf_status take_push(hf_gate *gate, const hf_push *push, const uint8_t *bo
                       context};
     memcpy(s->delta.id, identity->instance_id, sizeof s->delta.id);
     s->entry.partition = partition;
-    s->entry.body = body;
-    s->entry.body_bytes = size_bytes;
-    if (hf_entry_fits(gate->streams, size_bytes))
+    s->entry.body = g_bytes_get_data(s->packed, &s->entry.body_bytes);
+    if (hf_entry_fits(gate->streams, s->entry.body_bytes))
         send_push(s, gate);
     else
         g_thread_pool_push(gate->splitters, s, NULL);
