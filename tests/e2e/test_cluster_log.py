@@ -4,6 +4,7 @@ import random
 import shutil
 import signal
 import time
+import zlib
 
 import pytest
 
@@ -95,7 +96,7 @@ def test_a_push_far_above_the_size_of_a_message(cluster):
     low, high, whole = cluster.servers
     names = [random.Random(number).randbytes(1500).hex() for number in range(500)]
     push = Instance(low, "large").push(allocated=[Row(f"main;{name}", 100) for name in names])
-    assert push.ByteSize() > 1 << 20
+    assert len(zlib.compress(push.SerializeToString())) > 10 * 64 * 1024
     rows = whole.get("top", select="large", metric="alloc_bytes", limit=1000)["rows"]
     assert {row["name"]: row["self"] for row in rows} == dict.fromkeys(names, 100) | {"main": 0}
 
