@@ -7,6 +7,7 @@ import re
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import clustered
 import dashboard
 import footprint
 import imports
@@ -33,6 +34,7 @@ SECTIONS = {
     "ingest": serving.ingest,
     "soak": serving.soak,
     "queries": serving.queries,
+    "cluster": clustered.cluster,
     "export": outlets.export,
     "metrics": outlets.metrics,
 }
