@@ -1,5 +1,6 @@
 """A cluster's log: any server takes anything, and each replays its partitions to what one server would have."""
 
+import json
 import random
 import shutil
 import signal
@@ -12,6 +13,7 @@ from support import cli, pprof, wait_until
 from support.builds import shared_by_dwz
 from support.cluster import Cluster, alone, wait_until_healthy
 from support.imports import Imports
+from support.prometheus import scrape
 from support.pyroscope import SPAN_CONFIG, ingest
 from support.relay import Relay
 from support.sgen import minors, totals
@@ -32,7 +34,8 @@ def instances(server, select=""):
 
 def stored(server, look):
     """What `look` finds in the server's own store, once that has all of the log."""
-    server.restart()
+    wait_until_healthy(server)
+    server.get("services")
     with alone(server) as lone:
         found = look(lone)
     server.start()
@@ -45,9 +48,17 @@ def wipe(server):
     shutil.rmtree(server.data)
 
 
-def ask_each_stream(cluster, what):
-    for stream in range(8):
-        assert cluster.nats.nodes[0].request(f"$JS.API.STREAM.{what}.heapfleet-{stream}")["success"]
+def ask_stream(cluster, stream, what, **body):
+    subject = f"$JS.API.STREAM.{what}.heapfleet-{stream}"
+    return cluster.nats.nodes[0].request(subject, json.dumps(body).encode() if body else b"")
+
+
+def trim_log(cluster):
+    """Of all that the first server has read."""
+    ends = [ask_stream(cluster, stream, "INFO")["state"]["last_seq"] for stream in range(8)]
+    cluster.servers[0].get("services")
+    for stream, end in enumerate(ends):
+        assert ask_stream(cluster, stream, "PURGE", seq=end + 1)["success"]
 
 
 @pytest.fixture(scope="module")
@@ -183,22 +194,27 @@ def test_a_backup_makes_up_for_a_trimmed_log_and_without_one_the_gap_is_known(tm
         (first,) = cluster.servers
         instance = Instance(first)
         instance.push(allocated=BLOCK)
-        ask_each_stream(cluster, "PURGE")
+        trim_log(cluster)
         wiped = cluster.add()
         wait_until_healthy(wiped)
         assert "have a gap" in wiped.log.read_text()
-        assert stored(wiped, allocated) == 0
+        first.stop()
+        wiped.restart()
+        wait_until_healthy(wiped)
+        answer = wiped.get("top", metric="alloc_bytes", from_=instance.start)
+        assert not answer["rows"] and answer["incomplete"]["lost"] == list(range(64))
 
         wipe(wiped)
-        first.restart()  # This saves its place in the streams that have had no pushes.
+        first.start()
         wait_until_healthy(first)
         first.cli("backup", tmp_path / "backup")
         instance.push(allocated=BLOCK)
         cli("restore", "--data", wiped.data, tmp_path / "backup")
         wiped.start()
         wait_until_healthy(wiped)
-        assert "gap" not in wiped.log.read_text()
-        assert stored(wiped, allocated) == 2000
+        first.stop()
+        answer = wiped.get("top", metric="alloc_bytes", from_=instance.start)
+        assert answer["total"] == 2000 and "incomplete" not in answer
 
 
 def test_a_running_agent_gives_its_whole_state_to_the_slower_server_that_lacks_it(tmp_path, agent):
@@ -207,7 +223,7 @@ def test_a_running_agent_gives_its_whole_state_to_the_slower_server_that_lacks_i
         host = machine.host("hold 3 1000")
         wait_until(lambda: relay.results, "the first push")
         relay.fault = lambda push: (503, b"")
-        ask_each_stream(cluster, "PURGE")
+        trim_log(cluster)
         newcomer = cluster.add()
         wait_until_healthy(newcomer)
 
@@ -234,7 +250,7 @@ def test_streams_that_were_lost_are_made_again_and_read_from_their_start(tmp_pat
         instance = Instance(server)
         instance.push(allocated=BLOCK)
         server.stop()
-        ask_each_stream(cluster, "DELETE")
+        assert all(ask_stream(cluster, stream, "DELETE")["success"] for stream in range(8))
         instance.server = cluster.add()
         wait_until_healthy(instance.server)
         for _ in range(10):
@@ -243,6 +259,8 @@ def test_streams_that_were_lost_are_made_again_and_read_from_their_start(tmp_pat
         wait_until_healthy(server)
         assert "have a gap" in server.log.read_text()
         assert stored(server, allocated) == 11000
+        values = scrape(server)
+        assert values["heapfleet_server_log_gap_partitions"] == 64 and values["heapfleet_server_log_lag_seconds"] >= 0
 
 
 def test_the_limit_on_services_holds_before_the_log(tmp_path):

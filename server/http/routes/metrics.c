@@ -192,6 +192,19 @@ static hf_status put_own_part(GString *out, const hf_request *request, hf_error 
     return put_fleet(out, request, hf_partitions_format(reported).text, error);
 }
 
+static void put_log(GString *out, hf_cluster *cluster) {
+    int64_t lag_ms = 0;
+    unsigned gaps = 0;
+    for (unsigned partition = 0; partition < HF_PARTITION_COUNT; partition++) {
+        const hf_partition_state state = hf_cluster_partition_state(cluster, partition);
+        if (state.is_held) lag_ms = MAX(lag_ms, hf_clock_unix_ms() - state.complete_ms);
+        gaps += state.lost_to_ms != 0;
+    }
+    hf_prometheus_single(out, "heapfleet_server_log_lag_seconds", "How far replay is behind, in the slowest partition.",
+                         (double)lag_ms / 1000);
+    hf_prometheus_single(out, "heapfleet_server_log_gap_partitions", "Partitions that missed some of the log.", gaps);
+}
+
 static hf_status answer(hf_reply *out, hf_request *request, hf_error *error) {
     hf_server *server = request->server;
     hf_monitor *monitor = &server->monitor;
@@ -200,6 +213,7 @@ static hf_status answer(hf_reply *out, hf_request *request, hf_error *error) {
     put_requests(out->body, monitor);
     put_profiles(out->body, server->receiver);
     put_writer(out->body, hf_ingest_peek_health(server->ingest));
+    if (server->cluster) put_log(out->body, server->cluster);
     hf_status status = put_store(out->body, server->store, error);
     /* It must not wait for a turn under the lock, for which the query that has the turn may be waiting. */
     hf_query_limit(request->query, 0, NULL, NULL);
