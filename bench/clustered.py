@@ -4,13 +4,14 @@ import shutil
 import time
 
 from rig import Row
-from serving import DAY_S, cpu_s, disk_bytes, past_an_hour, scaled
+from serving import cpu_s, disk_bytes, past_an_hour, scaled
 from support import wait_until
 from support.cluster import Cluster, health
 from support.server import Server
 from support.simulator import simulate
 
 SHARES = {8: "0-7", 16: "8-23", 32: "24-55", 64: "0-63"}
+STACKS = 1000  # So few that the first run shows all of them to each server.
 KEEP = "--keep-pushes=forever", "--keep-minutes=forever", "--keep-hours=forever"
 
 
@@ -30,20 +31,24 @@ def log_bytes(node):
 
 def measure(front, servers, nodes=()):
     """For a push of the fleet's: each process's CPU in µs, each server's disk in bytes, and the log's bytes."""
-    fleet = past_an_hour(240) | {"server": front.url, "instances": scaled(640), "lifetime": DAY_S}
+    fleet = past_an_hour(240) | {"server": front.url, "instances": scaled(640), "stacks": STACKS}
     processes = [each.process for each in (*servers, *nodes)]
     # Every server keeps all stacks of a service, whatever its share, so a first run stores those.
-    first = simulate(**fleet | past_an_hour(60))
+    first = simulate(**fleet | past_an_hour(60), new=1)
     rest(processes)
 
     def read():
         return [*map(cpu_s, processes), *map(disk_bytes, servers), log_bytes(nodes[0]) if nodes else 0]
 
     before, began_s = read(), time.monotonic()
-    pushes = simulate(**fleet, seed=2)["pushes"]
+    sent = simulate(**fleet, seed=2)
+    pushes = sent["pushes"]
     idle = rest(processes)
     took_s = time.monotonic() - began_s
     *grown, logged = (after - earlier for after, earlier in zip(read(), before))
+    for server in servers:
+        total = server.get("top", metric="alloc_bytes", from_=1, limit=1)["total"]
+        assert total == first["alloc_bytes"] + sent["alloc_bytes"], "every server must count each push once"
     cpu_us = [(used - cores * took_s) / pushes * 1e6 for used, cores in zip(grown, idle)]
     return cpu_us, [each / pushes for each in grown[len(processes) :]], logged / pushes, idle, first["pushes"] + pushes
 
@@ -52,7 +57,7 @@ def cluster(rig):
     """a server's CPU and disk by its share of the partitions, beside what taking and logging a push costs"""
     with Server(rig.directory / "lone", *KEEP) as lone:
         (lone_us,), (lone_bytes,), *_ = measure(lone, [lone])
-    with Cluster(rig.directory, *SHARES.values(), "63", nodes=3, arguments=KEEP) as running:
+    with Cluster(rig.directory, *SHARES.values(), "56-63", nodes=3, arguments=KEEP) as running:
         *holders, front = running.servers
         cpu_us, disk, logged, idle, pushes = measure(front, running.servers, running.nats.nodes)
         whole = holders[-1]
@@ -71,7 +76,7 @@ def cluster(rig):
             ours = f"{cost:.0f} {unit}, {part:.0%} of all 64's"
             yield Row(f"{what} per push, {count} partitions", ours, "", f"≤ {1.5 * share:.0%}", part <= 1.5 * share)
         yield Row(f"{what} per push, 64 partitions", f"{costs[last]:.0f} {unit}", f"a server alone: {alone:.0f} {unit}")
-    yield Row("CPU to take a push, with 1 partition", f"{cpu_us[last + 1]:.0f} µs")
+    yield Row("CPU to take a push and log it", f"{cpu_us[last + 1] - cpu_us[0]:.0f} µs")
     yield Row("NATS's CPU per push, all three nodes", f"{sum(cpu_us[last + 2 :]):.0f} µs")
     yield Row("Each copy of the log, per push", f"{logged / 1000:.1f} KB")
     yield Row("At rest, 64 partitions", f"{idle[last]:.1%} of a core", f"each NATS node: {max(idle[last + 2 :]):.1%}")
