@@ -10,6 +10,8 @@
 #include "query/plot.h"
 
 enum { DEFAULT_POINTS = 240 };
+/* A step under a minute reads every push, which costs ten times what minutes do. */
+enum { MANY_INSTANCES = 200, FEW_MINUTES = 10 };
 
 /* No finer than the pushes, and from a minute up a whole number of some roll-up's windows. */
 static int64_t choose_step_ms(const hf_selection *selection, int64_t span_ms) {
@@ -19,7 +21,8 @@ static int64_t choose_step_ms(const hf_selection *selection, int64_t span_ms) {
     uint64_t interval_ns = UINT64_MAX;
     for (size_t i = 0; i < selection->count; i++)
         interval_ns = MIN(interval_ns, selection->instances[i]->identity.push_interval_ns);
-    const int64_t least_ms = MAX(span_ms / DEFAULT_POINTS, MIN((int64_t)(interval_ns / HF_NS_PER_MS), span_ms));
+    int64_t least_ms = MAX(span_ms / DEFAULT_POINTS, MIN((int64_t)(interval_ns / HF_NS_PER_MS), span_ms));
+    if (selection->count >= MANY_INSTANCES && span_ms >= FEW_MINUTES * M) least_ms = MAX(least_ms, M);
     for (size_t i = 0; i < G_N_ELEMENTS(STEPS_MS); i++)
         if (STEPS_MS[i] >= least_ms) return STEPS_MS[i];
     return hf_level_window_ms(HF_LEVEL_DAY, least_ms);

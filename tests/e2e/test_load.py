@@ -29,6 +29,16 @@ def test_days_of_history_are_counted_exactly(tmp_path):
         assert totals(server) == [filled["alloc_bytes"], filled["live_bytes"]]
 
 
+def test_a_large_fleets_series_is_in_minutes_unless_asked_otherwise(tmp_path):
+    server = Server(tmp_path)
+    simulate(data=server.data, instances=200, duration=660, stacks=20, sites=2)
+    with server:
+        minutes, halves = (server.get("series", step=step) for step in (None, "30s"))
+    assert (minutes["step"], halves["step"]) == (60, 30)
+    points = minutes["series"][0]["points"][:-1]
+    assert len(points) >= 10 and points == [point for point in halves["series"][0]["points"] if point in points]
+
+
 def test_a_query_past_its_time_is_refused_and_pushes_go_on(tmp_path):
     with Server(tmp_path, "--query-time", "0.001ms") as server:
         assert simulate(server=server.url, instances=50, duration=10, **SMALL)["resent"] == 0
