@@ -32,10 +32,6 @@ uint32_t hf_ledger_local_pid(const hf_ledger_reader *reader);
 /* Whether the ledger was made for a first sample, or in case one came, and not at the host's start-up. */
 bool hf_ledger_is_on_demand(const hf_ledger_reader *reader);
 
-/* False if hf_ledger_read would give the same figures as last time, and the sketches have had nothing added since then.
- * It says nothing of `ended`. Costs one system call. */
-bool hf_ledger_has_changed(hf_ledger_reader *reader);
-
 /* Tells a live host that an uplink is serving it. Call it at least once per push interval; see spool.h. */
 void hf_ledger_stamp_heartbeat(hf_ledger_reader *reader);
 

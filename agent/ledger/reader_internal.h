@@ -17,8 +17,6 @@ struct hf_ledger_reader {
     uint64_t clock_age_ns; /* The highest that hf_ledger_age_ns has given. */
     uint64_t alive_age_ns; /* The latest at which the host is known to have lived. */
 
-    uint64_t counters_hash; /* At the latest reading. */
-    bool has_reading, sketches_pending;
     uint32_t stack_count;
     hf_ledger_history_counters history; /* At the latest reading. */
     GArray *allocated;                  /* Of hf_tally, by row, as last read. */

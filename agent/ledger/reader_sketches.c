@@ -73,6 +73,5 @@ hf_status hf_ledger_take_sketches(hf_sketch_sum *sizes, hf_sketch_sum *large_siz
         add_sketch(large_sizes, &taken[i].large);
     }
     *turn = current + takes_current;
-    reader->sketches_pending = !takes_current;
     return HF_OK;
 }

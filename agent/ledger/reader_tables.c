@@ -3,7 +3,6 @@
 
 #include <math.h>
 #include <string.h>
-#include <xxhash.h>
 
 #include "summary/metric.h"
 
@@ -22,12 +21,6 @@ static hf_status read_counters(hf_ledger_counters *out, const hf_ledger_reader *
          out->calls.collector_age_ns) > INT64_MAX)
         return hf_ledger_corrupt(reader, "its header is impossible", error);
     return HF_OK;
-}
-
-bool hf_ledger_has_changed(hf_ledger_reader *reader) {
-    hf_ledger_counters counters;
-    return !reader->has_reading || reader->sketches_pending || HF_LEDGER_COPY(&counters, reader, counters, NULL) ||
-           XXH3_64bits(&counters, sizeof counters) != reader->counters_hash;
 }
 
 /* Subtracting fractions can leave a sum just below zero. */
@@ -169,7 +162,6 @@ static hf_status read_age(hf_ledger_reading *reading, hf_ledger_reader *reader, 
 
 hf_status hf_ledger_read(hf_ledger_reading *reading, hf_ledger_reader *reader, hf_error *error) {
     reading->ended = !hf_ledger_is_alive(reader);
-    reader->has_reading = false;
     hf_ledger_counters counters;
     hf_status status = read_profiles(reading, &counters, reader, error);
     if (!status) status = read_new_modules(reader, counters.module_count, error);
@@ -201,10 +193,7 @@ hf_status hf_ledger_read(hf_ledger_reading *reading, hf_ledger_reader *reader, h
     reader->history = counters.history;
     reading->traffic_bytes = counters.history.traffic_bytes;
     reading->peak_traffic_bytes = counters.history.peak_traffic_bytes;
-    reader->counters_hash = XXH3_64bits(&counters, sizeof counters);
-    status = hf_ledger_read_freed(&reading->freed, reader, error);
-    reader->has_reading = !status;
-    return status;
+    return hf_ledger_read_freed(&reading->freed, reader, error);
 }
 
 void hf_ledger_reading_fini(hf_ledger_reading *reading) {

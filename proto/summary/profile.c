@@ -119,18 +119,6 @@ void hf_profile_overlay(hf_profile *dst, const hf_profile *src) {
         *hf_profile_at(dst, src->rows[i].stack, src->rows[i].size_class) = src->rows[i].tally;
 }
 
-static int compare_rows(const void *left, const void *right) {
-    const hf_row *a = left, *b = right;
-    if (a->stack != b->stack) return a->stack < b->stack ? -1 : 1;
-    return (a->size_class > b->size_class) - (a->size_class < b->size_class);
-}
-
-void hf_profile_sort(hf_profile *profile) {
-    if (profile->count < 2) return;
-    qsort(profile->rows, profile->count, sizeof *profile->rows, compare_rows);
-    profile->indexed = 0;
-}
-
 void hf_profile_drop_empty(hf_profile *profile) {
     size_t kept = 0;
     while (kept < profile->count && !hf_tally_is_empty(&profile->rows[kept].tally)) kept++;

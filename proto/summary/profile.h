@@ -37,7 +37,5 @@ const hf_tally *hf_profile_peek(const hf_profile *profile, uint64_t stack, uint3
 void hf_profile_add(hf_profile *dst, const hf_profile *src, double weight);
 /* Replaces the rows that `src` has, and leaves the others. */
 void hf_profile_overlay(hf_profile *dst, const hf_profile *src);
-/* Orders rows by stack, then class. */
-void hf_profile_sort(hf_profile *profile);
 void hf_profile_drop_empty(hf_profile *profile);
 hf_tally hf_profile_total(const hf_profile *profile);

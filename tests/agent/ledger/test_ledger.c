@@ -118,16 +118,11 @@ static void test_a_stack_reads_back(void **state) {
     assert_int_equal(hf_ledger_read_stack(&stack, reader, 2, NULL), HF_ERR_MALFORMED);
 }
 
-static void test_changes_and_the_end_are_noticed(void **state) {
+static void test_the_end_is_noticed(void **state) {
     (void)state;
     read_ledger();
     hf_ledger_stamp_heartbeat(reader);
-    assert_false(hf_ledger_has_changed(reader));
-    hf_ledger_count_work(writer.file, 3, hf_ledger_add_work_unit(&writer, "job"), 1);
-    assert_true(hf_ledger_has_changed(reader));
-    read_ledger();
-    allocate(0, 10);
-    assert_true(hf_ledger_has_changed(reader) && hf_ledger_is_alive(reader) && !reading.ended);
+    assert_true(hf_ledger_is_alive(reader) && !reading.ended);
 
     const uint64_t heartbeat_age_ns = hf_ledger_heartbeat_age_ns(writer.file);
     end_host();
@@ -382,7 +377,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         WITH_LEDGER(test_the_peak_is_what_a_copy_at_each_new_high_would_be),
         WITH_LEDGER(test_a_stack_reads_back),
-        WITH_LEDGER(test_changes_and_the_end_are_noticed),
+        WITH_LEDGER(test_the_end_is_noticed),
         WITH_LEDGER(test_a_host_is_followed_by_its_mapping_where_locks_are_lost),
         WITH_LEDGER(test_each_size_is_taken_once_though_an_uplink_dies_before_saving),
         WITH_LEDGER(test_damage_to_any_word_is_refused_or_harmless),
