@@ -6,6 +6,7 @@ pytest.register_assert_rewrite("support")
 
 from support.agent import Agent
 from support.ledgers import Probed
+from support.relay import Relay
 from support.server import Server
 
 
@@ -20,6 +21,13 @@ def server(tmp_path):
 def module_server(tmp_path_factory):
     """The same, shared by the tests of one file, which keep apart by their services' names."""
     with Server(tmp_path_factory.mktemp("server")) as running:
+        yield running
+
+
+@pytest.fixture
+def relay(server):
+    """Stands before `server`, keeps the pushes that pass, and can fail them."""
+    with Relay(server) as running:
         yield running
 
 

@@ -17,12 +17,6 @@ MIB = 1 << 20
 
 
 @pytest.fixture
-def relay(server):
-    with Relay(server) as running:
-        yield running
-
-
-@pytest.fixture
 def machine(agent, server):
     with Machine(agent, server) as running:
         yield running

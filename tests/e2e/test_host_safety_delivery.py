@@ -15,12 +15,6 @@ pytestmark = [pytest.mark.probe_only, both_modes]
 
 
 @pytest.fixture
-def relay(server):
-    with Relay(server) as running:
-        yield running
-
-
-@pytest.fixture
 def machine(agent, relay):
     with Machine(agent, relay) as running:
         yield running

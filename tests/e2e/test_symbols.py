@@ -7,16 +7,9 @@ import subprocess
 import pytest
 
 from support import ROOT, wait_until
-from support.relay import Relay
 from support.uplink import SCRIPTED_HOST, Machine, figure
 
 SOURCE = ROOT / "tests/agent/uplink/scripted_host.c"
-
-
-@pytest.fixture
-def relay(server):
-    with Relay(server) as running:
-        yield running
 
 
 @pytest.fixture
