@@ -59,7 +59,7 @@ def test_the_real_node_client(server, tmp_path):
     subprocess.run(
         ["npm", "ci", "--ignore-scripts", "--no-audit", "--prefer-offline"], cwd=tmp_path / "client", check=True
     )
-    command = ["node", tmp_path / "client/service.js", server.url]
+    command = ["node", tmp_path / "client/service.mjs", server.url]
     workers = [subprocess.Popen([*command, size], env=environment(), stdin=subprocess.PIPE) for size in ("16", "24")]
     cart = Profile(server, 'cart{version="2.0",region="eu",process_runtime_name="nodejs"}')
 

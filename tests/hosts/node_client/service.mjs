@@ -1,6 +1,7 @@
 // A service that reports to the Pyroscope server at its first argument, and holds as many MiB as its second says until
 // its input ends.
-const Pyroscope = require("@pyroscope/nodejs");
+// Debian 12 has Node 18, which can load this client only as an ES module.
+import Pyroscope from "@pyroscope/nodejs";
 
 const [serverAddress, mebibytes] = process.argv.slice(2);
 Pyroscope.init({
