@@ -17,6 +17,7 @@ from support.simulator import simulate
 
 SCALE = float(os.environ.get("BENCH_SCALE", 1))
 HOUR_S, DAY_S = 3600, 86400
+HEAVY_QUERIES = 4
 PPROF_FILES = (4, 1000 if os.environ.get("BENCH_ALL_FILES") else 16)
 QUERIES = {
     "`/top`, allocated": ("top", {"metric": "alloc_bytes"}),
@@ -189,6 +190,37 @@ def fill(directory, **fleet):
     return {"from": end_s - HOUR_S, "to": end_s}
 
 
+def waits_ms(server, is_over):
+    """The longest that a light query and a small fleet's pushes take, tried again and again."""
+    seeds = iter(range(1, 10_000))
+    actions = (
+        partial(server.get, "services"),
+        lambda: simulate(server=server.url, service="quiet", seed=next(seeds), instances=1, duration=10, stacks=400),
+    )
+    longest_s, tries = [0, 0], 0
+    while not is_over(tries := tries + 1):
+        for i, action in enumerate(actions):
+            began_s = time.monotonic()
+            action()
+            longest_s[i] = max(longest_s[i], time.monotonic() - began_s)
+        time.sleep(0.1)
+    return [1000 * wait_s for wait_s in longest_s]
+
+
+def neighbour_rows(server, within):
+    sides = sides_of(server)
+    bounds = {f"{side}_{bound}": time_s for side in sides for bound, time_s in within.items()}
+    with ThreadPoolExecutor(HEAVY_QUERIES) as pool:
+        heavy = [pool.submit(server.get, "compare", **sides, **bounds) for _ in range(HEAVY_QUERIES)]
+        busy = waits_ms(server, lambda _: all(query.done() for query in heavy))
+    assert all(query.result() for query in heavy)
+    idle = waits_ms(server, lambda tries: tries > 30)
+    return [
+        Row(f"The slowest {what}, beside {HEAVY_QUERIES} such verdicts", f"{busy_ms:.0f} ms", f"idle: {idle_ms:.0f} ms")
+        for what, busy_ms, idle_ms in zip(("light query", "push"), busy, idle)
+    ]
+
+
 def pprof_s(*arguments):
     process = subprocess.Popen(
         ["go", "tool", "pprof", *arguments], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
@@ -253,6 +285,7 @@ def queries(rig):
                     peers_s = list(
                         pool.map(lambda work: pprof_baseline_s(work, sides, count), (pprof_top_s, pprof_diff_s))
                     )
+                neighbours = neighbour_rows(server, hour)
 
     measures = (f"Top functions of {count:,} instances", f"Verdict for {count // 2} against {count // 2}")
     for measure, query, peer_s, target in zip(measures, (TOP, COMPARE), peers_s, (100, 20)):
@@ -260,6 +293,7 @@ def queries(rig):
         factor = 1000 * peer_s / ours_ms
         peer = f"pprof: {peer_s:,.0f} s, from {2 * len(sides[0])} files of {file_kb:.0f} KB"
         yield Row(measure, f"{ours_ms:,.0f} ms, {factor:,.0f}× faster", peer, f"{target}×", factor >= target)
+    yield from neighbours
     for what, large, small, peer in (
         ("30 days", 30, "month", "an hour"),
         ("10× the history", 30, 3, "3 days"),
