@@ -2,6 +2,7 @@
 
 import os
 from concurrent.futures import ThreadPoolExecutor
+from statistics import median
 
 from rig import JEMALLOC, PROGRAMS, WORKLOADS, Row, pairs
 from support import callgrind, environment
@@ -68,20 +69,33 @@ def header(rig):
         yield Row(measure, f"{cost['on']:.0f}", f"agent off {cost['off']:.0f}")
 
 
+def added_millions(rig, program, padding):
+    """Ours, the peer's, and the whole run's without either."""
+    with rig.uplink():
+        cost = in_parallel(
+            lambda env: callgrind.count(program, env | {"PADDING": "x" * padding})[0] / 1e6,
+            glibc=environment(),
+            ours=rig.env(),
+            jemalloc=ON_JEMALLOC,
+            profiling=JEMALLOC_PROFILING,
+        )
+    return cost["ours"] - cost["glibc"], cost["profiling"] - cost["jemalloc"], cost["glibc"]
+
+
+def spread(millions):
+    return f"{median(millions):.1f} M" + (f" ({min(millions):.0f} to {max(millions):.0f})" if millions[1:] else "")
+
+
 def workloads(rig):
     """instructions added to a whole run, start-up included"""
     for name, program in WORKLOADS.items():
-        with rig.uplink():
-            cost = in_parallel(
-                lambda env: callgrind.count(program, env)[0] / 1e6,
-                glibc=environment(),
-                ours=rig.env(),
-                jemalloc=ON_JEMALLOC,
-                profiling=JEMALLOC_PROFILING,
-            )
-        ours, peer = cost["ours"] - cost["glibc"], cost["profiling"] - cost["jemalloc"]
-        figure = f"{ours:.1f} M ({ours / cost['glibc']:.2%})"
-        yield Row(name, figure, f"jemalloc's profiler {peer:.1f} M", "fewer than the peer", ours < peer)
+        # Python's own work depends on its objects' addresses, which the size of the environment moves.
+        paddings = range(0, 500, 100) if name == "python3" else [0]
+        ours, peer, whole = zip(*(added_millions(rig, program, padding) for padding in paddings))
+        figure = f"{spread(ours)}, {median(ours) / median(whole):.2%}"
+        yield Row(
+            name, figure, f"jemalloc's profiler {spread(peer)}", "fewer than the peer", median(ours) < median(peer)
+        )
 
 
 def unwind(_):
