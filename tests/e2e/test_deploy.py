@@ -63,7 +63,7 @@ class Proxy(Daemon):
         )
 
     def command(self):
-        return ["/usr/sbin/nginx", "-p", self.directory, "-c", "nginx.conf", "-e", "stderr"]
+        return ["nginx", "-p", self.directory, "-c", "nginx.conf", "-e", "stderr"]
 
     def browse(self, path, method="GET", body=None, **headers):
         context = ssl.create_default_context(cafile=self.certificate)

@@ -130,7 +130,7 @@ class Nginx(Daemon):
 
     def command(self):
         self._configure("hello")
-        return ["/usr/sbin/nginx", "-p", self.directory, "-c", "nginx.conf", "-e", "stderr"]
+        return ["nginx", "-p", self.directory, "-c", "nginx.conf", "-e", "stderr"]
 
     def _configure(self, greeting):
         template = (SOURCES / "nginx.conf").read_text()
