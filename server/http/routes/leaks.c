@@ -33,8 +33,7 @@ static const char *why_unexamined(const hf_selection *selection) {
         if (!selection->instances[i]->identity.imported)
             return "no instance has two readings in the range yet, or six from another tool";
     return "a leak is growth over a process's readings, and an imported file is one reading; its live bytes are what "
-           "it "
-           "had not freed, and a comparison of two files shows what grew";
+           "it had not freed, and a comparison of two files shows what grew";
 }
 
 static hf_status answer(hf_reply *out, hf_request *request, hf_error *error) {
