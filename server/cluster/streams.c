@@ -74,8 +74,8 @@ hf_status hf_streams_inspect(hf_stream_extent *out, hf_streams *streams, unsigne
 
 typedef struct {
     hf_streams *streams;
-    unsigned stream;
     GThread *thread;
+    unsigned stream;
     hf_status status;
     hf_error error;
 } opening;

@@ -160,8 +160,9 @@ def test_a_deletion_takes_what_came_before_it_however_the_log_is_replayed(cluste
 
     # Some of its partitions are new, and must not bring back what the others have already lost.
     high.stop()
-    high.arguments = "--nats", cluster.nats.urls
+    usual, high.arguments = high.arguments, ("--nats", cluster.nats.urls)
     high.start()
+    high.arguments = usual
     assert stored(high, lambda lone: allocated(lone, "doomed")) == 20
     wipe(whole)
     whole.start()
