@@ -103,7 +103,8 @@ static hf_status apply_push(hf_batch *batch, hf_batch_item *item, hf_writer *wri
         outcome->status = hf_fail(&outcome->error, HF_ERR_FULL, "the service is being deleted");
         return HF_OK;
     }
-    const hf_status status = hf_ingest_apply(&outcome->ack, writer, item->push, item->entry.time_ms, &outcome->error);
+    const hf_status status =
+        hf_ingest_replay(&outcome->ack, &item->wants_state, writer, item->push, item->entry.time_ms, &outcome->error);
     outcome->status = status;
     if (!status && outcome->ack.result == HF_ACK_APPLIED) g_array_append_vals(changed, identity->instance_id, 1);
     if (!status) follow_loss(batch, item);

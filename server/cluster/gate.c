@@ -5,6 +5,7 @@
 #include "cluster/holder.h"
 #include "cluster/packing.h"
 #include "cluster/wishes.h"
+#include "ingest/apply.h"
 #include "ingest/shares.h"
 #include "store/writer.h"
 
@@ -33,7 +34,7 @@ typedef struct {
     GBytes *packed; /* Its body. */
     char *service;
     size_t share_bytes;
-    hf_delta delta;
+    uint64_t last_sequence;
     bool is_complete, is_an_agents;
     hf_ingest_done done;
     void *context;
@@ -43,7 +44,7 @@ typedef struct {
  * senders act on what the store has, so they must wait. */
 static hf_outcome answer_unheld(const submission *s) {
     hf_outcome outcome = {.ack.result = HF_ACK_NEED_STATE};
-    if (s->is_complete) outcome.ack = (hf_ack){HF_ACK_APPLIED, .last_sequence = s->delta.last_sequence};
+    if (s->is_complete) outcome.ack = (hf_ack){HF_ACK_APPLIED, .last_sequence = s->last_sequence};
     if (!s->is_an_agents)
         outcome.status = hf_fail(&outcome.error, HF_ERR_FULL, "no server of the cluster answers for partition %u",
                                  s->entry.partition);
@@ -53,8 +54,6 @@ static hf_outcome answer_unheld(const submission *s) {
 static void on_delivered(void *context, const hf_outcome *given) {
     g_autofree submission *s = context;
     const hf_outcome outcome = given ? *given : answer_unheld(s);
-    if (!outcome.status && outcome.ack.result != HF_ACK_NEED_STATE && s->is_an_agents && !s->is_complete)
-        hf_wishes_remember(s->gate->wishes, s->entry.token, &s->delta);
     hf_shares_return(s->gate->shares, s->service, s->share_bytes);
     g_free(s->service);
     s->done(s->context, outcome.status, &outcome.ack, &outcome.error);
@@ -64,7 +63,6 @@ static void on_straggler(void *context, uint64_t token, const hf_outcome *outcom
     hf_gate *gate = context;
     if (outcome->held && token == gate->deletion_token)
         g_async_queue_push(gate->tallies, g_memdup2(outcome, sizeof *outcome));
-    if (!outcome->status && outcome->ack.result == HF_ACK_NEED_STATE) hf_wishes_make(gate->wishes, token);
 }
 
 static void send_push(void *job, void *context) {
@@ -117,12 +115,11 @@ static hf_status take_push(hf_gate *gate, const hf_push *push, const uint8_t *bo
                       hf_packing_pack(body, size_bytes),
                       g_strdup(identity->service),
                       share_bytes,
-                      {.last_sequence = push->last_sequence},
+                      push->last_sequence,
                       push->complete,
-                      !identity->imported && !(identity->lacks & HF_LACKS_AGENT),
+                      hf_is_an_agents(push),
                       done,
                       context};
-    memcpy(s->delta.id, identity->instance_id, sizeof s->delta.id);
     s->entry.partition = partition;
     s->entry.body = g_bytes_get_data(s->packed, &s->entry.body_bytes);
     if (hf_entry_fits(gate->streams, s->entry.body_bytes))

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "cluster/batch.h"
 #include "cluster/holder.h"
+#include "cluster/wishes.h"
 
 enum { MAX_BATCH_BYTES = 8 << 20, MAX_BATCH_ITEMS = 4096 };
 enum {
@@ -150,6 +151,8 @@ static void announce(hf_replay *replay, const hf_batch *batch) {
     g_mutex_unlock(&replay->lock);
 
     hf_ingest_set_replayed(replay->ingest, complete_ms(replay, HF_ALL_PARTITIONS));
+    for (const hf_batch_item *item = first; item < end; item++)
+        if (item->wants_state) hf_wish_for_state(replay->holder.streams, item->push);
     const int64_t awaited_ms = hf_clock_unix_ms() - CAUGHT_UP_MS;
     for (const hf_batch_item *item = first; item < end; item++)
         if (item->outcome && (replay->lanes[item->stream].passed_token || item->entry.time_ms > awaited_ms))

@@ -10,15 +10,8 @@ typedef struct hf_wishes hf_wishes;
 hf_wishes *hf_wishes_new(hf_streams *streams);
 void hf_wishes_free(hf_wishes *wishes);
 
-typedef struct {
-    uint8_t id[HF_INSTANCE_ID_BYTES];
-    uint64_t last_sequence;
-} hf_delta;
-
-/* The delta that this server logged with that token has been acknowledged. It is remembered for some seconds. */
-void hf_wishes_remember(hf_wishes *wishes, uint64_t token, const hf_delta *delta);
-/* A server could not apply it. */
-void hf_wishes_make(hf_wishes *wishes, uint64_t token);
+/* Tells all servers that the push after this one should be complete. */
+void hf_wish_for_state(hf_streams *streams, const hf_push *push);
 
 /* Whether to answer the push with HF_ACK_NEED_STATE. Each wish is granted once. */
 bool hf_wishes_take(hf_wishes *wishes, const hf_push *push);

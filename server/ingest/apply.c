@@ -29,8 +29,8 @@ static hf_status find_instance(hf_instance *out, hf_view *view, const hf_identit
 
 static bool has_whole_live(const hf_push *push) { return push->complete || push->first_sequence == 1; }
 
-static hf_status check_rows(hf_writer *writer, uint32_t service, GHashTable *defined, const hf_profile *rows,
-                            hf_error *error) {
+static hf_status check_rows(hf_folding *folding, hf_writer *writer, uint32_t service, GHashTable *defined,
+                            const hf_profile *rows, hf_error *error) {
     hf_writer_expect_stacks(writer, service, rows);
     for (size_t i = 0; i < rows->count; i++) {
         const uint64_t key = rows->rows[i].stack;
@@ -38,24 +38,27 @@ static hf_status check_rows(hf_writer *writer, uint32_t service, GHashTable *def
         uint64_t id;
         const hf_status status = hf_writer_find_stack(&id, writer, service, key, error);
         if (status) return status;
-        if (!id)
+        if (!id && folding)
+            hf_folding_add_undefined(folding, &rows->rows[i].stack);
+        else if (!id)
             return hf_fail(error, HF_ERR_NOT_FOUND, "the push is marked complete but does not define stack %016" PRIx64,
                            key);
     }
     return HF_OK;
 }
 
-/* HF_ERR_NOT_FOUND: a row's stack is neither in the store nor in the push. */
-static hf_status check_stacks(hf_writer *writer, uint32_t service, const hf_push *push, hf_error *error) {
+/* HF_ERR_NOT_FOUND: a row's stack is neither in the store nor in the push. With a `folding`, it is folded instead. */
+static hf_status check_stacks(hf_folding *folding, hf_writer *writer, uint32_t service, const hf_push *push,
+                              hf_error *error) {
     g_autoptr(GHashTable) defined = push->stack_count ? g_hash_table_new(g_int64_hash, g_int64_equal) : NULL;
     for (size_t i = 0; i < push->stack_count; i++) g_hash_table_add(defined, (void *)&push->stacks[i].key);
     const hf_profile *const tables[] = {&push->allocated, &push->live, &push->peak, &push->freed};
     hf_status status = HF_OK;
     for (size_t i = 0; !status && i < G_N_ELEMENTS(tables); i++)
-        status = check_rows(writer, service, defined, tables[i], error);
+        status = check_rows(folding, writer, service, defined, tables[i], error);
     for (const hf_snapshots *list = push->snapshots; list < push->snapshots + HF_SNAPSHOT_LIST_COUNT; list++)
         for (size_t i = 0; !status && i < list->count; i++)
-            status = check_rows(writer, service, defined, &list->items[i].rows, error);
+            status = check_rows(folding, writer, service, defined, &list->items[i].rows, error);
     return status;
 }
 
@@ -168,15 +171,15 @@ static hf_status judge(hf_ack_result *out, hf_writer *writer, const hf_instance 
         return hf_fail(error, HF_ERR_MISMATCH, "the instance has already sent its final state");
     *out = place == HF_PLACE_APPLIED ? HF_ACK_DUPLICATE : HF_ACK_NEED_STATE;
     if (place == HF_PLACE_APPLIED || (place == HF_PLACE_AFTER_GAP && !push->complete)) return HF_OK;
-    const hf_status status = check_stacks(writer, instance->service, push, error);
+    const hf_status status = check_stacks(NULL, writer, instance->service, push, error);
     if (status == HF_ERR_NOT_FOUND) return push->complete ? HF_ERR_MALFORMED : HF_OK;
     *out = HF_ACK_APPLIED;
     return status;
 }
 
 /* A sum under [other] cannot take a change of one of its rows, so the agent is asked for them all. */
-static hf_status admit(hf_ack_result *out, hf_writer *writer, hf_instance *instance, const hf_push *push,
-                       bool is_latest, int64_t now_ms, hf_error *error) {
+static hf_status admit(hf_ack_result *out, bool *out_has_folded, hf_writer *writer, hf_instance *instance,
+                       const hf_push *push, bool is_latest, int64_t now_ms, hf_error *error) {
     hf_folding folding = {0};
     hf_status status = hf_writer_admit(writer, instance, error);
     if (!status) status = hf_folding_plan(&folding, writer, instance->service, push, error);
@@ -188,22 +191,64 @@ static hf_status admit(hf_ack_result *out, hf_writer *writer, hf_instance *insta
         *out = HF_ACK_NEED_STATE;
     else if (!status)
         status = write_push(writer, instance, &folding, push, is_latest, now_ms, error);
+    *out_has_folded = folding.others;
     hf_folding_fini(&folding);
     return status;
 }
 
-hf_status hf_ingest_apply(hf_ack *out, hf_writer *writer, const hf_push *push, int64_t now_ms, hf_error *error) {
+/* Counts all of a delta that follows on, though it was refused. Where its changes cannot be made to the sum under
+ * [other], the live heap stays as it was, and that reading counts as missing. */
+static hf_status make_do(hf_writer *writer, hf_instance *instance, const hf_push *push, int64_t now_ms,
+                         hf_error *error) {
+    hf_folding folding = {0};
+    hf_status status = hf_writer_admit(writer, instance, error);
+    if (!status) status = hf_folding_plan(&folding, writer, instance->service, push, error);
+    if (!status) status = check_stacks(&folding, writer, instance->service, push, error);
+    hf_push usable = *push;
+    if (instance->progress.has_folded_live && push->live.count) {
+        usable.live = (hf_profile){0};
+        instance->progress.missing_sequences++;
+    }
+    instance->progress.has_folded_live |= hf_folding_touches(NULL, &folding, &usable.live);
+    if (!status) status = write_push(writer, instance, &folding, &usable, true, now_ms, error);
+    hf_folding_fini(&folding);
+    return status;
+}
+
+/* `out_has_folded` is NULL unless another store may have acknowledged the push. */
+static hf_status apply(hf_ack *out, bool *out_has_folded, hf_writer *writer, const hf_push *push, int64_t now_ms,
+                       hf_error *error) {
     hf_instance instance;
     hf_status status = find_instance(&instance, hf_writer_view(writer), &push->identity, error);
     if (status) return status;
     hf_writer_set_time(writer, now_ms, hf_place_latest_ms(&instance.progress, now_ms));
     const hf_place place = hf_place_of(&instance.progress, push);
     hf_ack_result result;
+    bool has_folded = false;
     status = judge(&result, writer, &instance, place, push, error);
     if (!status && result == HF_ACK_APPLIED)
-        status = admit(&result, writer, &instance, push, place != HF_PLACE_IN_GAP, now_ms, error);
+        status = admit(&result, &has_folded, writer, &instance, push, place != HF_PLACE_IN_GAP, now_ms, error);
+    if (!status && out_has_folded && result == HF_ACK_NEED_STATE && place == HF_PLACE_NEXT) {
+        status = make_do(writer, &instance, push, now_ms, error);
+        result = HF_ACK_APPLIED;
+        has_folded = true;
+    }
+    if (out_has_folded) *out_has_folded = has_folded || instance.progress.has_folded_live;
     if (!status) *out = (hf_ack){.result = result, .last_sequence = instance.progress.last_sequence};
     if (!status && instance.identity.imported && instance.number)
         status = hf_view_cursor(&out->cursor, hf_writer_view(writer), &instance, error);
+    return status;
+}
+
+hf_status hf_ingest_apply(hf_ack *out, hf_writer *writer, const hf_push *push, int64_t now_ms, hf_error *error) {
+    return apply(out, NULL, writer, push, now_ms, error);
+}
+
+hf_status hf_ingest_replay(hf_ack *out, bool *out_wants_state, hf_writer *writer, const hf_push *push, int64_t now_ms,
+                           hf_error *error) {
+    const bool is_an_agents = hf_is_an_agents(push);
+    bool has_folded = false;
+    const hf_status status = apply(out, is_an_agents ? &has_folded : NULL, writer, push, now_ms, error);
+    *out_wants_state = !status && is_an_agents && (has_folded || out->result == HF_ACK_NEED_STATE);
     return status;
 }

@@ -21,9 +21,13 @@ static other *new_other(const char *heap) {
     return made;
 }
 
+static void put(hf_folding *folding, const uint64_t *key, other *target) {
+    if (!folding->others) folding->others = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free);
+    g_hash_table_insert(folding->others, (void *)key, target);
+}
+
 static hf_status fold(hf_folding *folding, int64_t *room, hf_writer *writer, uint32_t service, const hf_stack *stack,
                       hf_error *error) {
-    if (!folding->others) folding->others = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free);
     other *target = new_other(hf_label_value(stack->labels, stack->label_count, HF_HEAP_LABEL));
     uint64_t id = 0;
     const hf_status status = service ? hf_writer_find_stack(&id, writer, service, target->stack.key, error) : HF_OK;
@@ -31,7 +35,7 @@ static hf_status fold(hf_folding *folding, int64_t *room, hf_writer *writer, uin
         g_free(target);
         target = new_other("[other]");
     }
-    g_hash_table_insert(folding->others, (void *)&stack->key, target);
+    put(folding, &stack->key, target);
     return status;
 }
 
@@ -53,6 +57,11 @@ hf_status hf_folding_plan(hf_folding *out, hf_writer *writer, uint32_t service, 
     return status;
 }
 
+void hf_folding_add_undefined(hf_folding *folding, const uint64_t *key) {
+    put(folding, key, new_other(HF_MALLOC_HEAP));
+    folding->has_undefined = true;
+}
+
 void hf_folding_fini(hf_folding *folding) { g_clear_pointer(&folding->others, g_hash_table_unref); }
 
 static const other *other_of(const hf_folding *folding, uint64_t key) {
@@ -62,12 +71,14 @@ static const other *other_of(const hf_folding *folding, uint64_t key) {
 hf_status hf_folding_add_stacks(const hf_folding *folding, hf_writer *writer, uint32_t service, const hf_push *push,
                                 hf_error *error) {
     if (!folding->others) return hf_writer_add_stacks(writer, service, push->stacks, push->stack_count, error);
-    g_autofree hf_stack *stacks = g_new(hf_stack, push->stack_count);
+    g_autofree hf_stack *stacks = g_new(hf_stack, push->stack_count + 1);
+    g_autofree other *of_undefined = new_other(HF_MALLOC_HEAP);
+    stacks[push->stack_count] = of_undefined->stack;
     for (size_t i = 0; i < push->stack_count; i++) {
         const other *target = other_of(folding, push->stacks[i].key);
         stacks[i] = target ? target->stack : push->stacks[i];
     }
-    return hf_writer_add_stacks(writer, service, stacks, push->stack_count, error);
+    return hf_writer_add_stacks(writer, service, stacks, push->stack_count + folding->has_undefined, error);
 }
 
 uint64_t hf_folding_key(const hf_folding *folding, uint64_t key) {

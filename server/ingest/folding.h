@@ -6,10 +6,13 @@
 /* Which of a push's stacks go where. All zeros folds nothing. */
 typedef struct {
     GHashTable *others; /* By a folded stack's key: the [other] that stands for it. */
+    bool has_undefined;
 } hf_folding;
 
 /* Chooses the stacks that have no room, and stores none. Call hf_folding_fini on failure too. */
 hf_status hf_folding_plan(hf_folding *out, hf_writer *writer, uint32_t service, const hf_push *push, hf_error *error);
+/* Also folds a stack that the push does not define. Its heap is not known, so it is taken for malloc's. */
+void hf_folding_add_undefined(hf_folding *folding, const uint64_t *key);
 void hf_folding_fini(hf_folding *folding);
 
 /* Stores the push's other stacks, and each [other]. */

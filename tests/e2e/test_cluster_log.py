@@ -78,7 +78,7 @@ def test_any_server_answers_a_push_as_one_alone_would(cluster):
     skipped = instance.send(instance.message(allocated=BLOCK, first_sequence=5))
     assert (skipped.result, skipped.last_sequence) == (NEED_STATE, 2)
     instance.push(allocated=BLOCK, complete=True, final=True)
-    refusal = post(low, instance.message(allocated=BLOCK).SerializeToString())
+    refusal = post(low, instance.message(allocated=BLOCK, complete=True).SerializeToString())
     assert refusal.status == 409 and "already sent its final state" in refusal.text
     assert post(high, b"junk").status == 400
     assert allocated(whole, "answers") == 3000
@@ -245,21 +245,47 @@ def test_a_running_agent_gives_its_whole_state_to_the_slower_server_that_lacks_i
         assert held == 3000
 
 
-def test_streams_that_were_lost_are_made_again_and_read_from_their_start(tmp_path):
+def test_a_replica_that_lacks_stacks_counts_what_another_has_acknowledged(tmp_path):
+    """The last push is final, so the agent cannot be asked for anything."""
+    rows = [Row(f"main;f{number}", 1000) for number in range(4)]
     with Cluster(tmp_path, "0-63") as cluster:
-        (server,) = cluster.servers
+        (roomy,) = cluster.servers
+        instance = Instance(roomy)
+        instance.push(allocated=rows, live=rows[:1])
+        instance.push(allocated=rows, live=rows[1:], final=True)
+        cramped = cluster.add("0-63", "--max-stacks=1")
+        wait_until_healthy(cramped)
+        for server in cluster.servers:
+            answer = server.get("top", metric="alloc_bytes")
+            assert (answer["total"], answer["quality"]["missing_pushes"]) == (8000, 0)
+            assert server.get("top", metric="live_bytes", at="last")["total"] == 4000
+        assert figure(cramped, "[other]") == 6000
+
+        roomy.stop()
+        instance = Instance(cramped)
+        instance.push(allocated=rows, live=rows)
+        cramped.get("services")
+        assert instance.send(instance.message(live=[Row("main;f3", 5)])).result == NEED_STATE
+
+
+def test_when_nats_is_wiped_the_streams_are_made_again_and_read_from_their_start(tmp_path):
+    with Cluster(tmp_path, "0-63", "0-63") as cluster:
+        (server, running), (node,) = cluster.servers, cluster.nats.nodes
         instance = Instance(server)
         instance.push(allocated=BLOCK)
+        running.get("services")
         server.stop()
-        assert all(ask_stream(cluster, stream, "DELETE")["success"] for stream in range(8))
-        instance.server = cluster.add()
-        wait_until_healthy(instance.server)
+        node.kill()
+        shutil.rmtree(node.store)
+        node.start()
+        wait_until(lambda: running.get("services").get("incomplete", {}).get("behind") == [], "the new streams")
+        instance.server = running
         for _ in range(10):
             instance.push(allocated=BLOCK, complete=True)
         server.start()
         wait_until_healthy(server)
         assert "have a gap" in server.log.read_text()
-        assert stored(server, allocated) == 11000
+        assert stored(server, allocated) == allocated(running) == 11000
         values = scrape(server)
         assert values["heapfleet_server_log_gap_partitions"] == 64 and values["heapfleet_server_log_lag_seconds"] >= 0
 

@@ -9,6 +9,7 @@ import signal
 import socket
 import subprocess
 import uuid
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 
 from support import wait_until
@@ -141,7 +142,9 @@ class Cluster:
         with ExitStack() as self._started:
             self._started.enter_context(self.nats)
             for partitions in self.partitions:
-                self.add(partitions)
+                self.add(partitions, start=False)
+            with ThreadPoolExecutor() as pool:  # So they all make the streams at the same time.
+                list(pool.map(Server.start, self.servers))
             wait_until_healthy(*self.servers)
             self._started = self._started.pop_all()
         return self
