@@ -35,7 +35,15 @@ static void put_place(GString *out, const char *file, uint32_t line) {
     put_number(out, line ? (double)line : NAN);
 }
 
-static hf_status end_row(GString *out, const hf_query *query, hf_error *error) {
+/* Returns what the data lacks, for a last column of every row, or NULL. */
+static const char *put_heading(GString *out, hf_query *query, const char *columns) {
+    const char *shortfall = hf_query_shortfall_note(query);
+    g_string_append_printf(out, "%s%s\r\n", columns, shortfall ? ",incomplete" : "");
+    return shortfall;
+}
+
+static hf_status end_row(GString *out, const hf_query *query, const char *shortfall, hf_error *error) {
+    if (shortfall) put_text(out, shortfall);
     g_string_append(g_string_truncate(out, out->len - 1), "\r\n");
     return hf_export_check(query, out->len, error);
 }
@@ -47,9 +55,10 @@ static void put_estimate(GString *out, const hf_tally *tally, hf_metric metric, 
     put_number(out, interval.high);
 }
 
-hf_status hf_export_top_csv(GString *out, const hf_query *query, const hf_top *top, hf_top_options options,
+hf_status hf_export_top_csv(GString *out, hf_query *query, const hf_top *top, hf_top_options options,
                             uint64_t sample_bytes, hf_error *error) {
-    g_string_append(out, "name,file,line,metric,self,self_low,self_high,total,low,high,samples\r\n");
+    const char *shortfall =
+        put_heading(out, query, "name,file,line,metric,self,self_low,self_high,total,low,high,samples");
     hf_status status = HF_OK;
     for (size_t i = 0; !status && i < top->count; i++) {
         const hf_top_row *row = top->rows[i];
@@ -60,7 +69,7 @@ hf_status hf_export_top_csv(GString *out, const hf_query *query, const hf_top *t
         put_estimate(out, &row->self, options.metric, sample_bytes);
         put_estimate(out, &row->total, options.metric, sample_bytes);
         put_number(out, round(row->total.samples));
-        status = end_row(out, query, error);
+        status = end_row(out, query, shortfall, error);
     }
     return status;
 }
@@ -85,11 +94,12 @@ static void put_finding(GString *out, const hf_comparison *c, const hf_finding *
 
 hf_status hf_export_comparison_csv(GString *out, const hf_comparison *c, hf_error *error) {
     if (!c->question.measures) return hf_fail(error, HF_ERR_NOT_FOUND, "%s", c->reason);
-    g_string_append(out, "name,kind,file,line,metric,per,base,head,change,low,high,verdict,status,share\r\n");
+    const char *shortfall = put_heading(
+        out, c->study.query, "name,kind,file,line,metric,per,base,head,change,low,high,verdict,status,share");
     hf_status status = HF_OK;
     for (guint i = 0; !status && i < c->answer.findings->len; i++) {
         put_finding(out, c, &g_array_index(c->answer.findings, hf_finding, i));
-        status = end_row(out, c->study.query, error);
+        status = end_row(out, c->study.query, shortfall, error);
     }
     return status;
 }

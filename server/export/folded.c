@@ -36,6 +36,7 @@ hf_status hf_export_folded(GString *out, const hf_samples *samples, hf_error *er
     g_ptr_array_sort(samples->items, by_names);
     hf_sample *const *items = (hf_sample *const *)samples->items->pdata;
     g_autoptr(GPtrArray) safe_names = g_ptr_array_new_with_free_func(g_free);
+    const char *root = hf_query_shortfall_note(samples->query) ? "[incomplete];" : "";
     double carry = 0;
     hf_status status = HF_OK;
     for (size_t first = 0, end = 0; !status && first < samples->items->len; first = end) {
@@ -44,7 +45,7 @@ hf_status hf_export_folded(GString *out, const hf_samples *samples, hf_error *er
             sums[items[end]->is_base ? HF_BASE : HF_HEAD] += items[end]->values[samples->chosen];
         if (!samples->is_comparison) sums[HF_HEAD] = (double)hf_round_carrying(sums[HF_HEAD], &carry);
         if (sums[HF_BASE] == 0 && sums[HF_HEAD] == 0) continue;
-        put_stack(out, safe_names, items[first]->site);
+        put_stack(g_string_append(out, root), safe_names, items[first]->site);
         for (int side = samples->is_comparison ? HF_BASE : HF_HEAD; side < HF_SIDE_COUNT; side++) {
             hf_put_decimal(out, sums[side]);
             g_string_append_c(out, side == HF_HEAD ? '\n' : ' ');

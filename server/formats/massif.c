@@ -62,11 +62,11 @@ static void put_snapshot(GString *out, size_t number, hf_axis axis, const hf_tim
         put_node(out, NULL, point->live.bytes, tree->nodes, tree->count ? tree->nodes + tree->count : tree->nodes);
 }
 
-GString *hf_massif_write(const hf_identity *identity, const char *instance_id, hf_axis axis,
+GString *hf_massif_write(const hf_identity *identity, const char *instance_id, const char *warning, hf_axis axis,
                          const hf_timeline_point *points, size_t count) {
     GString *out = g_string_new(NULL);
-    g_string_append_printf(out, "desc: heapfleet instance %s, sample_bytes=%" PRIu64 "\ncmd: ", instance_id,
-                           identity->sample_bytes);
+    g_string_append_printf(out, "desc: heapfleet instance %s, sample_bytes=%" PRIu64 "%s%s\ncmd: ", instance_id,
+                           identity->sample_bytes, warning ? "; " : "", warning ? warning : "");
     g_autofree char *command = g_strconcat(identity->service, " ", identity->version, NULL);
     put_text(out, command);
     g_string_append_printf(out, "\ntime_unit: %s\n",

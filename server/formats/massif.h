@@ -6,6 +6,6 @@
 #include "summary/timeline.h"
 #include "wire/push.h"
 
-/* The roots of the points' trees must be the allocating functions. */
-GString *hf_massif_write(const hf_identity *identity, const char *instance_id, hf_axis axis,
+/* The roots of the points' trees must be the allocating functions. `warning` is one line, or NULL. */
+GString *hf_massif_write(const hf_identity *identity, const char *instance_id, const char *warning, hf_axis axis,
                          const hf_timeline_point *points, size_t count);

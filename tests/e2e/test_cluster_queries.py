@@ -1,5 +1,6 @@
 """Any server of a cluster answers as one server with the same data does, or says what it could not read."""
 
+import csv
 import random
 import re
 import signal
@@ -229,6 +230,11 @@ def test_a_missing_partition_is_named_and_withholds_every_verdict(cluster, plain
     assert f'role="alert">T{text[1:]}.</p>' in first.request("GET", "/compare", **SIDES).text
     profile = pprof.parse(first.request("GET", "export", format="pprof", select="shop").body)
     assert any(text.encode() in profile.string_table[comment] for comment in profile.comment)
+    for sides in (["shop"], [OLD, NEW]):
+        table, stacks = (first.cli("export", *sides, "--format", kind).stdout.splitlines() for kind in ("csv", "folded"))
+        assert {row["incomplete"] for row in csv.DictReader(table)} == {text}
+        assert {stack.split(";")[0] for stack in stacks} == {"[incomplete]"}
+    assert first.request("GET", "export", format="massif", select="shop").text.splitlines()[0].endswith(text)
 
     last.start()
     wait_until_healthy(last)

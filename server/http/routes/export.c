@@ -55,7 +55,8 @@ static hf_status export_massif(hf_reply *out, hf_request *request, hf_sites *sit
     if (!timeline->instance) return hf_fail(error, HF_ERR_NOT_FOUND, "%s", timeline->why_none);
     const hf_identity *identity = &timeline->instance->identity;
     const hf_id_text id = hf_instance_id_text(identity->instance_id);
-    out->body = hf_massif_write(identity, id.text, timeline->axis, timeline->points, timeline->count);
+    out->body = hf_massif_write(identity, id.text, hf_query_shortfall_note(request->query), timeline->axis,
+                                timeline->points, timeline->count);
     g_snprintf(out->download.name, sizeof out->download.name, "massif.out.%s", id.text);
     return HF_OK;
 }
