@@ -11,6 +11,7 @@ import time
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -77,7 +78,14 @@ class Fleet:
         wait_until(has_come, "every instance to get its pushes through", 120)
 
     def check(self, servers):
-        """Two stores have each instance, with all that was acknowledged and no more."""
+        """Two stores have each instance, with all that was acknowledged and no more. Any server gives their sum."""
+
+        def whole_total(server):
+            answer = server.get("top", select="app", metric="alloc_bytes")
+            return "incomplete" not in answer and answer["total"]
+
+        for server in servers:
+            assert wait_until(partial(whole_total, server), "a whole answer") == 1000 * sum(self.acknowledged.values())
         stored = defaultdict(list)
         for server in servers:
             server.restart()  # It is healthy again only when it has read the log to its end.

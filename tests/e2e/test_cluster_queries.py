@@ -114,7 +114,7 @@ def questions(instance):
     yield "top", {"select": "forks"}
     for metric in ("alloc_bytes", "live_bytes", "rss_bytes"):
         yield "series", {"select": "shop", "metric": metric, "step": "10m", "group_by": "version"} | MIDDLE
-    yield "series", {"select": "shop", "metric": "alloc_bytes", "step": "1h", "group_by": "function", "to": NOW}
+    yield "series", {"select": "shop", "metric": "alloc_bytes", "step": "30m", "group_by": "function", "to": NOW}
     for path in ("sizes", "lifetimes", "memory", "gc"):
         yield path, {"select": NEW, "base": OLD, "to": NOW, "base_to": NOW}
     for path in ("leaks", "labels", "services", "symbols/missing", "flamegraph", "trend"):
@@ -231,7 +231,9 @@ def test_a_missing_partition_is_named_and_withholds_every_verdict(cluster, plain
     profile = pprof.parse(first.request("GET", "export", format="pprof", select="shop").body)
     assert any(text.encode() in profile.string_table[comment] for comment in profile.comment)
     for sides in (["shop"], [OLD, NEW]):
-        table, stacks = (first.cli("export", *sides, "--format", kind).stdout.splitlines() for kind in ("csv", "folded"))
+        table, stacks = (
+            first.cli("export", *sides, "--format", kind).stdout.splitlines() for kind in ("csv", "folded")
+        )
         assert {row["incomplete"] for row in csv.DictReader(table)} == {text}
         assert {stack.split(";")[0] for stack in stacks} == {"[incomplete]"}
     assert first.request("GET", "export", format="massif", select="shop").text.splitlines()[0].endswith(text)
