@@ -32,7 +32,8 @@ const test = base.extend<{ root: string }>({
     });
     await once(proxy.listen(0, "127.0.0.1"), "listening");
     await use(`http://127.0.0.1:${(proxy.address() as AddressInfo).port}/tools/heap/`);
-    proxy.close().closeAllConnections();
+    proxy.close();
+    proxy.closeAllConnections();
   },
 });
 
