@@ -126,16 +126,43 @@ static bool is_in_vain(const hf_errand *errand) {
     return (errand->kind == HF_ERRAND_RANGE || errand->kind == HF_ERRAND_FIRST) && errand->from_ms >= errand->to_ms;
 }
 
-/* A time that is the instance's first or last stands for that of any other. */
+/* In a habit: a `from_ms` that is the end of each instance's first push, and bits of `first_end_ms` for ages. */
+enum { AFTER_FIRST_PUSH = -1, FROM_IS_AGE = 1, TO_IS_AGE = 2 };
+
+static hf_errand in_ages(hf_errand errand, const hf_progress *progress) {
+    errand.first_end_ms = (errand.from_ms > progress->first_end_ms ? FROM_IS_AGE : 0) |
+                          (errand.to_ms >= progress->first_end_ms && errand.to_ms < progress->end_ms ? TO_IS_AGE : 0);
+    if (errand.first_end_ms & FROM_IS_AGE) errand.from_ms -= progress->birth_ms;
+    if (errand.first_end_ms & TO_IS_AGE) errand.to_ms -= progress->birth_ms;
+    return errand;
+}
+
+static hf_errand in_times(hf_errand errand, const hf_progress *progress) {
+    if (errand.from_ms == AFTER_FIRST_PUSH) errand.from_ms = progress->first_end_ms;
+    if (errand.first_end_ms & FROM_IS_AGE) errand.from_ms += progress->birth_ms;
+    if (errand.first_end_ms & TO_IS_AGE) errand.to_ms += progress->birth_ms;
+    return errand;
+}
+
+static habit *add_habit(hf_merged_cache *cache, errand_key key) {
+    habit *made = g_memdup2(&(habit){.key = key}, sizeof *made);
+    cache->size_bytes += sizeof *made;
+    g_hash_table_add(cache->habits, made);
+    return made;
+}
+
+/* A time that is the instance's first or last stands for that of any other. Any other may be meant as an age. */
 static habit *find_habit(hf_merged_cache *cache, const hf_instance *instance, hf_errand errand, int64_t source) {
-    if (errand.from_ms == instance->progress.first_end_ms - 1) errand.from_ms = 0;
-    if (errand.to_ms == instance->progress.end_ms) errand.to_ms = INT64_MAX;
-    const habit wanted = {.key = {errand, source}};
-    habit *found = g_hash_table_lookup(cache->habits, &wanted);
+    const hf_progress *progress = &instance->progress;
+    if (errand.from_ms == progress->first_end_ms - 1) errand.from_ms = 0;
+    if (errand.from_ms == progress->first_end_ms) errand.from_ms = AFTER_FIRST_PUSH;
+    if (errand.to_ms == progress->end_ms) errand.to_ms = INT64_MAX;
+    const errand_key timed = {errand, source}, aged = {in_ages(errand, progress), source};
+    habit *found = g_hash_table_lookup(cache->habits, &timed);
+    if (!found) found = g_hash_table_lookup(cache->habits, &aged);
     if (found) return found;
-    cache->size_bytes += sizeof wanted;
-    g_hash_table_add(cache->habits, found = g_memdup2(&wanted, sizeof wanted));
-    return found;
+    if (!same_key(&timed, &aged)) add_habit(cache, aged);
+    return add_habit(cache, timed);
 }
 
 static void add_guess(GArray *errands, const hf_merged_cache *cache, errand_key key) {
@@ -148,8 +175,10 @@ static void guess_instances(GArray *errands, const hf_merged *merged, const hf_i
     if (!at) return;
     const int64_t step = at->index < seen->last_index ? -1 : 1;
     const int64_t room = MIN(GUESSES_FOR_EACH_USE * (int64_t)seen->used - (int64_t)seen->unused, MAX_GUESSES);
-    for (int64_t i = at->index + step, left = room; left-- > 0 && i >= 0 && i < at->peers->len; i += step)
-        add_guess(errands, merged->cache, address(merged, at->peers->pdata[i], seen->key.errand));
+    for (int64_t i = at->index + step, left = room; left-- > 0 && i >= 0 && i < at->peers->len; i += step) {
+        const hf_instance *peer = at->peers->pdata[i];
+        add_guess(errands, merged->cache, address(merged, peer, in_times(seen->key.errand, &peer->progress)));
+    }
     seen->last_index = at->index;
 }
 
