@@ -68,7 +68,7 @@ HF_INLINE hf_live_link *hf_live_bucket(const hf_live_table *table, uintptr_t add
     return buckets ? &buckets[hf_live_hash(address) & mask] : NULL;
 }
 
-/* Starts to load what an insertion will look at, which is mostly some old block's entry. It needs no lock. */
+/* Starts to load the first entry that a search for the address will look at. It needs no lock. */
 HF_INLINE void hf_live_prefetch(const hf_live_table *table, uintptr_t address) {
     const hf_live_link *bucket = hf_live_bucket(table, address);
     const hf_live_entry *first = bucket ? hf_live_follow(bucket) : NULL;

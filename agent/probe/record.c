@@ -97,22 +97,22 @@ HF_INLINE void count_free(hf_instance *self, const hf_live_sample *sample) {
     count_end(self, sample, age_now_ns(self), true);
 }
 
-static HF_NOINLINE void count_unseen_free(hf_instance *self, const hf_live_sample *sample) {
-    count_end(self, sample, age_now_ns(self), false);
+static HF_NOINLINE void count_unseen_free(hf_instance *self, const hf_live_sample *sample, uint64_t age_ns) {
+    count_end(self, sample, age_ns, false);
 }
 
 /* A block that is still in the table when its address comes back was freed by a way that the probe does not see. */
-HF_INLINE void settle_stale(hf_instance *self, uintptr_t address) {
+HF_INLINE void settle_stale(hf_instance *self, uintptr_t address, uint64_t age_ns) {
     hf_live_link *link = hf_live_find(&live, address);
     if (HF_UNLIKELY(link)) {
         const hf_live_sample stale = hf_live_remove(&live, link);
-        count_unseen_free(self, &stale);
+        count_unseen_free(self, &stale, age_ns);
     }
 }
 
 /* A sample that cannot be followed counts as freed at once, where it would otherwise look like a leak. */
 static HF_NOINLINE void count_untracked(hf_instance *self, const hf_live_sample *sample) {
-    count_unseen_free(self, sample);
+    count_unseen_free(self, sample, age_now_ns(self));
     count_loss(self, HF_LOSS_UNTRACKED_SAMPLES);
 }
 
@@ -157,8 +157,8 @@ void hf_record_alloc(const void *block, size_t size_bytes, const hf_unwind_start
     if (HF_UNLIKELY(site & HF_SITE_OVERFLOWED)) count_loss(self, HF_LOSS_OVERFLOW_SAMPLES);
     if (HF_UNLIKELY(stack.cut)) count_loss(self, HF_LOSS_TRUNCATED_STACKS);
 
-    settle_stale(self, (uintptr_t)block);
     const uint64_t age_ns = age_now_ns(self);
+    settle_stale(self, (uintptr_t)block, age_ns);
     hf_live_sample sample = {.size_bytes = size_bytes,
                              .birth_ns = age_ns,
                              .row = (uint32_t)site % HF_SITE_OVERFLOWED,
@@ -173,14 +173,18 @@ void hf_record_alloc(const void *block, size_t size_bytes, const hf_unwind_start
     if (HF_UNLIKELY(age_ns >= self->statistics_age_ns)) hf_statistics_refresh(age_ns, (double)size_bytes - tally.bytes);
 }
 
-/* If it is true, the caller has the lock. */
-HF_INLINE bool enter_and_remove(hf_live_sample *out, hf_instance *self, const void *block) {
+/* If it is true, the caller has the lock. The age, if wanted, is read while the block's entry comes from memory. */
+HF_INLINE bool enter_and_remove(hf_live_sample *out, uint64_t *out_age_ns, hf_instance *self, const void *block) {
     const uintptr_t address = (uintptr_t)block;
     /* In exact mode nearly every block is there, and the first look would be wasted. */
     if (!address || (!is_exact() && hf_live_lacks(&live, address))) return false;
     if (!enter(self)) {
         count_loss(self, HF_LOSS_DROPPED_FREES);
         return false;
+    }
+    if (out_age_ns) {
+        hf_live_prefetch(&live, address);
+        *out_age_ns = age_now_ns(self);
     }
     hf_live_link *link = hf_live_find(&live, address);
     if (link) {
@@ -194,15 +198,15 @@ HF_INLINE bool enter_and_remove(hf_live_sample *out, hf_instance *self, const vo
 void hf_record_free(const void *block) {
     hf_instance *self = hf_self;
     hf_live_sample sample;
-    if (!enter_and_remove(&sample, self, block)) return;
-    const uint64_t age_ns = age_now_ns(self);
+    uint64_t age_ns;
+    if (!enter_and_remove(&sample, &age_ns, self, block)) return;
     count_end(self, &sample, age_ns, true);
     hf_lock_release(&self->lock);
     if (HF_UNLIKELY(age_ns >= self->statistics_age_ns)) hf_statistics_refresh(age_ns, (double)sample.size_bytes);
 }
 
 bool hf_record_detach(hf_live_sample *out, const void *block) {
-    if (!enter_and_remove(out, hf_self, block)) return false;
+    if (!enter_and_remove(out, NULL, hf_self, block)) return false;
     hf_lock_release(&hf_self->lock);
     return true;
 }
