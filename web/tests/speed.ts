@@ -7,15 +7,24 @@ import { settled } from "./support/fixtures";
 
 const ROUNDS = 5;
 
+/** From the start of navigation until a frame with every answer in it has been drawn. */
+async function drawnMs(): Promise<number> {
+  while (!document.querySelector(".flame rect") || document.querySelector("[aria-busy=true]"))
+    await new Promise(requestAnimationFrame);
+  await new Promise(requestAnimationFrame);
+  return performance.now();
+}
+
 test("a service's page", async ({ browser }) => {
   const times: Record<string, number[]> = {};
   for (let round = 0; round < ROUNDS; round++) {
     const page = await browser.newPage({ viewport: { width: 1440, height: 900 } });
+    // A new tab's processes are still starting. The page's own clock then leaves out those of the test.
+    await page.waitForTimeout(1000);
+    await page.goto(process.env.SPEED_PAGE ?? "", { waitUntil: "commit" });
+    (times.open ??= []).push(await page.evaluate(drawnMs));
+    await settled(page);
     const steps = {
-      open: async () => {
-        await page.goto(process.env.SPEED_PAGE ?? "", { waitUntil: "commit" });
-        await page.waitForFunction(() => document.querySelector(".flame rect"));
-      },
       zoom: () => page.locator(".flame rect").nth(3).click({ force: true }),
       search: () => page.evaluate(() => void (location.hash += "&search=branch_12")),
       invert: () => page.getByRole("button", { name: "Inverted" }).click({ force: true }),

@@ -35,6 +35,7 @@ interface Cell<Node> {
 }
 
 const ROW_PIXELS = 21;
+const LABEL_PIXELS = 35;
 const SHOWN_CALLERS = 3;
 
 function cellsOf<Node extends FlameNode>(model: FlameModel<Node>): Cell<Node>[] {
@@ -105,7 +106,9 @@ export function Flame<Node extends FlameNode>({ label, model, onZoom }: FlamePro
     /* The library grows each frame from nothing whatever the duration, which would flicker at every refresh. */
     for (const frame of box.querySelectorAll("g")) {
       frame.querySelector("rect")?.setAttribute("width", frame.getAttribute("width") ?? "0");
-      frame.querySelector("div")?.replaceChildren(frame.getAttribute("name") ?? "");
+      /* A label is costly to lay out, even where it is too narrow to show. */
+      if (Number(frame.getAttribute("width")) < LABEL_PIXELS) frame.querySelector("foreignObject")?.remove();
+      else frame.querySelector("div")?.replaceChildren(frame.getAttribute("name") ?? "");
     }
     /* A refresh keeps the reader's place. A zoom shows its frame, however deep, under a few of its callers. */
     const depth = model.nodes.find((node) => node.id === model.zoom)?.depth ?? 0;

@@ -15,7 +15,7 @@ import { QualityBanner } from "./quality";
 import { about, Estimate, FunctionLink, interval, isSampled, Location } from "./text";
 
 /** Narrower frames would be under two pixels. */
-export const MIN_SHARE = 0.002;
+export const MIN_SHARE = 0.003;
 
 export type Node<Figures> = Tree<Figures>["nodes"][number];
 

@@ -33,8 +33,13 @@ export function useMetric(scope: Scope, name?: string): ChosenMetric | undefined
   const chosen = told.find((metric) => metric === wanted);
   const [first = "live_bytes"] = told;
   const mayBeEmpty = !chosen && first.startsWith("live") && !scope.services.some(({ running }) => running);
-  const left = useAnswer("top", mayBeEmpty ? { ...scope.query, metric: first, function: name, limit: 1 } : null);
+  /* A series reads no stacks, and mostly settles it. */
+  const query = { ...scope.query, metric: first };
+  const level = useAnswer("series", mayBeEmpty && !name ? query : null);
+  const isSettled = level.answer ? Boolean(level.answer.series[0]?.points.at(-1)?.[1]) : level.isLoading;
+  const left = useAnswer("top", mayBeEmpty && (name || !isSettled) ? { ...query, function: name, limit: 1 } : null);
   if (!mayBeEmpty) return chosen ?? first;
+  if (!name && isSettled) return level.answer ? first : undefined;
   if (left.isLoading && !left.answer) return undefined;
   return left.answer?.rows.length === 0 ? (told.find((metric) => !metric.startsWith("live")) ?? first) : first;
 }
