@@ -22,6 +22,10 @@ static function *next(path *walked);
 #define THOUSAND(make) HUNDRED(make, 0) HUNDRED(make, 1) HUNDRED(make, 2) HUNDRED(make, 3) HUNDRED(make, 4) \
                        HUNDRED(make, 5) HUNDRED(make, 6) HUNDRED(make, 7) HUNDRED(make, 8) HUNDRED(make, 9)
 // clang-format on
+#ifdef __clang_analyzer__ /* The functions are all alike, and it would follow each. */
+#undef THOUSAND
+#define THOUSAND(make) TEN(make, 0)
+#endif
 #define DEFINE(n)                                                                                                      \
     static void *branch_##n(path *walked) {                                                                            \
         return walked->depth == DEPTH ? malloc(walked->size_bytes) : next(walked)(walked);                             \
