@@ -103,12 +103,8 @@ static void take_value(void *out, size_t size_bytes, cursor *in) {
 static void take_profile(hf_profile *out, cursor *in) {
     const cursor part = take(in);
     const size_t count = part.left_bytes / sizeof(hf_row);
-    hf_profile_reserve(out, count);
-    for (size_t i = 0; i < count; i++) {
-        hf_row row;
-        memcpy(&row, part.next + i * sizeof row, sizeof row);
-        *hf_profile_at(out, row.stack, row.size_class) = row.tally;
-    }
+    /* This builds no index, which most of a journal's profiles never need. */
+    if (count) memcpy(hf_profile_extend(out, count), part.next, count * sizeof(hf_row));
 }
 
 static void take_sketch(hf_sketch_list *out, cursor *in) {
