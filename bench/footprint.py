@@ -41,7 +41,9 @@ def cpu_seconds_so_far(process):
 
 def fleet(rig):
     """one uplink with 200 ledgers at the default interval, each with 20 stacks that change in every interval"""
-    host_count, window_s = 200, 4 * PUSH_INTERVAL_S
+    host_count = 200
+    # A host's timelines go with every push at first, and with one in six after four minutes.
+    windows_s = {"in the hosts' first minute": (PUSH_INTERVAL_S, 40), "in their fifth": (190, 60)}
 
     def all_known():
         return (
@@ -54,14 +56,15 @@ def fleet(rig):
         )
 
     with rig.uplink() as uplink:
-        hosts = [subprocess.Popen([PROGRAMS / "trickle", "180"], env=rig.env()) for _ in range(host_count)]
+        hosts = [subprocess.Popen([PROGRAMS / "trickle", "400"], env=rig.env()) for _ in range(host_count)]
         try:
             wait_until(all_known, "every host's first push")
-            time.sleep(PUSH_INTERVAL_S)
-            before_s = cpu_seconds_so_far(uplink)
-            time.sleep(window_s)
-            share = (cpu_seconds_so_far(uplink) - before_s) / window_s
-            yield Row("CPU", f"{share:.2%} of a core", "", "< 1%", share < 0.01)
+            for when, (wait_s, window_s) in windows_s.items():
+                time.sleep(wait_s)
+                before_s = cpu_seconds_so_far(uplink)
+                time.sleep(window_s)
+                share = (cpu_seconds_so_far(uplink) - before_s) / window_s
+                yield Row(f"CPU, {when}", f"{share:.2%} of a core", "", "< 1%", share < 0.01)
             yield uplink_memory_row("Resident memory", uplink)
         finally:
             for host in hosts:
