@@ -38,7 +38,7 @@ def test_instructions_in_the_headers_calls(probed, calls, budget):
 
 
 def test_the_manual_gives_the_ledgers_size():
-    # On tmpfs, as by default. A disk's file system allocates in larger pieces.
+    # On tmpfs, as by default. The pages in use vary with the snapshots that fell due while the host ran.
     with TemporaryDirectory(dir="/dev/shm") as directory:
         probed = Probed(Path(directory, "spool"))
         probed.unharmed(HOST, "ending", "exit", sample_bytes=BIG)
