@@ -33,11 +33,14 @@ test("an empty server shows how to connect, until something does", async ({ page
 
 test("exact figures are plain, and names and labels are only text", async ({ page, server }) => {
   const name = `f${MARKUP}`.replace("(1)", "");
-  for (const version of ["1", MARKUP])
+  for (const version of ["1", MARKUP]) {
     server.run(
       { SERVICE: MARKUP, VERSION: version, LABELS: `host=${MARKUP}`, SAMPLE_BYTES: "1" },
       program(server, name),
     );
+    // The map of hosts shows only with readings in two of its steps, which are a second long.
+    await page.waitForTimeout(1100);
+  }
   await open(page, server);
   await page.getByRole("link", { name: MARKUP, exact: true }).click();
   const row = panel(page, "Functions").locator("tbody tr").first();
