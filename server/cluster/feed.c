@@ -43,24 +43,23 @@ static bool holds(const hf_log_feed *feed, uint64_t sequence) {
 
 static bool is_waiting(const hf_log_feed *feed) { return feed->next <= feed->head && !holds(feed, feed->next); }
 
+static void ask_next(hf_log_feed *feed) {
+    if (holds(feed, ++feed->asked)) return;
+    feed->open_count++;
+    hf_streams_ask(feed->streams, feed->stream, feed->asked, feed->inbox);
+}
+
 static void ask_more(hf_log_feed *feed) {
     while (!feed->is_doubted && feed->asked < feed->head && feed->open_count < MAX_ASKED &&
-           (feed->held_bytes < MAX_HELD_BYTES || feed->asked < feed->next)) {
-        if (holds(feed, ++feed->asked)) continue;
-        feed->open_count++;
-        hf_streams_ask(feed->streams, feed->stream, feed->asked, feed->inbox);
-    }
+           (feed->held_bytes < MAX_HELD_BYTES || feed->asked < feed->next))
+        ask_next(feed);
 }
 
 static void ask_again(hf_log_feed *feed) {
     const uint64_t asked = feed->asked;
     feed->open_count = 0;
     feed->advanced_ns = hf_clock_mono_ns();
-    for (feed->asked = feed->next - 1; feed->asked < asked && feed->open_count < MAX_ASKED;) {
-        if (holds(feed, ++feed->asked)) continue;
-        feed->open_count++;
-        hf_streams_ask(feed->streams, feed->stream, feed->asked, feed->inbox);
-    }
+    for (feed->asked = feed->next - 1; feed->asked < asked && feed->open_count < MAX_ASKED;) ask_next(feed);
     ask_more(feed);
 }
 
