@@ -208,10 +208,8 @@ def waits_ms(server, is_over):
 
 
 def neighbour_rows(server, within):
-    sides = sides_of(server)
-    bounds = {f"{side}_{bound}": time_s for side in sides for bound, time_s in within.items()}
     with ThreadPoolExecutor(HEAVY_QUERIES) as pool:
-        heavy = [pool.submit(server.get, "compare", **sides, **bounds) for _ in range(HEAVY_QUERIES)]
+        heavy = [pool.submit(ask, server, COMPARE, within) for _ in range(HEAVY_QUERIES)]
         busy = waits_ms(server, lambda _: all(query.done() for query in heavy))
     assert all(query.result() for query in heavy)
     idle = waits_ms(server, lambda tries: tries > 30)
