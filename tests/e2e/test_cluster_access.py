@@ -10,9 +10,9 @@ import pytest
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
-from support import cli, wait_until
+from support import cli, free_port, wait_until
 from support.access import certify
-from support.cluster import Cluster, Nats, free_ports
+from support.cluster import Cluster, Nats
 from support.wire import Instance, Row
 
 SECRET = "pa55-w0rd"
@@ -115,7 +115,7 @@ def test_a_nats_that_will_not_do(tmp_path):
         assert "insufficient" in refusal(tmp_path, nats.urls, "--nats-max-disk=4000TiB")
     assert "no server answers" in refusal(tmp_path, nats.urls.replace("//", f"//fleet:{SECRET}@"))
 
-    (port,), log = free_ports(1), tmp_path / "plain.log"
+    port, log = free_port(), tmp_path / "plain.log"
     with subprocess.Popen(["nats-server", "--addr=127.0.0.1", f"--port={port}", f"--log={log}"]) as plain:
         try:
             wait_until(lambda: log.exists() and "Server is ready" in log.read_text(), "NATS to listen")

@@ -15,10 +15,9 @@ from urllib.parse import urlencode, urljoin
 import pytest
 import yaml
 
-from support import HEAPFLEET, PROBE, ROOT, UPLINK, cli, environment, wait_until
+from support import HEAPFLEET, PROBE, ROOT, UPLINK, cli, environment, free_port, wait_until
 from support.access import TOKENS, bearer, certify, locked
 from support.builds import tool
-from support.cluster import free_ports
 from support.hosts import Daemon
 from support.ledgers import needs_namespace, needs_root
 from support.server import Server
@@ -124,7 +123,7 @@ def test_the_compose_files_commands_make_a_working_service(tmp_path, agent, file
     tool(directory / "make-secrets")
     services = yaml.safe_load(tool("docker-compose", "-f", directory / file, "config"))["services"]
     places = [(name, port) for name in services for port in ("4222", "6222", "7470")]
-    ports = dict(zip(places, free_ports(len(places))))
+    ports = {place: free_port() for place in places}
     processes = {}
 
     def all_serve():

@@ -10,7 +10,7 @@ from threading import Thread
 
 import pytest
 
-from support import BUILD, cli, environment, wait_until
+from support import BUILD, cli, environment, free_port, wait_until
 from support.builds import Build, build_id_of, shared_by_dwz
 from support.server import Server
 
@@ -23,8 +23,7 @@ def serves(port, build_id):
 
 @contextmanager
 def debuginfod(directory, *files):
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
+    port = free_port()
     shim = BUILD / "tests/hosts/libloopback_only.so"
     assert shim.exists()
     env = environment(LD_PRELOAD=shim, DEBUGINFOD_URLS=None, HOME=directory)

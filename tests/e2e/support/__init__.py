@@ -1,6 +1,7 @@
 """What the end-to-end tests share: the build's programs, a clean environment, and polling."""
 
 import os
+import socket
 import subprocess
 import time
 from pathlib import Path
@@ -55,3 +56,10 @@ def wait_until(condition, what=None, timeout=60):
         time.sleep(pause)
         pause = min(2 * pause, 0.1)
     return value
+
+
+def free_port():
+    """It is left in TIME_WAIT, so for a minute the kernel gives it only to a server that asks for it by number."""
+    with socket.create_server(("127.0.0.1", 0)) as listener, socket.create_connection(listener.getsockname()):
+        listener.accept()[0].close()
+        return listener.getsockname()[1]

@@ -12,13 +12,8 @@ import uuid
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 
-from support import wait_until
+from support import free_port, wait_until
 from support.server import Server
-
-
-def free_ports(count):
-    with ExitStack() as held:
-        return [held.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for _ in range(count)]
 
 
 class Node:
@@ -88,8 +83,7 @@ class Nats:
     """One node, or a cluster of several."""
 
     def __init__(self, directory, count=1, settings=""):
-        ports = free_ports(2 * count)
-        self.nodes = [Node(directory / f"nats{i}", ports[i], ports[count + i], settings) for i in range(count)]
+        self.nodes = [Node(directory / f"nats{i}", free_port(), free_port(), settings) for i in range(count)]
         for node in self.nodes:
             node.peers = [peer for peer in self.nodes if peer is not node]
 

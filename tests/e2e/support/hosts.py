@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from support import BUILD, ROOT, environment, wait_until
+from support import BUILD, ROOT, environment, free_port, wait_until
 
 SOURCES = ROOT / "tests/hosts"
 WORKLOADS = ROOT / "bench/workloads"
@@ -54,11 +54,6 @@ POOL = Program(["/usr/bin/python3", SOURCES / "pool.py"], variables=PYTHON_ON_MA
 SHELL = Program([SOURCES / "commands.sh"])
 CXX = Program([BUILD / "tests/hosts/catalog_cc"])
 RUST = Program([BUILD / "tests/hosts/catalog_rs"])
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
 
 
 class Daemon:
