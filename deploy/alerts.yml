@@ -67,3 +67,11 @@ groups:
         labels: {severity: info}
         annotations:
           summary: "{{ $value }} releases have no series on {{ $labels.instance }}, so no alert covers them"
+
+      - alert: HeapfleetPartitionsMisreported
+        expr: sum(max by (partitions) (heapfleet_server_reported_partitions)) != 64
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "The cluster's servers report {{ $value }} of 64 partitions, so sums over them are wrong"
+          description: "Fewer: a partition has no server that is caught up. More: lists of `--partitions` overlap in part."

@@ -92,3 +92,20 @@ tests:
         exp_alerts:
           - exp_labels: {instance: bad, severity: info}
             exp_annotations: {summary: "7 releases have no series on bad, so no alert covers them"}
+
+  - name: a partition that no server reports fires; replicas, and the loss of one, do not
+    interval: 1m
+    input_series:
+      - {series: 'heapfleet_server_reported_partitions{instance="a",partitions="0-31"}', values: 32x60}
+      - {series: 'heapfleet_server_reported_partitions{instance="b",partitions="32-63"}', values: 32x15 0x45}
+      - {series: 'heapfleet_server_reported_partitions{instance="c",partitions="32-63"}', values: 32x30 0x30}
+    alert_rule_test:
+      - {eval_time: 14m, alertname: HeapfleetPartitionsMisreported, exp_alerts: []}
+      - {eval_time: 29m, alertname: HeapfleetPartitionsMisreported, exp_alerts: []}
+      - eval_time: 50m
+        alertname: HeapfleetPartitionsMisreported
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: "The cluster's servers report 32 of 64 partitions, so sums over them are wrong"
+              description: "Fewer: a partition has no server that is caught up. More: lists of `--partitions` overlap in part."

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "cluster/packing.h"
 #include "ingest/apply.h"
+#include "wire/codec.h"
 
 /* How much longer than its own span a push may come after the one before it. */
 enum { PUSH_SLACK_MS = 60000 };
@@ -37,10 +38,11 @@ static hf_status add_piece(void *context, const uint8_t *data, size_t size_bytes
 static hf_status read_push(hf_batch_item *item, hf_batch *batch, hf_streams *streams, hf_error *error) {
     g_autoptr(GByteArray) body = g_byte_array_new();
     hf_status status = hf_entry_each_piece(streams, item->stream, &item->entry, add_piece, body, error);
-    size_t size_bytes = 0;
-    if (!status) status = hf_packing_unpack(&item->push, &size_bytes, body, error);
-    batch->size_bytes += size_bytes;
-    return status;
+    g_autoptr(GBytes) push = NULL;
+    if (!status) status = hf_packing_unpack(&push, body, HF_MAX_PUSH_BYTES, error);
+    if (status) return status;
+    batch->size_bytes += g_bytes_get_size(push);
+    return hf_push_decode(&item->push, g_bytes_get_data(push, NULL), g_bytes_get_size(push), error);
 }
 
 bool hf_batch_add(hf_batch *batch, hf_streams *streams, unsigned stream, hf_fed fed) {

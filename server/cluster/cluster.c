@@ -77,6 +77,14 @@ hf_partition_state hf_cluster_partition_state(hf_cluster *cluster, unsigned part
     return hf_replay_state(cluster->replay, partition);
 }
 
+bool hf_cluster_is_behind(hf_cluster *cluster) {
+    for (unsigned partition = 0; partition < HF_PARTITION_COUNT; partition++) {
+        const hf_partition_state state = hf_cluster_partition_state(cluster, partition);
+        if (state.is_held && !state.is_caught_up) return true;
+    }
+    return false;
+}
+
 hf_partitions hf_cluster_catch_up(hf_cluster *cluster, hf_partitions wanted, int64_t timeout_ms) {
     const hf_partitions caught_up = hf_replay_catch_up(cluster->replay, wanted, timeout_ms);
     if (caught_up) hf_names_log_catch_up(cluster->names, MIN(timeout_ms, NAMES_PATIENCE_MS));

@@ -29,6 +29,8 @@ const char *hf_cluster_name(const hf_cluster *cluster);
 hf_partitions hf_cluster_held(const hf_cluster *cluster);
 
 hf_partition_state hf_cluster_partition_state(hf_cluster *cluster, unsigned partition);
+/* In any partition that it holds. */
+bool hf_cluster_is_behind(hf_cluster *cluster);
 
 /* Waits until the store has all that any server had acknowledged before the call, in those of `wanted` that are held.
  * Returns the ones for which that is so. Call it before opening a view. */

@@ -116,7 +116,18 @@ hf_status hf_connection_open(natsConnection **out, const hf_cluster_options *opt
     return status;
 }
 
+G_LOCK_DEFINE_STATIC(retired);
+static GSList *retired;
+
+void hf_connection_retire(natsSubscription *subscription) {
+    G_LOCK(retired);
+    retired = g_slist_prepend(retired, subscription);
+    G_UNLOCK(retired);
+}
+
 void hf_connection_close(natsConnection *connection) {
+    natsConnection_Close(connection); /* Which waits for the thread that reads messages. */
+    g_clear_slist(&retired, (GDestroyNotify)natsSubscription_Destroy);
     natsConnection_Destroy(connection);
     nats_CloseAndWait(CLOSE_MS);
 }

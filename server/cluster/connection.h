@@ -8,5 +8,8 @@
 /* No message ever quotes a URL's user or password, or a file's content.
  * HF_ERR_IO: no server answers or accepts us, or a file cannot be read. HF_ERR_MALFORMED: a URL or a file is bad. */
 hf_status hf_connection_open(natsConnection **out, const hf_cluster_options *options, hf_error *error);
-/* Every subscription must have been destroyed. Waits for libnats's threads, so a process can do this only once. */
+/* Takes over a subscription that has been unsubscribed, and keeps it until the connection closes. Before 3.6.1, libnats
+ * crashes if one is destroyed just as a message for it arrives. So make them once, and never for each request. */
+void hf_connection_retire(natsSubscription *subscription);
+/* Every subscription must have been retired. Waits for libnats's threads, so a process can do this only once. */
 void hf_connection_close(natsConnection *connection);

@@ -8,6 +8,7 @@
 #include "ingest/apply.h"
 #include "ingest/shares.h"
 #include "store/writer.h"
+#include "wire/codec.h"
 
 enum { MAX_WAITING_BYTES = 2 * HF_MAX_PUSH_BYTES, MIN_WAITING_BYTES = 4096, SPLITTERS = 4 };
 enum { PIECE_PATIENCE_MS = 1000, DELETION_PATIENCE_MS = 8000, TALLY_MS = 5000 };

@@ -12,15 +12,15 @@ GBytes *hf_packing_pack(const uint8_t *body, size_t size_bytes) {
     const size_t room_bytes = ZSTD_compressBound(size_bytes);
     void *packed = g_malloc(room_bytes);
     const size_t packed_bytes = ZSTD_compressCCtx(g_private_get(&packer), packed, room_bytes, body, size_bytes, LEVEL);
-    if (ZSTD_isError(packed_bytes)) g_error("cannot compress a push: %s", ZSTD_getErrorName(packed_bytes));
+    if (ZSTD_isError(packed_bytes)) g_error("cannot compress a message: %s", ZSTD_getErrorName(packed_bytes));
     return g_bytes_new_take(packed, packed_bytes);
 }
 
-hf_status hf_packing_unpack(hf_push **out, size_t *out_size_bytes, const GByteArray *packed, hf_error *error) {
+hf_status hf_packing_unpack(GBytes **out, const GByteArray *packed, size_t max_bytes, hf_error *error) {
     const unsigned long long size_bytes = ZSTD_getFrameContentSize(packed->data, packed->len);
-    g_autofree uint8_t *body = size_bytes <= HF_MAX_PUSH_BYTES ? g_malloc(size_bytes) : NULL;
-    if (!body || ZSTD_decompress(body, size_bytes, packed->data, packed->len) != size_bytes)
-        return hf_fail(error, HF_ERR_MALFORMED, "it is no compressed push");
-    *out_size_bytes = size_bytes;
-    return hf_push_decode(out, body, size_bytes, error);
+    g_autofree uint8_t *body = size_bytes <= max_bytes ? g_malloc(size_bytes) : NULL;
+    if (size_bytes > max_bytes || ZSTD_decompress(body, size_bytes, packed->data, packed->len) != size_bytes)
+        return hf_fail(error, HF_ERR_IO, "a message from another server cannot be unpacked");
+    *out = g_bytes_new_take(g_steal_pointer(&body), size_bytes);
+    return HF_OK;
 }

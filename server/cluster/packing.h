@@ -1,9 +1,11 @@
-/* A push as the log has it: compressed, since NATS stores it three times and sends it more often. Thread safe. */
+/* Pushes and answers cross NATS compressed: it stores a push three times, and sends it more often. Thread safe. */
 #pragma once
 
-#include "wire/codec.h"
+#include <glib.h>
+#include <stdint.h>
 
-/* Takes an encoded push. */
+#include "base/status.h"
+
 GBytes *hf_packing_pack(const uint8_t *body, size_t size_bytes);
-/* Fails as hf_push_decode does. */
-hf_status hf_packing_unpack(hf_push **out, size_t *out_size_bytes, const GByteArray *packed, hf_error *error);
+/* HF_ERR_IO: it is damaged, or unpacks to more than `max_bytes`. */
+hf_status hf_packing_unpack(GBytes **out, const GByteArray *packed, size_t max_bytes, hf_error *error);

@@ -2,6 +2,8 @@
 
 #include <glib.h>
 
+#include "cluster/connection.h"
+
 struct hf_subscription {
     natsSubscription *inner;
     hf_message_fn handle;
@@ -39,7 +41,7 @@ void hf_subscription_free(hf_subscription *subscription) {
     if (!subscription) return;
     natsSubscription_Unsubscribe(subscription->inner);
     g_async_queue_pop(subscription->ended);
-    natsSubscription_Destroy(subscription->inner);
+    hf_connection_retire(subscription->inner);
     g_async_queue_unref(subscription->ended);
     g_free(subscription);
 }

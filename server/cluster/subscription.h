@@ -1,4 +1,5 @@
-/* A subscription whose handler runs on a thread of its own, and can be waited for. */
+/* A subscription whose handler runs on a thread of its own, and can be waited for. Its memory lasts until the
+ * connection closes (hf_connection_retire). */
 #pragma once
 
 #include <nats/nats.h>

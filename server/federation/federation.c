@@ -1,30 +1,25 @@
 #include "federation/internal.h"
 
-#include "base/clock.h"
-
-enum { RANDOM_BITS = 20 };
-
 hf_status hf_federation_start(hf_federation **out, hf_cluster *cluster, hf_store *store, hf_error *error) {
     hf_federation *federation = g_new(hf_federation, 1);
-    *federation = (hf_federation){
-        cluster, store, .id = (uint64_t)hf_clock_unix_ms() << RANDOM_BITS | g_random_int() >> (32 - RANDOM_BITS)};
-    hf_status status = hf_lender_start(&federation->lender, federation, error);
-    if (!status) status = hf_roster_start(&federation->roster, federation, error);
-    if (status)
+    *federation = (hf_federation){cluster, store, .id = hf_random_name()};
+    federation->lender = hf_lender_start(federation);
+    federation->sorter = hf_sorter_start(federation);
+    const natsStatus status = natsConnection_Flush(hf_cluster_peek_connection(cluster));
+    if (status) {
         hf_federation_stop(federation);
-    else
-        *out = federation;
-    return status;
+        return hf_fail(error, HF_ERR_IO, "NATS failed: %s", natsStatus_GetText(status));
+    }
+    *out = federation;
+    return HF_OK;
 }
 
 void hf_federation_stop(hf_federation *federation) {
     if (!federation) return;
-    hf_roster_stop(federation->roster);
+    hf_sorter_stop(federation->sorter);
     hf_lender_stop(federation->lender);
     g_free(federation);
 }
-
-hf_partitions hf_federation_reported(hf_federation *federation) { return hf_roster_reported(federation->roster); }
 
 static bool is_among(uint64_t partitions, const hf_identity *identity) {
     return hf_partitions_have(partitions, hf_partition_of(identity->service, identity->instance_id));

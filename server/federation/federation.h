@@ -11,9 +11,3 @@ typedef struct hf_federation hf_federation;
 hf_status hf_federation_start(hf_federation **out, hf_cluster *cluster, hf_store *store, hf_error *error);
 /* The loans that it took must have been closed. Takes NULL. */
 void hf_federation_stop(hf_federation *federation);
-
-/* The partitions whose figures this server is to give to monitors: those in which no older server is caught up.
- * Thread safe. */
-hf_partitions hf_federation_reported(hf_federation *federation);
-/* Shows the instances of those partitions. */
-hf_share_filter hf_partitions_filter(hf_partitions shown);

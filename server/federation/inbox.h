@@ -8,16 +8,15 @@ typedef struct {
     const hf_federation *federation;
     hf_loan_terms terms;
     uint64_t loan;
-    int64_t patience_ns; /* For servers that say nothing. */
-    natsInbox *address;  /* NULL until a letter is sent. */
-    natsSubscription *replies;
+    int64_t patience_ns;  /* For servers that say nothing. */
+    GAsyncQueue *replies; /* Of hf_heard. */
 } hf_inbox;
 
 hf_inbox hf_inbox_make(const hf_federation *federation, hf_loan_terms terms);
 void hf_inbox_fini(hf_inbox *inbox);
 
-/* Fills in the sender and the loan. `body` may be NULL. HF_ERR_IO: it cannot subscribe. */
-hf_status hf_inbox_send(hf_inbox *inbox, hf_subject subject, hf_letter letter, GBytes *body, hf_error *error);
+/* Fills in the sender and the loan. `body` may be NULL. */
+void hf_inbox_send(hf_inbox *inbox, hf_subject subject, hf_letter letter, GBytes *body);
 
 typedef struct {
     enum { HF_HEARD_NOTHING, HF_HEARD_OF_NO_LISTENER, HF_HEARD_LETTER } what;

@@ -2,13 +2,13 @@
  * the server is alive; workers read the store. */
 #include "federation/internal.h"
 
-#include <zstd.h>
-
 #include "base/clock.h"
+#include "cluster/packing.h"
+#include "cluster/subscription.h"
 
 /* Half of the store's readers. */
 enum { MAX_LOANS = 256 };
-enum { MAX_WAIT_MS = 10000, MAX_LASTS_MS = 3600000, COMPRESSION_LEVEL = 1 };
+enum { MAX_WAIT_MS = 10000, MAX_LASTS_MS = 3600000 };
 
 typedef struct {
     uint64_t id; /* First, for g_int64_hash. */
@@ -37,7 +37,6 @@ struct hf_lender {
     GMutex lock;
     GCond changed;
     GHashTable *loans; /* A set. */
-    guint listening;   /* Subscriptions whose thread has not ended. */
     bool stopping;
 };
 
@@ -78,14 +77,6 @@ static void send_reply(const hf_lender *lender, const char *subject, reply what)
     g_bytes_unref(what.body);
 }
 
-static GBytes *compress(GBytes *plain) {
-    const size_t room_bytes = ZSTD_compressBound(g_bytes_get_size(plain));
-    void *packed = g_malloc(room_bytes);
-    const size_t size_bytes =
-        ZSTD_compress(packed, room_bytes, g_bytes_get_data(plain, NULL), g_bytes_get_size(plain), COMPRESSION_LEVEL);
-    return g_bytes_new_take(packed, ZSTD_isError(size_bytes) ? 0 : size_bytes);
-}
-
 static void answer(loan *own, const job *asked) {
     hf_error error;
     g_autoptr(GBytes) plain = NULL;
@@ -93,7 +84,8 @@ static void answer(loan *own, const job *asked) {
     own->serial = asked->letter.serial;
     own->status =
         hf_share_answer(&plain, own->share, hf_partitions_filter(asked->letter.partitions), asked->body, &error);
-    own->answer = own->status ? g_bytes_new(error.message, strlen(error.message)) : compress(plain);
+    own->answer = own->status ? g_bytes_new(error.message, strlen(error.message))
+                              : hf_packing_pack(g_bytes_get_data(plain, NULL), g_bytes_get_size(plain));
 }
 
 static void work(void *item, void *context) {
@@ -149,9 +141,7 @@ static bool sort_letter(reply *out, hf_lender *lender, const hf_letter *letter, 
     return false;
 }
 
-static void on_message(natsConnection *connection, natsSubscription *subscription, natsMsg *message, void *context) {
-    (void)connection;
-    (void)subscription;
+static void on_message(void *context, natsMsg *message) {
     hf_lender *lender = context;
     hf_letter letter;
     g_autoptr(GBytes) body = hf_letter_read(&letter, message);
@@ -160,15 +150,6 @@ static void on_message(natsConnection *connection, natsSubscription *subscriptio
     const bool replies = body && sort_letter(&what, lender, &letter, body, natsMsg_GetReply(message));
     g_mutex_unlock(&lender->lock);
     if (replies) send_reply(lender, natsMsg_GetReply(message), what);
-    natsMsg_Destroy(message);
-}
-
-static void on_ended(void *context) {
-    hf_lender *lender = context;
-    g_mutex_lock(&lender->lock);
-    lender->listening--;
-    g_cond_broadcast(&lender->changed);
-    g_mutex_unlock(&lender->lock);
 }
 
 static gboolean has_expired(void *item, void *value, void *context) {
@@ -191,55 +172,44 @@ static void *sweep(void *context) {
 }
 
 /* Of the servers that listen to a subject in the one queue group, NATS gives a letter to one. */
-static hf_status listen_to(hf_lender *lender, hf_subject subject, bool is_queued, hf_error *error) {
+static void listen_to(hf_lender *lender, hf_subject subject, const char *queue) {
     natsConnection *connection = hf_cluster_peek_connection(lender->federation->cluster);
-    natsSubscription *made;
-    const natsStatus status =
-        is_queued ? natsConnection_QueueSubscribe(&made, connection, subject.text, "holders", on_message, lender)
-                  : natsConnection_Subscribe(&made, connection, subject.text, on_message, lender);
-    if (status) return hf_nats_require(status, error);
-    g_ptr_array_add(lender->subscriptions, made);
-    g_mutex_lock(&lender->lock);
-    lender->listening += natsSubscription_SetOnCompleteCB(made, on_ended, lender) == NATS_OK;
-    g_mutex_unlock(&lender->lock);
-    return HF_OK;
+    g_ptr_array_add(lender->subscriptions, hf_subscription_new(connection, subject.text, queue, on_message, lender));
 }
 
 /* With few subscriptions, since libnats gives each a thread. */
-static hf_status listen_to_partitions(hf_lender *lender, unsigned first, unsigned count, hf_error *error) {
+static void listen_to_partitions(hf_lender *lender, unsigned first, unsigned count) {
     const hf_cluster *cluster = lender->federation->cluster;
     const hf_partitions all = HF_ALL_PARTITIONS >> (HF_PARTITION_COUNT - count) << first;
     const hf_partitions held = hf_cluster_held(cluster) & all;
-    if (held == all) return listen_to(lender, hf_subject_of_partitions(cluster, first, count), true, error);
-    if (!held) return HF_OK;
-    const hf_status status = listen_to_partitions(lender, first, count / 2, error);
-    return status ? status : listen_to_partitions(lender, first + count / 2, count / 2, error);
+    if (held == all) {
+        listen_to(lender, hf_subject_of_partitions(cluster, first, count), "holders");
+    } else if (held) {
+        listen_to_partitions(lender, first, count / 2);
+        listen_to_partitions(lender, first + count / 2, count / 2);
+    }
 }
 
-hf_status hf_lender_start(hf_lender **out, const hf_federation *federation, hf_error *error) {
-    hf_lender *lender = *out = g_new(hf_lender, 1);
-    *lender = (hf_lender){federation, g_ptr_array_new_with_free_func((GDestroyNotify)natsSubscription_Destroy),
+hf_lender *hf_lender_start(const hf_federation *federation) {
+    hf_lender *lender = g_new(hf_lender, 1);
+    *lender = (hf_lender){federation, g_ptr_array_new_with_free_func((GDestroyNotify)hf_subscription_free),
                           g_thread_pool_new(work, lender, MAX_LOANS, FALSE, NULL),
                           .loans = g_hash_table_new_full(g_int64_hash, g_int64_equal, free_loan, NULL)};
     g_mutex_init(&lender->lock);
     g_cond_init(&lender->changed);
     lender->sweeper = g_thread_new("loans", sweep, lender);
-    hf_status status = listen_to(lender, hf_subject_of_server(federation->cluster, federation->id), false, error);
-    if (!status) status = listen_to(lender, hf_subject_named(federation->cluster, "all"), false, error);
-    if (!status) status = listen_to_partitions(lender, 0, HF_PARTITION_COUNT, error);
-    return status ? status
-                  : hf_nats_require(natsConnection_Flush(hf_cluster_peek_connection(federation->cluster)), error);
+    listen_to(lender, hf_subject_of_server(federation->cluster, federation->id), NULL);
+    listen_to(lender, hf_subject_named(federation->cluster, "all"), NULL);
+    listen_to_partitions(lender, 0, HF_PARTITION_COUNT);
+    return lender;
 }
 
 void hf_lender_stop(hf_lender *lender) {
-    for (guint i = 0; i < lender->subscriptions->len; i++)
-        natsSubscription_Unsubscribe(lender->subscriptions->pdata[i]);
+    g_ptr_array_unref(lender->subscriptions);
     g_mutex_lock(&lender->lock);
     lender->stopping = true;
-    g_cond_broadcast(&lender->changed);
-    while (lender->listening) g_cond_wait(&lender->changed, &lender->lock);
+    g_cond_signal(&lender->changed);
     g_mutex_unlock(&lender->lock);
-    g_ptr_array_unref(lender->subscriptions);
     g_thread_pool_free(lender->workers, FALSE, TRUE);
     g_thread_join(lender->sweeper);
     g_hash_table_unref(lender->loans);

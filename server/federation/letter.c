@@ -54,7 +54,3 @@ GBytes *hf_letter_read(hf_letter *out, const natsMsg *message) {
     for (size_t i = 0; i < G_N_ELEMENTS(out->words); i++) out->words[i] = GUINT64_FROM_LE(out->words[i]);
     return g_bytes_new(natsMsg_GetData(message) + sizeof *out, size_bytes - sizeof *out);
 }
-
-hf_status hf_nats_require(natsStatus status, hf_error *error) {
-    return status ? hf_fail(error, HF_ERR_IO, "NATS failed: %s", natsStatus_GetText(status)) : HF_OK;
-}

@@ -20,7 +20,6 @@ typedef enum {
     HF_LETTER_WORKING,
     HF_LETTER_GONE, /* There is no such loan. */
     HF_LETTER_CLOSE,
-    HF_LETTER_CLAIM, /* The sender could report `partitions` to monitors. */
 } hf_letter_kind;
 
 typedef union {
@@ -51,5 +50,3 @@ void hf_letter_send(const hf_cluster *cluster, const char *subject, const char *
                     GBytes *body);
 /* Returns a copy of the body, or NULL if it is no letter. */
 GBytes *hf_letter_read(hf_letter *out, const natsMsg *message);
-
-hf_status hf_nats_require(natsStatus status, hf_error *error);

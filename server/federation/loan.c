@@ -1,9 +1,8 @@
 /* Carrying a merged view's questions. Answers are pulled a piece at a time, so none outgrows a message or a buffer. */
 #include "federation/loan.h"
 
-#include <zstd.h>
-
 #include "base/clock.h"
+#include "cluster/packing.h"
 #include "federation/roll_call.h"
 
 /* A server that is at work says so each time it is asked again. One that misses this many in a row is given up. */
@@ -70,8 +69,8 @@ static hf_status pull_piece(hf_letter *out, GByteArray *answer, const line *to, 
     hf_heard heard = {HF_HEARD_NOTHING, .body = NULL};
     for (int unanswered = 0; !heard.what && unanswered < MAX_UNANSWERED;) {
         bool is_alive;
-        hf_status status = hf_inbox_send(&loan->inbox, subject, letter, answer->len ? NULL : question, error);
-        if (!status) status = hear_reply(&heard, &is_alive, to, &letter, error);
+        hf_inbox_send(&loan->inbox, subject, letter, answer->len ? NULL : question);
+        const hf_status status = hear_reply(&heard, &is_alive, to, &letter, error);
         if (status) return status;
         unanswered = is_alive ? 0 : unanswered + 1;
     }
@@ -85,15 +84,6 @@ static hf_status pull_piece(hf_letter *out, GByteArray *answer, const line *to, 
     return HF_OK;
 }
 
-static hf_status unpack(GBytes **out, const GByteArray *packed, hf_error *error) {
-    const size_t size_bytes = MIN(ZSTD_getFrameContentSize(packed->data, packed->len), 2UL * HF_MAX_ANSWER_BYTES);
-    g_autofree void *plain = g_malloc(size_bytes);
-    if (ZSTD_decompress(plain, size_bytes, packed->data, packed->len) != size_bytes)
-        return hf_fail(error, HF_ERR_IO, "another server's answer cannot be unpacked");
-    *out = g_bytes_new_take(g_steal_pointer(&plain), size_bytes);
-    return HF_OK;
-}
-
 static hf_status ask_other(GBytes **out, void *context, GBytes *question, hf_error *error) {
     line *to = context;
     g_autoptr(GByteArray) answer = g_byte_array_new();
@@ -101,7 +91,8 @@ static hf_status ask_other(GBytes **out, void *context, GBytes *question, hf_err
     to->serial++;
     hf_status status = hf_loan_check(to->loan, error);
     while (!status && answer->len < last.total_bytes) status = pull_piece(&last, answer, to, question, error);
-    if (status || !last.status) return status ? status : unpack(out, answer, error);
+    if (status || !last.status)
+        return status ? status : hf_packing_unpack(out, answer, 2UL * HF_MAX_ANSWER_BYTES, error);
     return hf_fail(error, last.status == HF_ERR_LIMIT ? HF_ERR_LIMIT : HF_ERR_IO,
                    "on the server of partitions %s, %.*s", hf_partitions_format(to->bid->taken).text, (int)answer->len,
                    (const char *)answer->data);

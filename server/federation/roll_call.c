@@ -23,12 +23,12 @@ static hf_partitions covered(const hf_roll_call *call, grade least) {
 
 static int64_t catch_up_ms(const hf_inbox *inbox) { return inbox->patience_ns / 2 / HF_NS_PER_MS; }
 
-static hf_status call_for(hf_inbox *inbox, hf_subject subject, hf_partitions wanted, hf_error *error) {
+static void call_for(hf_inbox *inbox, hf_subject subject, hf_partitions wanted) {
     const hf_letter letter = {.kind = HF_LETTER_OPEN,
                               .partitions = wanted,
                               .wait_ms = catch_up_ms(inbox),
                               .lasts_ms = inbox->terms.time_ns / HF_NS_PER_MS};
-    return hf_inbox_send(inbox, subject, letter, NULL, error);
+    hf_inbox_send(inbox, subject, letter, NULL);
 }
 
 static hf_status hear_bid(hf_heard *out, hf_roll_call *call, hf_inbox *inbox, int64_t until_ns, hf_error *error) {
@@ -49,9 +49,8 @@ static hf_status ask_each(hf_partitions *out_unheld, hf_roll_call *call, hf_inbo
         if (hf_partitions_have(covered(call, HELD), i)) break;
         const hf_partitions one = (hf_partitions)1 << i;
         hf_heard heard;
-        status = call_for(inbox, hf_subject_of_partitions(inbox->federation->cluster, i, 1), one, error);
-        if (!status)
-            status = hear_bid(&heard, call, inbox, hf_clock_mono_ns() + inbox->patience_ns / WAITS_FOR_ONE, error);
+        call_for(inbox, hf_subject_of_partitions(inbox->federation->cluster, i, 1), one);
+        status = hear_bid(&heard, call, inbox, hf_clock_mono_ns() + inbox->patience_ns / WAITS_FOR_ONE, error);
         if (!status && heard.what == HF_HEARD_OF_NO_LISTENER) *out_unheld |= one;
         if (!((covered(call, WHOLE) | *out_unheld) & one)) break;
     }
@@ -66,7 +65,7 @@ static hf_status ask_all(hf_roll_call *call, hf_inbox *inbox, hf_partitions want
         if (!(wanted & ~covered(call, least))) break;
         call->has_asked_all = true;
         const int64_t until_ns = hf_clock_mono_ns() + inbox->patience_ns / CALLS_TO_ALL;
-        status = call_for(inbox, hf_subject_named(inbox->federation->cluster, "all"), ~covered(call, WHOLE), error);
+        call_for(inbox, hf_subject_named(inbox->federation->cluster, "all"), ~covered(call, WHOLE));
         for (hf_heard heard = {.what = HF_HEARD_LETTER}; !status && heard.what && wanted & ~covered(call, least);)
             status = hear_bid(&heard, call, inbox, until_ns, error);
     }

@@ -37,9 +37,8 @@ struct hf_census {
     hf_store *store;
     const hf_suppliers *suppliers;
     hf_site_options site_options;
-    hf_share_filter filter; /* All zeros for every instance. */
-    GArray *backlog;        /* Of ids, oldest first. */
-    size_t unread;          /* How many at its start must be read before any figure is whole. */
+    GArray *backlog; /* Of ids, oldest first. */
+    size_t unread;   /* How many at its start must be read before any figure is whole. */
     bool has_listed_all;
     GHashTable *releases; /* By number. */
     GHashTable *members;  /* A set, by service and number. */
@@ -84,15 +83,6 @@ void hf_census_free(hf_census *census) {
     g_hash_table_unref(census->closed);
     g_string_chunk_free(census->names);
     g_free(census);
-}
-
-void hf_census_narrow(hf_census *census, hf_share_filter filter) {
-    if (filter.choice == census->filter.choice) return;
-    census->filter = filter;
-    census->has_listed_all = false;
-    g_hash_table_remove_all(census->releases);
-    g_hash_table_remove_all(census->members);
-    g_hash_table_remove_all(census->closed);
 }
 
 size_t hf_census_backlog(const hf_census *census) { return census->backlog->len; }
@@ -141,9 +131,7 @@ static void add_known(double *figure, double amount) { *figure = (isnan(*figure)
 
 /* The next push may end in the same millisecond as the last, so that millisecond is read again each time. */
 static hf_status count_instance(hf_census *census, hf_query *query, const hf_instance *instance, hf_error *error) {
-    const hf_share_filter filter = census->filter;
-    if (is_closed(census, instance) || (filter.shows && !filter.shows(filter.choice, &instance->identity)))
-        return HF_OK;
+    if (is_closed(census, instance)) return HF_OK;
     hf_release_record record;
     hf_status status =
         hf_view_release(&record, hf_query_view(query), instance->service, instance->identity.version, error);

@@ -5,7 +5,6 @@
 
 #include "query/sites.h"
 #include "query/supplied.h"
-#include "store/share.h"
 
 /* How long a release stays listed after its last push, so that its last allocations are seen. */
 enum { HF_CENSUS_KEEP_MS = 3600000 };
@@ -27,8 +26,6 @@ typedef struct hf_census hf_census;
 
 /* `store`, `suppliers` and what `options` points to must outlive it. */
 hf_census *hf_census_new(hf_store *store, const hf_suppliers *suppliers, hf_site_options options);
-/* Has it count only the instances that the filter shows. With another `choice` than before, it starts afresh. */
-void hf_census_narrow(hf_census *census, hf_share_filter filter);
 void hf_census_free(hf_census *census); /* Takes NULL. */
 
 /* `changed` has the id of each instance that has pushed since the last call, or is NULL if any may have. Reading them

@@ -190,18 +190,22 @@ def test_files_and_pages_are_the_same_too(cluster, plain):
     assert pprof.column_sums(found) == pytest.approx(pprof.column_sums(expected), rel=1e-4)
 
 
-def test_a_sum_over_all_servers_metrics_counts_each_instance_once(cluster):
-    def sums():
-        total = Counter()
-        for server in cluster.servers:
-            for key, value in scrape(server).items():
-                total[key[:2] if isinstance(key, tuple) else key] += value
-        return total["heapfleet_server_reported_partitions"] == 64 and total
+def test_metrics_of_lists_that_cover_all_partitions_add_up_to_the_fleet(cluster):
+    def figures(server, partitions, count):
+        def reported():
+            values = scrape(server)
+            return values["heapfleet_server_reported_partitions", partitions] == count and values
 
-    total = wait_until(sums, "each partition to be reported")
-    assert total["heapfleet_server_stored_instances"] > 25
-    assert total["heapfleet_server_running_instances"] == total["heapfleet_running_instances", "forks"] == 9
-    assert total["heapfleet_live_bytes", "forks"] == total["heapfleet_alloc_bytes_total", "forks"] == 1080
+        values = wait_until(reported, "the server to catch up")
+        return Counter(
+            {key[0]: value for key, value in values.items() if key[1:2] == ("forks",) and key[3] == partitions}
+        )
+
+    with Server(cluster.directory / "rest", "--nats", cluster.nats.nodes[0].url, "--partitions", "30-63") as rest:
+        parts = figures(cluster.servers[0], "0-29", 30), figures(rest, "30-63", 34)
+    total = parts[0] + parts[1]
+    assert all(parts) and total["heapfleet_running_instances"] == 9
+    assert total["heapfleet_live_bytes"] == total["heapfleet_alloc_bytes_total"] == 1080
 
 
 def test_a_missing_partition_is_named_and_withholds_every_verdict(cluster, plain):
@@ -248,6 +252,7 @@ class Tripwire:
 
     def __init__(self, port):
         self.port, self.is_armed, self.has_tripped = port, False, False
+        self.has_unsubscribed = False
         self.listener = socket.create_server(("127.0.0.1", 0))
         self.url = f"nats://127.0.0.1:{self.listener.getsockname()[1]}"
         threading.Thread(target=self.accept, daemon=True).start()
@@ -263,6 +268,7 @@ class Tripwire:
         with source, suppress(OSError):
             while data := source.recv(1 << 16):
                 self.has_tripped |= self.is_armed and bool(re.search(rb"MSG \S+\.read\.\d+\.[0-9a-f]+ \d+ _", data))
+                self.has_unsubscribed |= bool(re.search(rb"(?m)^UNSUB ", data))
                 if not self.has_tripped:
                     sink.sendall(data)
 
@@ -276,11 +282,13 @@ def test_a_replica_stands_in_for_one_that_is_frozen_or_lost_in_mid_query(cluster
     wire = Tripwire(cluster.nats.nodes[0].port)
     with Server(cluster.directory / "replica", "--nats", wire.url, "--partitions", "48-63") as replica:
         wait_until_healthy(replica)
+        assert_alike(replica.get("top", select="shop", at="last"), expected, "$")
         cluster.servers[2].process.send_signal(signal.SIGSTOP)
         try:
             assert all(is_answered() for _ in range(4))
         finally:
             cluster.servers[2].process.send_signal(signal.SIGCONT)
+        assert not wire.has_unsubscribed, "libnats can crash when a late reply meets a subscription that has ended"
         wire.is_armed = True
         wait_until(lambda: is_answered() and wire.has_tripped, "NATS to choose the replica")
 

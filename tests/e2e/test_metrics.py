@@ -40,8 +40,9 @@ def test_the_alerts_pass_their_tests_and_name_real_series_as_the_manual_does(mod
     promtool("check", "rules", "alerts.yml")
     promtool("test", "rules", "alerts_test.yml")
     served = set(re.findall(r"# TYPE (\w+)", module_server.request("GET", "/metrics").text))
+    of_a_cluster = {"heapfleet_server_reported_partitions"}
     names = r"\b((?:heapfleet|process)_\w+?)(?:_bucket)?\b"
-    assert set(re.findall(names, (ROOT / "deploy/alerts.yml").read_text())) <= served
+    assert set(re.findall(names, (ROOT / "deploy/alerts.yml").read_text())) <= served | of_a_cluster
     assert set(re.findall(names, (ROOT / "docs/prometheus.md").read_text())) == served
 
 

@@ -129,7 +129,7 @@ static GPtrArray *choose_releases(GPtrArray *releases) {
     return chosen;
 }
 
-/* `partitions` is NULL for a server on its own. Otherwise it is a label, so that no counter jumps when they change. */
+/* `partitions` is NULL for a server on its own. Otherwise it is a label, by which replicas are recognised. */
 static void put_releases(GString *out, const GPtrArray *releases, const char *partitions) {
 #define FIGURE(field) offsetof(hf_release_figures, field)
     static const struct {
@@ -182,14 +182,17 @@ static hf_status put_fleet(GString *out, const hf_request *request, const char *
     return HF_OK;
 }
 
-/* Each partition is in one server's figures, so that a sum over the servers is the fleet's. */
+/* A server reports all that it holds, so replicas give the same series and none needs to know of another. */
 static hf_status put_own_part(GString *out, const hf_request *request, hf_error *error) {
-    const hf_partitions reported = hf_federation_reported(request->server->federation);
-    hf_prometheus_single(out, "heapfleet_server_reported_partitions", "Partitions whose instances this server reports.",
-                         __builtin_popcountll(reported));
-    if (!reported) return HF_OK;
-    hf_census_narrow(request->server->monitor.census, hf_partitions_filter(reported));
-    return put_fleet(out, request, hf_partitions_format(reported).text, error);
+    static const char REPORTED[] = "heapfleet_server_reported_partitions";
+    hf_cluster *cluster = request->server->cluster;
+    const hf_partitions held = hf_cluster_held(cluster);
+    const bool is_behind = hf_cluster_is_behind(cluster);
+    hf_prometheus_heading(out, REPORTED,
+                          "Partitions whose instances this server reports: all it holds, unless behind.");
+    hf_prometheus_sample(out, REPORTED, &(hf_label){"partitions", hf_partitions_format(held).text}, 1,
+                         is_behind ? 0 : __builtin_popcountll(held));
+    return is_behind ? HF_OK : put_fleet(out, request, hf_partitions_format(held).text, error);
 }
 
 static void put_log(GString *out, hf_cluster *cluster) {
@@ -219,8 +222,7 @@ static hf_status answer(hf_reply *out, hf_request *request, hf_error *error) {
     hf_query_limit(request->query, 0, NULL, NULL);
     g_mutex_lock(&monitor->scraping);
     if (!status)
-        status =
-            server->federation ? put_own_part(out->body, request, error) : put_fleet(out->body, request, NULL, error);
+        status = server->cluster ? put_own_part(out->body, request, error) : put_fleet(out->body, request, NULL, error);
     g_mutex_unlock(&monitor->scraping);
     return status;
 }
