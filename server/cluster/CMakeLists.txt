@@ -2,4 +2,4 @@ file(GLOB sources CONFIGURE_DEPENDS *.c)
 hf_module(cluster
   SOURCES ${sources}
   PUBLIC hf_base hf_ingest hf_naming PkgConfig::GLIB PkgConfig::NATS
-  PRIVATE hf_endpoint PkgConfig::JANSSON PkgConfig::XXHASH PkgConfig::ZSTD)
+  PRIVATE hf_endpoint PkgConfig::XXHASH PkgConfig::YAJL PkgConfig::ZSTD)

@@ -8,7 +8,7 @@
 #include "cluster/subscription.h"
 
 enum { MAX_ASKED = 16, MAX_HELD_BYTES = 4 << 20, HELD_OVERHEAD_BYTES = 256 };
-/* A question may go to a node that is frozen, or that lacks the entry as yet. */
+/* A question may go to a leader that is frozen, or find none. */
 enum { RETRY_MS = 100, TICK_MS = 50, POLL_MS = 5000 };
 
 struct hf_log_feed {
@@ -29,7 +29,7 @@ struct hf_log_feed {
     int64_t advanced_ns; /* When the wait for `next` began. */
     hf_position furthest;
     bool is_doubted; /* It may not be the stream that `furthest` is of, so nothing is yielded. */
-    bool was_denied; /* A copy has said that it lacks an entry. */
+    bool was_denied; /* The leader has said that it lacks an entry. */
     bool starts_over, is_ending;
 };
 
@@ -69,11 +69,10 @@ static void learn_head(hf_log_feed *feed, uint64_t sequence) {
     feed->head = sequence;
 }
 
-static void hold(hf_log_feed *feed, uint64_t sequence, natsMsg *message) {
+static void hold(hf_log_feed *feed, uint64_t sequence, GBytes *entry) {
     if (feed->is_doubted || sequence < feed->next || holds(feed, sequence)) return;
-    const size_t size_bytes = (size_t)natsMsg_GetDataLength(message);
-    g_hash_table_insert(feed->held, key_of(sequence), g_bytes_new(natsMsg_GetData(message), size_bytes));
-    feed->held_bytes += size_bytes + HELD_OVERHEAD_BYTES;
+    g_hash_table_insert(feed->held, key_of(sequence), g_bytes_ref(entry));
+    feed->held_bytes += g_bytes_get_size(entry) + HELD_OVERHEAD_BYTES;
     if (sequence == feed->next) hf_log_feed_ring(feed->bell);
 }
 
@@ -85,21 +84,23 @@ static void carry_on(hf_log_feed *feed) {
 static void on_tail(void *context, natsMsg *message) {
     hf_log_feed *feed = context;
     const uint64_t sequence = hf_streams_sequence_in(message);
+    g_autoptr(GBytes) entry = g_bytes_new(natsMsg_GetData(message), (size_t)natsMsg_GetDataLength(message));
     g_mutex_lock(&feed->lock);
     learn_head(feed, sequence);
-    if (sequence <= feed->asked + 1 && feed->held_bytes < MAX_HELD_BYTES) hold(feed, sequence, message);
+    if (sequence <= feed->asked + 1 && feed->held_bytes < MAX_HELD_BYTES) hold(feed, sequence, entry);
     carry_on(feed);
     g_mutex_unlock(&feed->lock);
 }
 
 static void on_answer(void *context, natsMsg *message) {
     hf_log_feed *feed = context;
-    const uint64_t sequence = hf_streams_sequence_in(message);
+    g_autoptr(GBytes) entry = NULL;
+    const uint64_t sequence = hf_streams_read_answer(&entry, message);
     g_mutex_lock(&feed->lock);
     feed->was_denied |= !sequence;
     /* A denial leaves its question open, or a run of expired entries would be asked for to its end. */
     if (sequence && feed->open_count) feed->open_count--;
-    if (sequence <= feed->head) hold(feed, sequence, message);
+    if (sequence <= feed->head) hold(feed, sequence, entry);
     carry_on(feed);
     g_mutex_unlock(&feed->lock);
 }

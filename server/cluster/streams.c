@@ -1,7 +1,7 @@
 #include "cluster/streams.h"
 
 #include <inttypes.h>
-#include <jansson.h>
+#include <yajl/yajl_tree.h>
 
 #include "base/clock.h"
 
@@ -36,7 +36,6 @@ static natsStatus create(jsStreamInfo **out, jsErrCode *out_code, hf_streams *st
     config.Replicas = replicas;
     config.MaxAge = has_names ? MAX(KEEP_NAMES_NS, streams->keep_ns) : streams->keep_ns;
     if (!has_names && streams->max_bytes) config.MaxBytes = (int64_t)(streams->max_bytes / HF_PUSH_STREAMS);
-    config.AllowDirect = true;
     config.RePublish = &(jsRePublish){.Source = log.text, .Destination = tail.text};
     return js_AddStream(out, streams->context, &config, NULL, out_code);
 }
@@ -64,7 +63,7 @@ hf_status hf_streams_inspect(hf_stream_extent *out, hf_streams *streams, unsigne
         return hf_fail(error, will_pass(status, code) ? HF_ERR_FULL : HF_ERR_IO,
                        "NATS cannot provide the stream %s: %s", name_of(streams, stream).text, words);
     }
-    const bool is_ours = info->Config->AllowDirect && info->Config->RePublish;
+    const bool is_ours = info->Config->RePublish;
     *out = (hf_stream_extent){info->State.FirstSeq, info->State.LastSeq};
     jsStreamInfo_Destroy(info);
     if (is_ours) return HF_OK;
@@ -133,13 +132,26 @@ bool hf_streams_send(hf_streams *streams, unsigned stream, GBytes *entry, const 
                                           g_bytes_get_data(entry, NULL), (int)g_bytes_get_size(entry));
 }
 
+static yajl_val parse(natsMsg *answer) {
+    return natsMsg_GetDataLength(answer) ? yajl_tree_parse(natsMsg_GetData(answer), NULL, 0) : NULL;
+}
+
+/* `inner` may be NULL. */
+static const char *text_at(yajl_val json, const char *outer, const char *inner) {
+    yajl_val found = yajl_tree_get(json, (const char *[]){outer, inner, NULL}, yajl_t_any);
+    return YAJL_IS_NUMBER(found) ? YAJL_GET_NUMBER(found) : YAJL_GET_STRING(found);
+}
+
+static uint64_t number_in(const char *text) { return text ? g_ascii_strtoull(text, NULL, 10) : 0; }
+
 uint64_t hf_streams_read_receipt(natsMsg *receipt, hf_error *error) {
-    json_auto_t *json = json_loadb(natsMsg_GetData(receipt), (size_t)natsMsg_GetDataLength(receipt), 0, NULL);
-    const char *why = json_string_value(json_object_get(json_object_get(json, "error"), "description"));
-    const json_int_t sequence = why ? 0 : json_integer_value(json_object_get(json, "seq"));
-    if (sequence > 0) return (uint64_t)sequence;
-    hf_error_set(error, "the cluster's log cannot be written now: %s", why ? why : "its stream has no leader");
-    return 0;
+    yajl_val json = parse(receipt);
+    const char *why = text_at(json, "error", "description");
+    const uint64_t sequence = why ? 0 : number_in(text_at(json, "seq", NULL));
+    if (!sequence)
+        hf_error_set(error, "the cluster's log cannot be written now: %s", why ? why : "its stream has no leader");
+    yajl_tree_free(json);
+    return sequence;
 }
 
 hf_status hf_streams_append(uint64_t *out_sequence, hf_streams *streams, unsigned stream, GBytes *entry,
@@ -164,7 +176,7 @@ typedef struct {
 
 static question question_for(const hf_streams *streams, unsigned stream, uint64_t sequence) {
     question made;
-    g_snprintf(made.subject, sizeof made.subject, "$JS.API.DIRECT.GET.%s", name_of(streams, stream).text);
+    g_snprintf(made.subject, sizeof made.subject, "$JS.API.STREAM.MSG.GET.%s", name_of(streams, stream).text);
     g_snprintf(made.body, sizeof made.body, "{\"seq\":%" PRIu64 "}", sequence);
     return made;
 }
@@ -175,17 +187,29 @@ void hf_streams_ask(hf_streams *streams, unsigned stream, uint64_t sequence, con
         natsConnection_PublishRequestString(streams->connection, asked.subject, reply, asked.body);
 }
 
+uint64_t hf_streams_read_answer(GBytes **out, natsMsg *answer) {
+    yajl_val json = parse(answer);
+    const char *data = text_at(json, "message", "data");
+    const uint64_t sequence = number_in(text_at(json, "message", "seq"));
+    size_t size_bytes;
+    uint8_t *entry = g_base64_decode(data ? data : "", &size_bytes);
+    *out = g_bytes_new_take(entry, size_bytes);
+    yajl_tree_free(json);
+    return sequence;
+}
+
 uint64_t hf_streams_sequence_in(natsMsg *message) {
     const char *text;
-    return natsMsgHeader_Get(message, "Nats-Sequence", &text) ? 0 : g_ascii_strtoull(text, NULL, 10);
+    return natsMsgHeader_Get(message, "Nats-Sequence", &text) ? 0 : number_in(text);
 }
 
 hf_status hf_streams_read(GBytes **out, hf_streams *streams, unsigned stream, uint64_t sequence, hf_error *error) {
     const question asked = question_for(streams, stream, sequence);
     natsMsg *answer = NULL;
     natsConnection_RequestString(&answer, streams->connection, asked.subject, asked.body, READ_MS);
-    const bool is_there = answer && hf_streams_sequence_in(answer) == sequence;
-    if (is_there) *out = g_bytes_new(natsMsg_GetData(answer), (size_t)natsMsg_GetDataLength(answer));
+    g_autoptr(GBytes) entry = NULL;
+    const bool is_there = answer && hf_streams_read_answer(&entry, answer) == sequence;
+    if (is_there) *out = g_steal_pointer(&entry);
     natsMsg_Destroy(answer);
     if (is_there) return HF_OK;
     hf_stream_extent extent;

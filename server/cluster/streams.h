@@ -59,9 +59,12 @@ uint64_t hf_streams_read_receipt(natsMsg *receipt, hf_error *error);
 hf_status hf_streams_append(uint64_t *out_sequence, hf_streams *streams, unsigned stream, GBytes *entry,
                             int64_t patience_ms, hf_error *error);
 
-/* Does not wait. Any copy of the stream may answer, also one that lacks the entry as yet. */
+/* Does not wait. Only the stream's leader answers. Direct reads would be cheaper, but any copy answers those, and in
+ * NATS 2.9.10 a deposed leader can keep its uncommitted entries, for good, in the places of committed ones. */
 void hf_streams_ask(hf_streams *streams, unsigned stream, uint64_t sequence, const char *reply);
-/* The sequence of the entry in such an answer, or on the subject NAME.tail.STREAM. Zero if it has none. */
+/* The entry in such an answer, and its sequence. For a denial they are empty and zero. */
+uint64_t hf_streams_read_answer(GBytes **out, natsMsg *answer);
+/* Of the entry in a message on the subject NAME.tail.STREAM. Zero if it has none. */
 uint64_t hf_streams_sequence_in(natsMsg *message);
 /* One try. HF_ERR_NOT_FOUND: it has expired. */
 hf_status hf_streams_read(GBytes **out, hf_streams *streams, unsigned stream, uint64_t sequence, hf_error *error);
