@@ -5,7 +5,8 @@
 #include "base/memory.h"
 
 hf_snapshot *hf_snapshots_add(hf_snapshots *list) {
-    list->items = hf_resize(list->items, list->count + 1, sizeof *list->items);
+    enum { STEP = 32 };
+    if (list->count % STEP == 0) list->items = hf_resize(list->items, list->count + STEP, sizeof *list->items);
     list->items[list->count] = (hf_snapshot){0};
     return &list->items[list->count++];
 }

@@ -11,8 +11,6 @@ static ProtobufCBinaryData binary(const void *data, size_t size_bytes) {
 
 static ProtobufCBinaryData text(const char *value) { return binary(value, value ? strlen(value) : 0); }
 
-static uint64_t whole(double value) { return (uint64_t)rint(fmin(fmax(value, 0), 0x1p63)); }
-
 static Hf__Identity *encode_identity(GPtrArray *pool, const hf_identity *identity) {
     static const uint8_t NO_ID[HF_INSTANCE_ID_BYTES];
     Hf__Identity *message = hf_pool_take(pool, 1, sizeof *message);
@@ -158,36 +156,6 @@ static Hf__Stacks *encode_stacks(GPtrArray *pool, const hf_stack *stacks, size_t
     return message;
 }
 
-Hf__Rows *hf_encode_rows(GPtrArray *pool, const hf_profile *profile) {
-    if (!profile->count) return NULL;
-    Hf__Rows *message = hf_pool_take(pool, 1, sizeof *message);
-    hf__rows__init(message);
-    const hf_tally total = hf_profile_total(profile);
-    COLUMN(pool, message, stacks, profile->count);
-    COLUMN(pool, message, size_classes, profile->count);
-    COLUMN(pool, message, bytes, profile->count);
-    COLUMN(pool, message, objects, profile->count);
-    COLUMN(pool, message, bytes_variances, profile->count);
-    COLUMN(pool, message, objects_variances, profile->count);
-    COLUMN(pool, message, samples, profile->count);
-    COLUMN(pool, message, usable_bytes, total.usable_bytes > 0 ? profile->count : 0);
-    COLUMN(pool, message, birth_byte_seconds, total.birth_byte_s > 0 ? profile->count : 0);
-    /* Differences of sums in floating point can end just below zero. */
-    for (size_t i = 0; i < profile->count; i++) {
-        const hf_row *row = &profile->rows[i];
-        message->stacks[i] = row->stack;
-        message->size_classes[i] = row->size_class;
-        message->bytes[i] = whole(row->tally.bytes);
-        message->objects[i] = fmax(row->tally.objects, 0);
-        message->bytes_variances[i] = fmax(row->tally.bytes_variance, 0);
-        message->objects_variances[i] = fmax(row->tally.objects_variance, 0);
-        message->samples[i] = whole(row->tally.samples);
-        if (message->n_usable_bytes) message->usable_bytes[i] = whole(row->tally.usable_bytes);
-        if (message->n_birth_byte_seconds) message->birth_byte_seconds[i] = fmax(row->tally.birth_byte_s, 0);
-    }
-    return message;
-}
-
 static Hf__Sketch *encode_sketch(GPtrArray *pool, const hf_sketch_list *list) {
     if (!list->count && !list->floor_bytes) return NULL;
     Hf__Sketch *message = hf_pool_take(pool, 1, sizeof *message);
@@ -228,7 +196,7 @@ static Hf__Gauges encode_gauges(const hf_gauges *gauges) {
 #define X(field) message.field = gauges->field;
     HF_EACH_GAUGE(X)
 #undef X
-    message.inherited_bytes = whole(gauges->inherited.bytes);
+    message.inherited_bytes = hf_encode_whole(gauges->inherited.bytes);
     message.inherited_objects = fmax(gauges->inherited.objects, 0);
     message.inherited_bytes_variance = fmax(gauges->inherited.bytes_variance, 0);
     message.inherited_objects_variance = fmax(gauges->inherited.objects_variance, 0);
@@ -244,7 +212,6 @@ static void append_message(GByteArray *body, const Hf__Push *message) {
 GByteArray *hf_push_encode(const hf_push *push) {
     g_autoptr(GPtrArray) pool = g_ptr_array_new_with_free_func(g_free);
     Hf__Push message = HF__PUSH__INIT;
-    Hf__Peak peak = HF__PEAK__INIT;
     Hf__Loss loss = encode_loss(&push->loss);
     Hf__Gauges gauges = encode_gauges(&push->gauges);
     message.protocol_version = HF_PROTOCOL_VERSION;
@@ -258,23 +225,15 @@ GByteArray *hf_push_encode(const hf_push *push) {
     message.complete = push->complete;
     message.final = push->final;
     message.stacks = encode_stacks(pool, push->stacks, push->stack_count);
-    message.allocated = hf_encode_rows(pool, &push->allocated);
-    message.live = hf_encode_rows(pool, &push->live);
-    if (push->has_peak) {
-        peak.age_ns = push->peak_age_ns;
-        peak.traffic_bytes = push->peak_traffic_bytes;
-        peak.rows = hf_encode_rows(pool, &push->peak);
-        message.peak = &peak;
-    }
     message.sizes = encode_sketch(pool, &push->sizes);
     message.large_sizes = encode_sketch(pool, &push->large_sizes);
     encode_work(pool, &message, push);
-    message.freed = hf_encode_rows(pool, &push->freed);
     hf_encode_details(pool, &message, push);
     message.loss = &loss;
     message.gauges = &gauges;
     GByteArray *body = g_byte_array_new();
     append_message(body, &message);
+    hf_encode_rows(body, push);
     return body;
 }
 

@@ -1,27 +1,5 @@
 #include "wire/encoder.h"
 
-#include "summary/size_class.h"
-
-static Hf__Snapshot *encode_snapshot(GPtrArray *pool, const hf_snapshot *snapshot) {
-    Hf__Snapshot *message = hf_pool_take(pool, 1, sizeof *message);
-    hf__snapshot__init(message);
-    message->age_ns = snapshot->age_ns;
-    message->traffic_bytes = snapshot->traffic_bytes;
-    hf_row total = {.size_class = HF_SIZE_CLASS_UNKNOWN, .tally = snapshot->live};
-    message->live = hf_encode_rows(pool, &(hf_profile){.rows = &total, .count = 1});
-    message->rows = hf_encode_rows(pool, &snapshot->rows);
-    return message;
-}
-
-static Hf__Snapshots *encode_snapshots(GPtrArray *pool, const hf_snapshots *list) {
-    if (!list->count) return NULL;
-    Hf__Snapshots *message = hf_pool_take(pool, 1, sizeof *message);
-    hf__snapshots__init(message);
-    COLUMN(pool, message, items, list->count);
-    for (size_t i = 0; i < list->count; i++) message->items[i] = encode_snapshot(pool, &list->items[i]);
-    return message;
-}
-
 static Hf__FreeBlocks *encode_free_blocks(GPtrArray *pool, const hf_free_blocks *blocks) {
     Hf__FreeBlocks *message = hf_pool_take(pool, 1, sizeof *message);
     hf__free_blocks__init(message);
@@ -84,9 +62,6 @@ static Hf__ScanHistory *encode_scan(GPtrArray *pool, const hf_scan_history *hist
 }
 
 void hf_encode_details(GPtrArray *pool, Hf__Push *message, const hf_push *push) {
-    message->by_time = encode_snapshots(pool, &push->snapshots[HF_SNAPSHOTS_BY_TIME]);
-    message->by_bytes = encode_snapshots(pool, &push->snapshots[HF_SNAPSHOTS_BY_BYTES]);
-    message->ages = encode_snapshots(pool, &push->snapshots[HF_SNAPSHOTS_OF_AGES]);
     if (push->free_blocks) message->free_blocks = encode_free_blocks(pool, push->free_blocks);
     if (push->gc) message->gc = encode_gc(pool, push->gc, &push->gc_extras);
     if (push->scan) message->scan = encode_scan(pool, push->scan);

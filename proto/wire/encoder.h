@@ -2,6 +2,7 @@
 #pragma once
 
 #include <glib.h>
+#include <math.h>
 
 #include "heapfleet.pb-c.h"
 #include "wire/push.h"
@@ -18,7 +19,10 @@ static inline void *hf_pool_take(GPtrArray *pool, size_t count, size_t item_byte
 #define APPEND(message, field, value) ((message)->field[(message)->n_##field++] = (value))
 #define RESERVE(pool, message, field, count) (COLUMN(pool, message, field, count), (message)->n_##field = 0)
 
-/* NULL for an empty profile. */
-Hf__Rows *hf_encode_rows(GPtrArray *pool, const hf_profile *profile);
-/* Sets the snapshots, the free blocks and the collector's figures. */
+/* Differences of sums in floating point can end just below zero. */
+static inline uint64_t hf_encode_whole(double value) { return value > 0 ? (uint64_t)rint(MIN(value, 0x1p63)) : 0; }
+
+/* Appends the profiles, the peak and the snapshots to an encoded push. */
+void hf_encode_rows(GByteArray *body, const hf_push *push);
+/* Sets the free blocks, the collector's figures and the cursor. */
 void hf_encode_details(GPtrArray *pool, Hf__Push *message, const hf_push *push);

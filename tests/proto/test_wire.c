@@ -1,5 +1,6 @@
 #include "unit.h"
 
+#include "heapfleet.pb-c.h"
 #include "summary/lifetime.h"
 #include "wire/codec.h"
 
@@ -79,6 +80,30 @@ static void test_a_push_comes_back_as_it_was_sent(void **state) {
     hf_push_free(push);
 }
 
+/* The counts put lengths on both sides of 2^7, 2^14 and 2^21, and the values are the widest that a row can have. */
+static void test_rows_are_written_as_protobuf_c_packs_them(void **state) {
+    (void)state;
+    static const size_t COUNTS[] = {1, 15, 16, 2047, 2048, 30000};
+    for (size_t i = 0; i < G_N_ELEMENTS(COUNTS); i++) {
+        hf_push push = {.has_peak = true, .peak_age_ns = UINT64_MAX, .peak_traffic_bytes = 300};
+        for (size_t j = 0; j < COUNTS[i]; j++)
+            *hf_profile_at(&push.peak, ~j, UINT32_MAX) = (hf_tally){0x1p70, 1.5, 2.5, -1e-9, 0x1p63, 0x1p63, 4.5};
+        g_autoptr(GByteArray) body = hf_push_encode(&push);
+        Hf__Push *message = hf__push__unpack(NULL, body->len, body->data);
+        assert_non_null(message);
+        assert_int_equal(hf__push__get_packed_size(message), body->len);
+        assert_true(message->peak->age_ns == UINT64_MAX && message->peak->traffic_bytes == 300);
+        const Hf__Rows *rows = message->peak->rows;
+        const size_t last = COUNTS[i] - 1;
+        assert_true(rows->n_stacks == COUNTS[i] && rows->n_birth_byte_seconds == COUNTS[i]);
+        assert_true(rows->stacks[last] == ~last && rows->size_classes[last] == UINT32_MAX);
+        assert_true(rows->bytes[last] == UINT64_C(1) << 63 && rows->usable_bytes[last] == UINT64_C(1) << 63);
+        assert_true(rows->objects_variances[last] == 0 && rows->birth_byte_seconds[last] == 4.5);
+        hf__push__free_unpacked(message, NULL);
+        hf_profile_fini(&push.peak);
+    }
+}
+
 static void test_lifetimes_and_snapshots_come_back_as_they_were_sent(void **state) {
     (void)state;
     g_autoptr(GByteArray) body = encode_example();
@@ -140,6 +165,7 @@ static void test_only_an_acknowledgement_reads_as_one(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_a_push_comes_back_as_it_was_sent),
+        cmocka_unit_test(test_rows_are_written_as_protobuf_c_packs_them),
         cmocka_unit_test(test_lifetimes_and_snapshots_come_back_as_they_were_sent),
         cmocka_unit_test(test_a_damaged_push_is_refused_with_a_cause_or_is_sound),
         cmocka_unit_test(test_only_an_acknowledgement_reads_as_one),
