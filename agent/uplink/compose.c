@@ -239,7 +239,7 @@ static hf_status compose_within(hf_journal *journal, hf_source *source, size_t m
     journal->body = g_steal_pointer(&body);
     journal->marks.free_blocks_number = number;
     journal->marks.flags |= HF_JOURNAL_HAS_BASE | (has_peak(journal) ? HF_JOURNAL_PEAK_SENT : 0);
-    if (has_snapshots(journal)) journal->marks.flags |= HF_JOURNAL_SNAPSHOTS_SENT;
+    if (has_snapshots(journal)) hf_journal_note_snapshots_sent(journal);
     if (scan.count) journal->marks.sent_scans = hf_ledger_scan_count(source->reader);
     if (keys->len) g_array_sort(g_array_append_vals(journal->keys, keys->data, keys->len), by_index);
     return HF_OK;

@@ -121,6 +121,12 @@ bool hf_journal_is_at_end(const hf_journal *journal) {
     return journal->marks.flags & HF_JOURNAL_ENDED && !journal->backlog.count;
 }
 
+/* Should the push have to be composed again, a running host's come with its next reading. An ended host has none. */
+void hf_journal_note_snapshots_sent(hf_journal *journal) {
+    journal->marks.flags |= HF_JOURNAL_SNAPSHOTS_SENT;
+    if (!(journal->marks.flags & HF_JOURNAL_ENDED)) drop_snapshots(journal);
+}
+
 void hf_journal_settle(hf_journal *journal) {
     if (journal->marks.flags & HF_JOURNAL_SNAPSHOTS_SENT) drop_snapshots(journal);
     hf_record_fini(&journal->sent);

@@ -39,7 +39,7 @@ typedef struct {
 typedef struct {
     hf_journal_marks marks;
     hf_profile allocated, freed, peak;              /* At the latest reading. */
-    hf_snapshots snapshots[HF_SNAPSHOT_LIST_COUNT]; /* The lists that the server has yet to acknowledge. */
+    hf_snapshots snapshots[HF_SNAPSHOT_LIST_COUNT]; /* The lists that have yet to go into a push. */
     hf_gc *gc; /* All collections until the latest reading; NULL if there was none. */
     hf_backlog backlog;
     hf_record sent;       /* The record that is being delivered; numbered 0 if there is none. */
@@ -60,6 +60,8 @@ bool hf_journal_advance(hf_journal *journal);
 /* Whether `sent` ends with the host's last state. */
 bool hf_journal_is_at_end(const hf_journal *journal);
 
+/* `body` has the snapshots. */
+void hf_journal_note_snapshots_sent(hf_journal *journal);
 /* The server has `sent`. */
 void hf_journal_settle(hf_journal *journal);
 /* The server lacks what `body` builds on, so `sent` must be composed again, as a complete push. */
@@ -67,8 +69,3 @@ void hf_journal_forget_base(hf_journal *journal);
 /* The server has readings up to `server_sequence` that this journal never made, so its predecessor was lost. Gives up
  * the counters of `sent`, some of which the server has, and renumbers what waits to follow after a gap. */
 void hf_journal_skip_past(hf_journal *journal, uint64_t server_sequence);
-
-/* HF_ERR_NOT_FOUND: there is no file. HF_ERR_MALFORMED: it is damaged. HF_ERR_IO: it cannot be read just now. */
-hf_status hf_journal_load(hf_journal **out, const char *path, hf_error *error);
-/* Replaces the file in one step, by way of `draft_path`. HF_ERR_IO: it is as it was. */
-hf_status hf_journal_save(const hf_journal *journal, const char *path, const char *draft_path, hf_error *error);

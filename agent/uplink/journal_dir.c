@@ -18,16 +18,17 @@ void hf_journal_dir_prepare(const hf_spool *spool) {
     }
 }
 
-hf_status hf_journal_dir_load(hf_journal **out, const hf_spool *spool, const char *id, hf_error *error) {
+hf_status hf_journal_dir_load(hf_journal **out, hf_journal_file *file, const hf_spool *spool, const char *id,
+                              uint64_t answered_sequence, hf_error *error) {
     g_autofree char *path = path_of(spool, id);
-    return hf_journal_load(out, path, error);
+    return hf_journal_load(out, file, path, answered_sequence, error);
 }
 
-bool hf_journal_dir_save(const hf_journal *journal, const hf_spool *spool, const char *id) {
+bool hf_journal_dir_save(const hf_journal *journal, hf_journal_file *file, const hf_spool *spool, const char *id) {
     g_autofree char *path = path_of(spool, id);
     g_autofree char *draft = path_of(spool, "draft");
     hf_error error;
-    if (!hf_journal_save(journal, path, draft, &error)) return true;
+    if (!hf_journal_save(journal, file, path, draft, &error)) return true;
     hf_log("cannot save a journal, so killing this uplink would lose data: %s", error.message);
     const int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0600);
     if (fd >= 0) close(fd);

@@ -1,176 +1,128 @@
-/* A journal as a file: its parts one after another, each as a length and the bytes that it has in memory, then a
- * checksum. The file never leaves the machine, and only the spool's owner can write it. */
-#include "uplink/journal.h"
+/* A save goes beside the journal that it replaces, before or after it by turns, and then the header is pointed at it. A
+ * signal cannot split a write within one page. So the file's pages are reused, which costs a fraction of a new file.
+ *
+ * No fsync: what a power failure leaves of the file fails its checksums, and the host is gone too. */
+#include "uplink/journal_file.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <sys/uio.h>
 #include <unistd.h>
 #include <xxhash.h>
 
-#include "base/memory.h"
+#include "uplink/journal_image.h"
 
-/* Seeds the checksum, so that a file of another layout fails it. */
-static const uint64_t FORMAT =
-    1 | sizeof(hf_journal_marks) << 16 | (uint64_t)sizeof(hf_record_head) << 32 | (uint64_t)sizeof(hf_row) << 48;
+static const uint64_t MAGIC = UINT64_C(0x6c616e72756f6a68); /* "hjournal" */
 
-static void put(GByteArray *out, const void *bytes, uint64_t size_bytes) {
-    g_byte_array_append(out, (const uint8_t *)&size_bytes, sizeof size_bytes);
-    g_byte_array_append(out, bytes, (guint)size_bytes);
+/* The later place is a multiple of this, so that it stays put while journals vary in size. The gap is a hole. */
+enum { PLACE_BYTES = 256 << 10 };
+/* A file is made anew once it takes this many times its journal's size, and this much more. */
+enum { MAX_WASTE_FACTOR = 3, MAX_WASTE_BYTES = 64 << 10 };
+
+void hf_journal_file_close(hf_journal_file *file) {
+    if (file->is_open) close(file->fd);
+    *file = (hf_journal_file){0};
 }
 
-static void put_profile(GByteArray *out, const hf_profile *profile) {
-    put(out, profile->rows, profile->count * sizeof *profile->rows);
-}
-
-static void put_sketch(GByteArray *out, const hf_sketch_list *list) {
-    put(out, &list->floor_bytes, sizeof list->floor_bytes);
-    put(out, list->items, list->count * sizeof *list->items);
-}
-
-static void put_snapshots(GByteArray *out, const hf_snapshots *list) {
-    put(out, &list->count, sizeof list->count);
-    for (size_t i = 0; i < list->count; i++) {
-        put(out, &list->items[i], offsetof(hf_snapshot, rows));
-        put_profile(out, &list->items[i].rows);
-    }
-}
-
-static void put_gc(GByteArray *out, const hf_gc *gc) { put(out, gc, gc ? sizeof *gc : 0); }
-
-static void put_record(GByteArray *out, const hf_record *record) {
-    put(out, &record->head, sizeof record->head);
-    put_profile(out, &record->allocated);
-    put_profile(out, &record->live);
-    put_profile(out, &record->freed);
-    put_sketch(out, &record->sizes);
-    put_sketch(out, &record->large_sizes);
-    put_gc(out, record->gc);
-}
-
-static GByteArray *encode(const hf_journal *journal) {
-    GByteArray *out = g_byte_array_new();
-    put(out, &journal->marks, sizeof journal->marks);
-    put_profile(out, &journal->allocated);
-    put_profile(out, &journal->freed);
-    put_profile(out, &journal->peak);
-    for (size_t i = 0; i < HF_SNAPSHOT_LIST_COUNT; i++) put_snapshots(out, &journal->snapshots[i]);
-    put_profile(out, &journal->sent_live);
-    put_gc(out, journal->gc);
-    put(out, journal->keys->data, journal->keys->len * sizeof(hf_sent_stack));
-    put(out, journal->body->data, journal->body->len);
-    put_record(out, &journal->sent);
-    put(out, &journal->backlog.stride, sizeof journal->backlog.stride);
-    for (size_t i = 0; i < journal->backlog.count; i++) put_record(out, &journal->backlog.records[i]);
-    const uint64_t checksum = XXH3_64bits_withSeed(out->data, out->len, FORMAT);
-    return g_byte_array_append(out, (const uint8_t *)&checksum, sizeof checksum);
-}
-
-/* No fsync: what a power failure leaves of the file fails its checksum, and the host is gone too. */
-hf_status hf_journal_save(const hf_journal *journal, const char *path, const char *draft_path, hf_error *error) {
-    g_autoptr(GByteArray) bytes = encode(journal);
-    const int fd = open(draft_path, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0600);
-    if (fd < 0) return hf_fail(error, HF_ERR_IO, "%s", strerror(errno));
+static bool write_at(int fd, const hf_journal_header *header, const GByteArray *image, const GByteArray *body) {
+    const struct iovec parts[] = {{image->data, image->len}, {body->data, body->len}};
     errno = ENOSPC; /* For a short write. */
-    const bool written = write(fd, bytes->data, bytes->len) == (ssize_t)bytes->len;
-    if (close(fd) == 0 && written && rename(draft_path, path) == 0) return HF_OK;
-    hf_error_set(error, "%s", strerror(errno));
+    return pwritev(fd, parts, G_N_ELEMENTS(parts), (off_t)header->offset) == (ssize_t)image->len + body->len &&
+           pwrite(fd, header, sizeof *header, 0) == sizeof *header;
+}
+
+static bool replace(const char *path, const char *draft_path, const hf_journal_header *header, const GByteArray *image,
+                    const GByteArray *body) {
+    const int fd = open(draft_path, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0600);
+    if (fd < 0) return false;
+    const bool written = write_at(fd, header, image, body);
+    if (close(fd) == 0 && written && rename(draft_path, path) == 0) return true;
+    const int cause = errno;
     unlink(draft_path);
-    return HF_ERR_IO;
+    errno = cause;
+    return false;
 }
 
-typedef struct {
-    const char *next;
-    size_t left_bytes;
-} cursor;
-
-/* The next part, which is empty if the file ends too soon. */
-static cursor take(cursor *in) {
-    uint64_t size_bytes = 0;
-    const size_t length_bytes = MIN(sizeof size_bytes, in->left_bytes);
-    memcpy(&size_bytes, in->next, length_bytes);
-    const cursor part = {in->next + length_bytes, size_bytes <= in->left_bytes - length_bytes ? size_bytes : 0};
-    *in = (cursor){part.next + part.left_bytes, in->left_bytes - length_bytes - part.left_bytes};
-    return part;
+static uint64_t place_beside(const hf_journal_header *old, uint64_t size_bytes) {
+    if (sizeof *old + size_bytes <= old->offset) return sizeof *old;
+    return ((old->offset + old->image_bytes + old->body_bytes) / PLACE_BYTES + 1) * PLACE_BYTES;
 }
 
-static void take_value(void *out, size_t size_bytes, cursor *in) {
-    const cursor part = take(in);
-    memcpy(out, part.next, MIN(size_bytes, part.left_bytes));
+hf_status hf_journal_save(const hf_journal *journal, hf_journal_file *file, const char *path, const char *draft_path,
+                          hf_error *error) {
+    g_autoptr(GByteArray) image = hf_journal_encode(journal);
+    const GByteArray *body = journal->body;
+    hf_journal_header header = {MAGIC, sizeof header, image->len, body->len, XXH3_64bits(body->data, body->len)};
+    const uint64_t size_bytes = header.image_bytes + header.body_bytes;
+    /* The journals of ended hosts may pile up, so they keep no room for another save. */
+    const bool reuses = file->header.magic == MAGIC && !(journal->marks.flags & HF_JOURNAL_ENDED) &&
+                        file->disk_bytes <= MAX_WASTE_FACTOR * size_bytes + MAX_WASTE_BYTES;
+    if (reuses) header.offset = place_beside(&file->header, size_bytes);
+    const bool saved =
+        reuses ? write_at(file->fd, &header, image, body) : replace(path, draft_path, &header, image, body);
+    const hf_status status = saved ? HF_OK : hf_fail(error, HF_ERR_IO, "%s", strerror(errno));
+    hf_journal_file_close(file);
+    return status;
 }
 
-static void take_profile(hf_profile *out, cursor *in) {
-    const cursor part = take(in);
-    const size_t count = part.left_bytes / sizeof(hf_row);
-    /* This builds no index, which most of a journal's profiles never need. */
-    if (count) memcpy(hf_profile_extend(out, count), part.next, count * sizeof(hf_row));
+static hf_status read_at(void *out, int fd, uint64_t offset, size_t size_bytes) {
+    const ssize_t got = pread(fd, out, size_bytes, (off_t)offset);
+    return got < 0 ? HF_ERR_IO : (size_t)got == size_bytes ? HF_OK : HF_ERR_MALFORMED;
 }
 
-static void take_sketch(hf_sketch_list *out, cursor *in) {
-    take_value(&out->floor_bytes, sizeof out->floor_bytes, in);
-    const cursor part = take(in);
-    out->count = part.left_bytes / sizeof *out->items;
-    out->items = memcpy(hf_resize(NULL, out->count, sizeof *out->items), part.next, out->count * sizeof *out->items);
+/* A file without a header, as earlier versions write it, is one image. */
+static hf_status read_header(hf_journal_file *file) {
+    hf_journal_header *header = &file->header;
+    struct stat found;
+    if (fstat(file->fd, &found) != 0) return HF_ERR_IO;
+    const hf_status status = read_at(header, file->fd, 0, sizeof *header);
+    if (status) return status;
+    file->disk_bytes = (uint64_t)found.st_blocks * 512;
+    const uint64_t file_bytes = (uint64_t)found.st_size;
+    if (header->magic != MAGIC) *header = (hf_journal_header){.image_bytes = file_bytes};
+    const bool fits = (header->offset | header->image_bytes | header->body_bytes) <= INT32_MAX &&
+                      header->offset + header->image_bytes + header->body_bytes <= file_bytes;
+    return fits ? HF_OK : HF_ERR_MALFORMED;
 }
 
-static void take_snapshots(hf_snapshots *out, cursor *in) {
-    size_t count = 0;
-    take_value(&count, sizeof count, in);
-    while (out->count < MIN(count, HF_MAX_SNAPSHOTS)) {
-        hf_snapshot *snapshot = hf_snapshots_add(out);
-        take_value(snapshot, offsetof(hf_snapshot, rows), in);
-        take_profile(&snapshot->rows, in);
-    }
+static hf_status read_body(GByteArray *out, const hf_journal_file *file) {
+    const hf_journal_header *header = &file->header;
+    g_byte_array_set_size(out, (guint)header->body_bytes);
+    const hf_status status = read_at(out->data, file->fd, header->offset + header->image_bytes, out->len);
+    return status || XXH3_64bits(out->data, out->len) == header->body_checksum ? status : HF_ERR_MALFORMED;
 }
 
-static hf_gc *take_gc(cursor *in) {
-    const cursor part = take(in);
-    return part.left_bytes == sizeof(hf_gc) ? g_memdup2(part.next, sizeof(hf_gc)) : NULL;
+static hf_status read_journal(hf_journal **out, const hf_journal_file *file, uint64_t answered_sequence) {
+    const hf_journal_header *header = &file->header;
+    g_autofree char *image = g_malloc(header->image_bytes);
+    hf_status status = read_at(image, file->fd, header->offset, header->image_bytes);
+    if (status) return status;
+    hf_journal *journal = hf_journal_decode(image, header->image_bytes);
+    if (!journal) return HF_ERR_MALFORMED;
+    if (header->body_bytes && journal->sent.head.last_sequence != answered_sequence)
+        status = read_body(journal->body, file);
+    if (status)
+        hf_journal_free(journal);
+    else
+        *out = journal;
+    return status;
 }
 
-static void take_record(hf_record *out, cursor *in) {
-    take_value(&out->head, sizeof out->head, in);
-    take_profile(&out->allocated, in);
-    take_profile(&out->live, in);
-    take_profile(&out->freed, in);
-    take_sketch(&out->sizes, in);
-    take_sketch(&out->large_sizes, in);
-    out->gc = take_gc(in);
-}
-
-static hf_journal *decode(cursor in) {
-    hf_journal *journal = hf_journal_new();
-    hf_backlog *backlog = &journal->backlog;
-    take_value(&journal->marks, sizeof journal->marks, &in);
-    take_profile(&journal->allocated, &in);
-    take_profile(&journal->freed, &in);
-    take_profile(&journal->peak, &in);
-    for (size_t i = 0; i < HF_SNAPSHOT_LIST_COUNT; i++) take_snapshots(&journal->snapshots[i], &in);
-    take_profile(&journal->sent_live, &in);
-    journal->gc = take_gc(&in);
-    const cursor keys = take(&in), body = take(&in);
-    g_array_append_vals(journal->keys, keys.next, (guint)(keys.left_bytes / sizeof(hf_sent_stack)));
-    g_byte_array_append(journal->body, (const uint8_t *)body.next, (guint)body.left_bytes);
-    take_record(&journal->sent, &in);
-    take_value(&backlog->stride, sizeof backlog->stride, &in);
-    while (in.left_bytes && backlog->count < HF_BACKLOG_MAX_RECORDS)
-        take_record(&backlog->records[backlog->count++], &in);
-    return journal;
-}
-
-hf_status hf_journal_load(hf_journal **out, const char *path, hf_error *error) {
-    g_autofree char *bytes = NULL;
-    g_autoptr(GError) failure = NULL;
-    gsize size_bytes;
-    if (!g_file_get_contents(path, &bytes, &size_bytes, &failure)) {
-        const bool is_absent = failure->code == G_FILE_ERROR_NOENT || failure->code == G_FILE_ERROR_NOTDIR;
-        return hf_fail(error, is_absent ? HF_ERR_NOT_FOUND : HF_ERR_IO, "%s", failure->message);
-    }
-    const size_t content_bytes = size_bytes - MIN(size_bytes, sizeof(uint64_t));
-    const uint64_t checksum = XXH3_64bits_withSeed(bytes, content_bytes, FORMAT);
-    if (!content_bytes || memcmp(&checksum, bytes + content_bytes, sizeof checksum) != 0)
-        return hf_fail(error, HF_ERR_MALFORMED, "%s is damaged, or was written by another version", path);
-    *out = decode((cursor){bytes, content_bytes});
-    return HF_OK;
+hf_status hf_journal_load(hf_journal **out, hf_journal_file *file, const char *path, uint64_t answered_sequence,
+                          hf_error *error) {
+    file->fd = open(path, O_RDWR | O_NOFOLLOW | O_CLOEXEC);
+    file->is_open = file->fd >= 0;
+    hf_status status = file->is_open                         ? read_header(file)
+                       : errno == ENOENT || errno == ENOTDIR ? HF_ERR_NOT_FOUND
+                                                             : HF_ERR_IO;
+    if (!status) status = read_journal(out, file, answered_sequence);
+    if (status == HF_ERR_MALFORMED)
+        hf_error_set(error, "%s is damaged, or was written by another version", path);
+    else if (status)
+        hf_error_set(error, "cannot read %s: %s", path, strerror(errno));
+    if (status) hf_journal_file_close(file);
+    return status;
 }

@@ -28,7 +28,8 @@ struct hf_stream {
     bool is_unsaved, was_lost;
 
     phase phase;
-    int64_t reading_ns; /* When the next reading is due. */
+    int64_t reading_ns;  /* When the next reading is due. */
+    int64_t patience_ns; /* How long past that it may wait for the link. */
     bool is_new, has_ended, has_backlog;
     hf_backoff send_backoff, read_backoff;
     int64_t held_until_ns; /* Not zero while the server's latest answer is that the service must wait. */
@@ -65,10 +66,12 @@ static void finish(hf_stream *stream, const char *problem) {
     stream->phase = FINISHED;
 }
 
-static hf_status load(hf_stream *stream, hf_error *error) {
+static hf_status load(hf_stream *stream, hf_journal_file *file, hf_error *error) {
     hf_journal *journal = stream->journal;
     if (!journal) {
-        const hf_status status = hf_journal_dir_load(&journal, stream->context->spool, stream->id, error);
+        const uint64_t answered = stream->outcome ? stream->sent_sequence : 0;
+        const hf_status status =
+            hf_journal_dir_load(&journal, file, stream->context->spool, stream->id, answered, error);
         if (status == HF_ERR_IO) return status;
         if (status) journal = hf_journal_new();
         if (status == HF_ERR_MALFORMED) hf_log("%s; some of its instance's allocations may be missing", error->message);
@@ -86,9 +89,10 @@ static hf_status load(hf_stream *stream, hf_error *error) {
 }
 
 /* With no room for the journal, delivery goes on from memory, since only that makes room. */
-static void save(hf_stream *stream) {
+static void save(hf_stream *stream, hf_journal_file *file) {
     if (stream->is_unsaved)
-        stream->is_unsaved = !hf_journal_dir_save(stream->journal, stream->context->spool, stream->id);
+        stream->is_unsaved = !hf_journal_dir_save(stream->journal, file, stream->context->spool, stream->id);
+    hf_journal_file_close(file);
     if (!stream->is_unsaved) g_clear_pointer(&stream->journal, hf_journal_free);
 }
 
@@ -146,6 +150,7 @@ static hf_status take_reading(hf_stream *stream, int64_t now_ns, hf_error *error
         hf_journal_add_reading(stream->journal, &reading, record);
         stream->is_unsaved = true;
         stream->reading_ns = (now_ns / tick_ns + TICKS_PER_INTERVAL) * tick_ns;
+        stream->patience_ns = MIN(tick_ns / 2, HF_NS_PER_S);
     }
     hf_ledger_reading_fini(&reading);
     return status;
@@ -240,11 +245,12 @@ static void fail(hf_stream *stream, hf_status status, const hf_error *error) {
 void hf_stream_step(hf_stream *stream) {
     hf_error error;
     GByteArray *body = NULL;
+    hf_journal_file file = {0};
     hf_status status = hf_source_open(&stream->source, &error);
-    if (!status) status = load(stream, &error);
+    if (!status) status = load(stream, &file, &error);
     if (!status) {
         status = work(&body, stream, &error);
-        save(stream);
+        save(stream, &file);
     }
     if (status)
         fail(stream, status, &error);
@@ -259,10 +265,17 @@ void hf_stream_step(hf_stream *stream) {
     if (stream->has_ended) hf_source_close(&stream->source);
 }
 
+/* A reading that can leave at once takes one step, and one that must queue for the link takes two. */
+static int64_t read_ns(const hf_stream *stream) {
+    const bool waits = stream->phase == RESTING && stream->reading_ns != INT64_MAX &&
+                       hf_link_ready_ns(stream->context->link) == INT64_MAX;
+    return stream->reading_ns + (waits ? stream->patience_ns : 0);
+}
+
 int64_t hf_stream_due_ns(const hf_stream *stream) {
     if (stream->phase == FINISHED) return INT64_MAX;
     const int64_t push_ns = stream->phase == COMPOSING ? 0 : stream->phase == READY ? send_ns(stream) : INT64_MAX;
-    return MAX(MIN(push_ns, stream->reading_ns), stream->read_backoff.retry_ns);
+    return MAX(MIN(push_ns, read_ns(stream)), stream->read_backoff.retry_ns);
 }
 
 static bool has_more_readings(const hf_stream *stream) { return !stream->is_new && !stream->has_ended; }

@@ -1,18 +1,28 @@
-#include "uplink/journal.h"
+#include "uplink/journal_file.h"
 
+#include <signal.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "unit.h"
+#include "uplink/journal_image.h"
 
 enum { STACKS = 12 };
 
 static char *directory, *path, *draft;
+static hf_journal_file file;
+
+static hf_status load(hf_journal **out) {
+    hf_journal_file_close(&file);
+    return hf_journal_load(out, &file, path, 0, NULL);
+}
 
 static hf_journal *reload(hf_journal *journal) {
-    assert_int_equal(hf_journal_save(journal, path, draft, NULL), HF_OK);
+    assert_int_equal(hf_journal_save(journal, &file, path, draft, NULL), HF_OK);
     hf_journal_free(journal);
     hf_journal *loaded = NULL;
-    assert_int_equal(hf_journal_load(&loaded, path, NULL), HF_OK);
+    assert_int_equal(load(&loaded), HF_OK);
     return loaded;
 }
 
@@ -94,10 +104,78 @@ static void test_journal_records_only_what_changed(void **state) {
     hf_journal_free(journal);
 }
 
+static void fill_body(hf_journal *journal, guint size_bytes, uint8_t value) {
+    hf_journal_advance(journal);
+    memset(g_byte_array_set_size(journal->body, size_bytes)->data, value, size_bytes);
+}
+
+static void assert_body(const hf_journal *journal, guint size_bytes, uint8_t value) {
+    g_autofree char *expected = g_strnfill(size_bytes, (char)value);
+    assert_int_equal(journal->body->len, size_bytes);
+    assert_memory_equal(journal->body->data, expected, size_bytes);
+}
+
+/* A limit on the size of files stops a write part of the way, as a signal would. */
+static void test_journal_outlasts_a_save_that_stops_anywhere(void **state) {
+    (void)state;
+    struct rlimit usual;
+    getrlimit(RLIMIT_FSIZE, &usual);
+    signal(SIGXFSZ, SIG_IGN);
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    hf_journal *journal = hf_journal_new();
+    read_host(journal, &(heap){.allocated = {1}});
+    guint saved_bytes = 1, stopped = 0;
+    uint8_t saved_value = 0;
+    fill_body(journal, saved_bytes, saved_value);
+    journal = reload(journal);
+    for (uint8_t value = 1; value <= 200; value++) {
+        const guint size_bytes = g_rand_int_range(random, 1, 400000);
+        fill_body(journal, size_bytes, value);
+        setrlimit(RLIMIT_FSIZE, &(struct rlimit){g_rand_int_range(random, 100, 900000), usual.rlim_max});
+        const hf_status status = hf_journal_save(journal, &file, path, draft, NULL);
+        setrlimit(RLIMIT_FSIZE, &usual);
+        stopped += status != HF_OK;
+        if (!status) saved_bytes = size_bytes, saved_value = value;
+        hf_journal_free(journal);
+        assert_int_equal(load(&journal), HF_OK);
+        assert_body(journal, saved_bytes, saved_value);
+    }
+    assert_in_range(stopped, 20, 180);
+    hf_journal_free(journal);
+}
+
+static void test_journal_gives_back_the_room_of_a_large_push(void **state) {
+    (void)state;
+    hf_journal *journal = hf_journal_new();
+    read_host(journal, &(heap){.allocated = {1}});
+    fill_body(journal, 8 << 20, 1);
+    journal = reload(journal);
+    fill_body(journal, 100, 2);
+    hf_journal_free(reload(journal));
+    struct stat found;
+    assert_int_equal(stat(path, &found), 0);
+    assert_in_range(found.st_blocks * 512, 0, 100000);
+}
+
+static void test_journal_loads_a_file_that_is_one_image(void **state) {
+    (void)state;
+    hf_journal *journal = hf_journal_new();
+    read_host(journal, &(heap){.allocated = {7}});
+    g_autoptr(GByteArray) image = hf_journal_encode(journal);
+    hf_journal_free(journal);
+    g_file_set_contents_full(path, (const char *)image->data, image->len, G_FILE_SET_CONTENTS_NONE, 0600, NULL);
+    assert_int_equal(load(&journal), HF_OK);
+    journal = reload(journal);
+    assert_near(hf_profile_total(&journal->allocated).bytes, 7, 0);
+    hf_journal_free(journal);
+}
+
 static void test_journal_refuses_a_file_that_is_cut_or_changed(void **state) {
     (void)state;
     hf_journal *journal = hf_journal_new(), *loaded = NULL;
     read_host(journal, &(heap){.allocated = {1}});
+    fill_body(journal, 200, 1);
+    hf_journal_file_close(&file);
     hf_journal_free(reload(journal));
     g_autofree char *bytes = NULL;
     gsize size_bytes;
@@ -105,13 +183,13 @@ static void test_journal_refuses_a_file_that_is_cut_or_changed(void **state) {
     for (gsize at = 0; at < size_bytes; at += 37) {
         bytes[at] ^= 1;
         g_file_set_contents_full(path, bytes, (gssize)size_bytes, G_FILE_SET_CONTENTS_NONE, 0600, NULL);
-        assert_int_equal(hf_journal_load(&loaded, path, NULL), HF_ERR_MALFORMED);
+        assert_int_equal(load(&loaded), HF_ERR_MALFORMED);
         bytes[at] ^= 1;
         assert_int_equal(truncate(path, (off_t)at), 0);
-        assert_int_equal(hf_journal_load(&loaded, path, NULL), HF_ERR_MALFORMED);
+        assert_int_equal(load(&loaded), HF_ERR_MALFORMED);
     }
     unlink(path);
-    assert_int_equal(hf_journal_load(&loaded, path, NULL), HF_ERR_NOT_FOUND);
+    assert_int_equal(load(&loaded), HF_ERR_NOT_FOUND);
 }
 
 int main(void) {
@@ -121,6 +199,9 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_journal_loses_nothing_through_outages_and_restarts),
         cmocka_unit_test(test_journal_records_only_what_changed),
+        cmocka_unit_test(test_journal_outlasts_a_save_that_stops_anywhere),
+        cmocka_unit_test(test_journal_gives_back_the_room_of_a_large_push),
+        cmocka_unit_test(test_journal_loads_a_file_that_is_one_image),
         cmocka_unit_test(test_journal_refuses_a_file_that_is_cut_or_changed),
     };
     const int failures = cmocka_run_group_tests(tests, NULL, NULL);
