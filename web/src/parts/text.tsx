@@ -25,16 +25,22 @@ interface EstimateProps {
   format: Format;
 }
 
-/** An exact figure stands plain. An estimate has a tilde and its margin, the wider side of its 95% interval,
- * or "rough" where that is more than the estimate itself. */
+/** The wider side of the interval. Where that is more than the estimate itself, a close lower bound still tells much:
+ * a count of large blocks is well known but for the small ones that may have gone unsampled. */
+function marginOf(value: number, low: number, high: number, format: Format): string {
+  const margin = Math.max(high - value, value - low) / value;
+  if (margin <= 1) return `±${share(margin).replace(/^[<>]/, "")}`;
+  return low >= (value * 2) / 3 ? `≥${format(low)}` : "rough";
+}
+
+/** An exact figure stands plain. An estimate has a tilde and the margin of its 95% interval. */
 export function Estimate({ value, bounds, format }: EstimateProps): JSX.Element {
   const { low, high } = bounds;
   if (value === null || low === null || high === null || low === high) return <span>{format(value)}</span>;
-  const margin = Math.max(high - value, value - low) / value;
   return (
     <span title={`95% interval: ${interval(bounds, format)}`}>
       {about(format(value), true)}
-      {value > 0 && <span class="margin"> {margin > 1 ? "rough" : `±${share(margin).replace(/^[<>]/, "")}`}</span>}
+      {value > 0 && <span class="margin"> {marginOf(value, low, high, format)}</span>}
     </span>
   );
 }
