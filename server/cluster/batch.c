@@ -63,6 +63,7 @@ bool hf_batch_add(hf_batch *batch, hf_streams *streams, unsigned stream, hf_fed 
         fprintf(stderr, "heapfleet: skipping entry %" G_GUINT64_FORMAT " of the log's stream %u: %s\n",
                 fed.position.sequence, stream, error.message);
     item.is_unreadable = status;
+    item.is_history = item.entry.time_ms < streams->opened_ms;
     batch->size_bytes += g_bytes_get_size(bytes);
     batch->deletes |= kind == HF_ENTRY_DELETION;
     batch->has_data |= item.push || kind == HF_ENTRY_DELETION;
@@ -86,15 +87,18 @@ static hf_partitions pass(hf_batch *batch, const hf_batch_item *item) {
     return moved;
 }
 
-/* An instance whose earlier pushes were lost stays unknown until it has sent its whole state, so the loss goes on. */
+/* An instance whose earlier pushes were lost stays unknown until it has sent its whole state, so the loss goes on.
+ * A hole in an instance's history also begins one: its push may be in other copies of the log (hf_streams_ask). */
 static void follow_loss(hf_batch *batch, const hf_batch_item *item) {
     const hf_push *push = item->push;
     const hf_ack *ack = &item->outcome->ack;
     hf_bookmark *bookmark = &batch->bookmarks.partitions[item->entry.partition];
     const int64_t span_ms = (int64_t)((push->end_age_ns - push->start_age_ns) / HF_NS_PER_MS);
-    if (bookmark->lost_to_ms && ack->result == HF_ACK_NEED_STATE && !push->identity.imported &&
-        ack->last_sequence + 1 < push->first_sequence &&
-        item->entry.time_ms - span_ms - PUSH_SLACK_MS <= bookmark->lost_to_ms)
+    if (ack->result != HF_ACK_NEED_STATE || push->identity.imported || ack->last_sequence + 1 >= push->first_sequence)
+        return;
+    if (item->is_history && ack->last_sequence)
+        lose(batch, (hf_partitions)1 << item->entry.partition, item->entry.time_ms);
+    else if (bookmark->lost_to_ms && item->entry.time_ms - span_ms - PUSH_SLACK_MS <= bookmark->lost_to_ms)
         hf_bookmark_lose(bookmark, item->entry.time_ms);
 }
 

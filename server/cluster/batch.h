@@ -12,6 +12,7 @@ typedef struct {
     hf_entry entry;
     hf_push *push;       /* Of a held partition. */
     bool is_unreadable;  /* So a push may be missing. */
+    bool is_history;     /* It was logged before this server started. */
     bool wants_state;    /* Once the batch is applied: its agent is to be asked for its whole state. */
     hf_outcome *outcome; /* Once the batch is applied, for a push or a deletion that had an effect. */
 } hf_batch_item;

@@ -95,7 +95,8 @@ hf_status hf_streams_open(hf_streams *out, natsConnection *connection, const hf_
                         g_uuid_string_random(),
                         options->replicas,
                         options->keep_ns,
-                        .max_bytes = options->max_bytes};
+                        .max_bytes = options->max_bytes,
+                        .opened_ms = hf_clock_unix_ms()};
     jsOptions settings;
     jsOptions_Init(&settings);
     settings.Wait = API_MS;

@@ -28,6 +28,7 @@ typedef struct {
     int replicas;
     int64_t keep_ns;
     uint64_t max_bytes;
+    int64_t opened_ms; /* Unix time. */
     atomic_bool is_stopping;
 } hf_streams;
 

@@ -218,6 +218,20 @@ def test_a_backup_makes_up_for_a_trimmed_log_and_without_one_the_gap_is_known(tm
         assert answer["total"] == 2000 and "incomplete" not in answer
 
 
+def test_a_hole_in_an_instances_history_is_a_gap_for_the_server_that_replays_it(tmp_path):
+    with Cluster(tmp_path, "0-63") as cluster:
+        (server,) = cluster.servers
+        instance = Instance(server)
+        instance.push(allocated=BLOCK)
+        instance.message(allocated=BLOCK)
+        assert post(server, instance.message(allocated=BLOCK).SerializeToString()).status == 200
+        server.stop()
+        wiped = cluster.add()
+        wait_until_healthy(wiped)
+        answer = wiped.get("top", metric="alloc_bytes", from_=instance.start)
+        assert answer["total"] == 1000 and len(answer["incomplete"]["lost"]) == 1
+
+
 def test_a_running_agent_gives_its_whole_state_to_the_slower_server_that_lacks_it(tmp_path, agent):
     with Cluster(tmp_path, "0-63") as cluster, Relay(cluster.servers[0]) as relay, Machine(agent, relay) as machine:
         machine.start_uplink()
