@@ -102,62 +102,6 @@ int32_t hf_ledger_add_work_unit(hf_ledger_writer *writer, const char *unit) {
     return (int32_t)count;
 }
 
-/* Keeps the stores on either side in order, for the reader. */
-static void order_stores(void) { atomic_thread_fence(memory_order_release); }
-
-/* Call it before and after a change. */
-static void step_changes(hf_ledger_counters *counters) {
-    PUBLISH(counters->changes, LOAD(counters->changes) + 1);
-    order_stores();
-}
-
-static void save_peak(hf_ledger_row *row, uint64_t peak_epoch) {
-    if (LOAD(row->peak_epoch) == peak_epoch) return;
-    row->at_peak = row->live;
-    PUBLISH(row->peak_epoch, peak_epoch);
-    order_stores();
-}
-
-void hf_ledger_count_alloc(hf_ledger_writer *writer, uint32_t row_index, uint64_t size_bytes, const hf_tally *sample,
-                           uint64_t age_ns) {
-    hf_ledger_file *file = writer->file;
-    hf_ledger_counters *counters = &file->counters;
-    hf_ledger_row *row = &file->rows[row_index];
-    const hf_tally weight = *sample;
-    const uint64_t peak_epoch = LOAD(counters->peak_epoch);
-    hf_ledger_advance(writer, &weight, age_ns);
-    step_changes(counters);
-    hf_tally_add(&row->allocated, &weight);
-    save_peak(row, peak_epoch);
-    hf_tally_add(&row->live, &weight);
-    hf_tally_add(&writer->live, &weight);
-    if (writer->live.bytes > writer->peak_bytes) {
-        writer->peak_bytes = writer->live.bytes;
-        PUBLISH(counters->history.peak_traffic_bytes, LOAD(counters->history.traffic_bytes));
-        PUBLISH(counters->peak_age_ns, age_ns);
-        PUBLISH(counters->peak_epoch, peak_epoch + 1);
-    }
-    PUBLISH(counters->last_age_ns, age_ns);
-
-    hf_ledger_sketches *sketches = &file->sketches[LOAD(file->mailbox.sketch_turn) % 2];
-    hf_sketch_add(&sketches->all, size_bytes, (uint64_t)weight.bytes);
-    if (size_bytes >= HF_LARGE_OBJECT_BYTES) hf_sketch_add(&sketches->large, size_bytes, (uint64_t)weight.bytes);
-    step_changes(counters);
-}
-
-void hf_ledger_count_free(hf_ledger_writer *writer, uint32_t row_index, const hf_tally *sample, uint64_t age_ns) {
-    hf_ledger_counters *counters = &writer->file->counters;
-    hf_ledger_row *row = &writer->file->rows[row_index];
-    const hf_tally weight = *sample;
-    hf_ledger_advance(writer, &weight, age_ns);
-    step_changes(counters);
-    save_peak(row, LOAD(counters->peak_epoch));
-    hf_ledger_subtract(&row->live, &weight);
-    hf_ledger_subtract(&writer->live, &weight);
-    PUBLISH(counters->last_age_ns, age_ns);
-    step_changes(counters);
-}
-
 void hf_ledger_set_inherited(hf_ledger_writer *writer, const hf_tally *inherited) {
     writer->file->counters.inherited = *inherited;
 }

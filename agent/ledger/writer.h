@@ -43,25 +43,7 @@ int32_t hf_ledger_add_row(hf_ledger_writer *writer, uint32_t stack, unsigned siz
 int32_t hf_ledger_add_freed_row(hf_ledger_writer *writer, uint32_t stack, unsigned lifetime_class);
 int32_t hf_ledger_add_work_unit(hf_ledger_writer *writer, const char *unit);
 
-/* `age_ns` never falls from one call to the next. */
-void hf_ledger_count_alloc(hf_ledger_writer *writer, uint32_t row, uint64_t size_bytes, const hf_tally *sample,
-                           uint64_t age_ns);
-/* `sample` is what was counted for the same block. */
-void hf_ledger_count_free(hf_ledger_writer *writer, uint32_t row, const hf_tally *sample, uint64_t age_ns);
 void hf_ledger_set_inherited(hf_ledger_writer *writer, const hf_tally *inherited);
-
-/* Notes when a live block was born. Gives its cohort's number, or 0 if there is no room and its age will be unknown. */
-uint32_t hf_ledger_join_cohort(hf_ledger_writer *writer, uint32_t row, const hf_tally *sample, uint64_t age_ns);
-void hf_ledger_leave_cohort(hf_ledger_writer *writer, uint32_t number, const hf_tally *sample);
-
-static inline void hf_ledger_count_lifetime(hf_ledger_writer *writer, int32_t freed_row, const hf_tally *sample) {
-    hf_tally *freed = &writer->file->history.freed[freed_row].freed;
-    freed->bytes += sample->bytes;
-    freed->objects += sample->objects;
-    freed->bytes_variance += sample->bytes_variance;
-    freed->objects_variance += sample->objects_variance;
-    freed->samples += sample->samples;
-}
 
 /* The first warning stays. */
 void hf_ledger_warn(hf_ledger_writer *writer, const char *warning);

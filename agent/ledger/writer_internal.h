@@ -25,13 +25,4 @@ static inline void hf_ledger_subtract(hf_tally *live, const hf_tally *weight) {
 }
 
 void hf_ledger_take_snapshots(hf_ledger_writer *writer, uint64_t age_ns);
-
-/* Call it before a sample of malloc's heap is counted, as allocated or as freed. */
-static inline void hf_ledger_advance(hf_ledger_writer *writer, const hf_tally *sample, uint64_t age_ns) {
-    hf_ledger_history_counters *history = &writer->file->counters.history;
-    const uint64_t traffic_bytes = LOAD(history->traffic_bytes);
-    if (age_ns >= LOAD(history->timelines[HF_AXIS_TIME].due) ||
-        traffic_bytes >= LOAD(history->timelines[HF_AXIS_BYTES].due))
-        hf_ledger_take_snapshots(writer, age_ns);
-    PUBLISH(history->traffic_bytes, traffic_bytes + (uint64_t)(int64_t)sample->bytes);
-}
+bool hf_ledger_add_unused_cohort(hf_ledger_writer *writer);

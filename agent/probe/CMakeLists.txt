@@ -3,7 +3,8 @@ set(include_dir ${PROJECT_SOURCE_DIR}/agent/include)
 set(abi 0)
 
 # The parts that hold no hook, and so can be tested in any program.
-hf_guest_module(probe SOURCES heap_table.c key_map.c lifetimes.c live_table.c lock.c sampler.c PUBLIC hf_ledger_guest hf_unwind_guest)
+hf_guest_module(probe SOURCES heap_table.c key_map.c lifetimes.c live_table.c lock.c sampler.c ticker.c
+                PUBLIC hf_ledger_guest hf_unwind_guest)
 
 add_library(libheapfleet SHARED complain.c dormant.c hooks_c.c hooks_cxx.c hooks_jemalloc.c hooks_process.c instance.c
             launch.c modules.c next.c record.c settings.c settings_names.c settings_uplink.c sites.c start.c work.c)

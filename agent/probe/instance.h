@@ -18,6 +18,7 @@ typedef struct {
     hf_ledger_file *_Atomic file; /* The writer's, for those who do not hold the lock. */
     uint32_t pid;
     int64_t start_mono_ns;
+    int64_t latest_age_ns; /* Of malloc's samples. */
     _Atomic uint64_t seed, thread_count;
 
     _Atomic uint64_t uplink_check_age_ns; /* When to look at the uplink's heartbeat next. */

@@ -1,12 +1,12 @@
 /* Counts a freed sample in the ledger's row for its stack and its lifetime class. The caller serialises all calls. */
 #pragma once
 
-#include "ledger/writer.h"
+#include "ledger/writer_samples.h"
 #include "probe/key_map.h"
-#include "probe/sampler.h"
 
 HF_INLINE uint64_t hf_lifetimes_key(uint32_t stack, unsigned lifetime_class) {
-    return hf_scramble((uint64_t)stack * HF_LIFETIME_CLASS_COUNT + lifetime_class);
+    return __builtin_bswap64(((uint64_t)stack * HF_LIFETIME_CLASS_COUNT + lifetime_class) *
+                             UINT64_C(0x9e3779b97f4a7c15));
 }
 
 /* The row's index, or HF_LEDGER_NO_ROOM. */

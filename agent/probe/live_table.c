@@ -34,7 +34,7 @@ static void relink(hf_live_table *table) {
     for (unsigned chunk = 0; chunk < table->chunk_count; chunk++) {
         for (hf_live_entry *entry = table->chunks[chunk], *end = used_end(table, chunk); entry < end; entry++) {
             const uintptr_t address = entry->address;
-            hf_live_link *bucket = &buckets[hf_live_hash(address) & mask];
+            hf_live_link *bucket = &buckets[hf_live_place(address, mask)];
             atomic_store_explicit(&entry->next, address ? hf_live_follow(bucket) : table->unused, memory_order_release);
             if (address)
                 atomic_store_explicit(bucket, entry, memory_order_release);

@@ -53,8 +53,11 @@ HF_INLINE bool hf_live_has_room(const hf_live_table *table) {
     return table->unused || table->fresh != table->fresh_end;
 }
 
-HF_INLINE size_t hf_live_hash(uintptr_t address) {
-    return (address >> 5) + ((address >> 14) * UINT64_C(0x9e3779b97f4a7c15) >> 32);
+/* A bucket for each 32 bytes, in order, so that a stretch of heap as long as the table has no collision. Each such
+ * stretch starts at a place of its own, which spreads blocks that are aligned alike. */
+HF_INLINE size_t hf_live_place(uintptr_t address, size_t mask) {
+    const size_t granule = address >> 5;
+    return (granule + ((granule >> __builtin_ctzl(mask + 1)) * UINT64_C(0x9e3779b97f4a7c15) >> 32)) & mask;
 }
 
 HF_INLINE hf_live_entry *hf_live_follow(const hf_live_link *link) {
@@ -65,14 +68,13 @@ HF_INLINE hf_live_entry *hf_live_follow(const hf_live_link *link) {
 HF_INLINE hf_live_link *hf_live_bucket(const hf_live_table *table, uintptr_t address) {
     const size_t mask = table->mask;
     hf_live_link *buckets = table->buckets;
-    return buckets ? &buckets[hf_live_hash(address) & mask] : NULL;
+    return buckets ? &buckets[hf_live_place(address, mask)] : NULL;
 }
 
-/* Starts to load the first entry that a search for the address will look at. It needs no lock. */
+/* Starts to load what adding the address will change. It needs no lock. */
 HF_INLINE void hf_live_prefetch(const hf_live_table *table, uintptr_t address) {
-    const hf_live_link *bucket = hf_live_bucket(table, address);
-    const hf_live_entry *first = bucket ? hf_live_follow(bucket) : NULL;
-    if (first) __builtin_prefetch(first);
+    __builtin_prefetch(hf_live_bucket(table, address));
+    __builtin_prefetch(hf_filter_slot(address));
 }
 
 /* The link that leads to the address's entry, until the next change; NULL if there is none. */
@@ -93,10 +95,12 @@ HF_INLINE void hf_live_insert(hf_live_table *table, uintptr_t address, hf_live_s
     hf_live_step_version(table);
     hf_filter_count(address, 1);
     hf_live_entry *entry = table->unused;
-    if (entry)
+    if (entry) {
         table->unused = hf_live_follow(&entry->next);
-    else
+        __builtin_prefetch(table->unused);
+    } else {
         entry = table->fresh++;
+    }
     entry->sample = sample;
     atomic_store_explicit(&entry->next, hf_live_follow(link), memory_order_release);
     atomic_store_explicit(&entry->address, address, memory_order_release);
@@ -104,10 +108,19 @@ HF_INLINE void hf_live_insert(hf_live_table *table, uintptr_t address, hf_live_s
     hf_live_step_version(table);
 }
 
+/* Blocks that were made together are mostly freed together, in either order. */
+HF_INLINE void hf_live_prefetch_around(const void *place, size_t distance_bytes) {
+    __builtin_prefetch((const void *)((uintptr_t)place + distance_bytes));
+    __builtin_prefetch((const void *)((uintptr_t)place - distance_bytes));
+}
+
 /* Removes the entry that the link leads to. */
 HF_INLINE hf_live_sample hf_live_remove(hf_live_table *table, hf_live_link *link) {
     hf_live_entry *entry = hf_live_follow(link);
     const uintptr_t address = entry->address;
+    hf_live_prefetch_around(link, 16 * sizeof *link);
+    hf_live_prefetch_around(entry, 4 * sizeof *entry);
+    hf_live_prefetch_around(entry, 12 * sizeof *entry);
     hf_live_step_version(table);
     atomic_store_explicit(link, hf_live_follow(&entry->next), memory_order_release);
     atomic_store_explicit(&entry->address, 0, memory_order_release);

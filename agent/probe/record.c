@@ -9,12 +9,15 @@
 #include "probe/next.h"
 #include "probe/settings.h"
 #include "probe/statistics.h"
+#include "probe/ticker.h"
 
 /* These outlast a fork, since the blocks do. A child's ledger starts at zero, and its ancestors' samples count only in
  * `inherited`, or N workers would report a shared heap N + 1 times. */
 static hf_live_table live;
 static uint32_t generation;
 static hf_tally inherited;
+
+static HF_THREAD_LOCAL hf_ticker ticker;
 
 HF_INLINE bool is_exact(void) { return hf_settings.description.sample_bytes == 1; }
 
@@ -76,9 +79,12 @@ static HF_NOINLINE void count_inherited_free(hf_instance *self, const hf_live_sa
 }
 
 /* Read it under the lock, so that the ledger's times are in order. */
-HF_INLINE uint64_t age_now_ns(const hf_instance *self) {
-    const int64_t age_ns = hf_clock_mono_ns() - self->start_mono_ns;
-    return age_ns > 0 ? (uint64_t)age_ns : 0;
+HF_INLINE uint64_t age_now_ns(hf_instance *self) {
+    /* A child that has no start yet has no sample of its own to time. */
+    if (HF_UNLIKELY(!self->pid)) return 0;
+    const int64_t age_ns = (is_exact() ? hf_ticker_now_ns(&ticker) : hf_clock_mono_ns()) - self->start_mono_ns;
+    if (age_ns > self->latest_age_ns) self->latest_age_ns = age_ns;
+    return (uint64_t)self->latest_age_ns;
 }
 
 /* A block has a lifetime only if the host was seen to free it. */
@@ -173,18 +179,14 @@ void hf_record_alloc(const void *block, size_t size_bytes, const hf_unwind_start
     if (HF_UNLIKELY(age_ns >= self->statistics_age_ns)) hf_statistics_refresh(age_ns, (double)size_bytes - tally.bytes);
 }
 
-/* If it is true, the caller has the lock. The age, if wanted, is read while the block's entry comes from memory. */
-HF_INLINE bool enter_and_remove(hf_live_sample *out, uint64_t *out_age_ns, hf_instance *self, const void *block) {
+/* If it is true, the caller has the lock. */
+HF_INLINE bool enter_and_remove(hf_live_sample *out, hf_instance *self, const void *block) {
     const uintptr_t address = (uintptr_t)block;
     /* In exact mode nearly every block is there, and the first look would be wasted. */
     if (!address || (!is_exact() && hf_live_lacks(&live, address))) return false;
     if (!enter(self)) {
         count_loss(self, HF_LOSS_DROPPED_FREES);
         return false;
-    }
-    if (out_age_ns) {
-        hf_live_prefetch(&live, address);
-        *out_age_ns = age_now_ns(self);
     }
     hf_live_link *link = hf_live_find(&live, address);
     if (link) {
@@ -198,15 +200,15 @@ HF_INLINE bool enter_and_remove(hf_live_sample *out, uint64_t *out_age_ns, hf_in
 void hf_record_free(const void *block) {
     hf_instance *self = hf_self;
     hf_live_sample sample;
-    uint64_t age_ns;
-    if (!enter_and_remove(&sample, &age_ns, self, block)) return;
+    if (!enter_and_remove(&sample, self, block)) return;
+    const uint64_t age_ns = age_now_ns(self);
     count_end(self, &sample, age_ns, true);
     hf_lock_release(&self->lock);
     if (HF_UNLIKELY(age_ns >= self->statistics_age_ns)) hf_statistics_refresh(age_ns, (double)sample.size_bytes);
 }
 
 bool hf_record_detach(hf_live_sample *out, const void *block) {
-    if (!enter_and_remove(out, NULL, hf_self, block)) return false;
+    if (!enter_and_remove(out, hf_self, block)) return false;
     hf_lock_release(&hf_self->lock);
     return true;
 }

@@ -6,19 +6,35 @@
 
 enum { HF_LIFETIME_CLASS_COUNT = 44 }; /* The last begins at three years. */
 
-/* The class holds the durations from this up to, and without, the next one's. */
+#define HF_DECADE(ns) UINT64_C(ns), 2 * UINT64_C(ns), 5 * UINT64_C(ns)
+
+/* The class holds the durations from this up to, and without, the next one's. The table runs two classes past the
+ * last. */
 static inline uint64_t hf_lifetime_class_min_ns(unsigned lifetime_class) {
-    if (!lifetime_class) return 0;
-    uint64_t min_ns = (const uint64_t[]){1000, 2000, 5000}[(lifetime_class - 1) % 3];
-    for (unsigned decade = (lifetime_class - 1) / 3; decade; decade--) min_ns *= 10;
-    return min_ns;
+    static const uint64_t MIN_NS[] = {0,
+                                      HF_DECADE(1000),
+                                      HF_DECADE(10000),
+                                      HF_DECADE(100000),
+                                      HF_DECADE(1000000),
+                                      HF_DECADE(10000000),
+                                      HF_DECADE(100000000),
+                                      HF_DECADE(1000000000),
+                                      HF_DECADE(10000000000),
+                                      HF_DECADE(100000000000),
+                                      HF_DECADE(1000000000000),
+                                      HF_DECADE(10000000000000),
+                                      HF_DECADE(100000000000000),
+                                      HF_DECADE(1000000000000000),
+                                      HF_DECADE(10000000000000000),
+                                      HF_DECADE(100000000000000000)};
+    return MIN_NS[lifetime_class];
 }
 
+/* With no branch, since one block's lifetime says little of the next one's. A doubling is 0.903 of a class, so the
+ * highest bit leaves three classes to choose from. */
 static inline unsigned hf_lifetime_class_of(uint64_t duration_ns) {
-    unsigned base = 0;
-    uint64_t decade_ns = 1000;
-    for (; base < HF_LIFETIME_CLASS_COUNT - 2 && duration_ns >= 10 * decade_ns; base += 3) decade_ns *= 10;
-    const unsigned found =
-        base + (duration_ns >= decade_ns) + (duration_ns >= 2 * decade_ns) + (duration_ns >= 5 * decade_ns);
-    return found < HF_LIFETIME_CLASS_COUNT ? found : HF_LIFETIME_CLASS_COUNT - 1;
+    const uint64_t last_ns = hf_lifetime_class_min_ns(HF_LIFETIME_CLASS_COUNT - 1);
+    const uint64_t ns = duration_ns < last_ns ? duration_ns : last_ns;
+    const unsigned least = (63 - (unsigned)__builtin_clzll(ns >> 9 | 1)) * 231 >> 8;
+    return least + (ns >= hf_lifetime_class_min_ns(least + 1)) + (ns >= hf_lifetime_class_min_ns(least + 2));
 }

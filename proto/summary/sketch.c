@@ -7,8 +7,7 @@ static unsigned smallest_item(const hf_sketch *sketch) {
     return smallest;
 }
 
-/* Finds the size's counter, or gives it a free one, or else the smallest. */
-static unsigned claim_item(hf_sketch *sketch, uint64_t size_bytes) {
+unsigned hf_sketch_claim_item(hf_sketch *sketch, uint64_t size_bytes) {
     const unsigned count = sketch->count < HF_SKETCH_COUNTERS ? sketch->count : HF_SKETCH_COUNTERS;
     for (unsigned i = 0; i < count; i++)
         if (sketch->items[i].size_bytes == size_bytes) return i;
@@ -21,16 +20,6 @@ static unsigned claim_item(hf_sketch *sketch, uint64_t size_bytes) {
     sketch->items[smallest].size_bytes = size_bytes;
     sketch->items[smallest].error_bytes = sketch->items[smallest].bytes;
     return smallest;
-}
-
-void hf_sketch_add(hf_sketch *sketch, uint64_t size_bytes, uint64_t weight_bytes) {
-    uint8_t *hint = &sketch->hints[(size_bytes * UINT64_C(0x9e3779b97f4a7c15) >> 32) % HF_SKETCH_HINTS];
-    unsigned at = *hint;
-    if (at >= sketch->count || sketch->items[at].size_bytes != size_bytes) {
-        at = claim_item(sketch, size_bytes);
-        *hint = (uint8_t)at;
-    }
-    sketch->items[at].bytes += weight_bytes;
 }
 
 uint64_t hf_sketch_floor(const hf_sketch *sketch) {

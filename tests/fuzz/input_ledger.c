@@ -10,6 +10,7 @@
 #include "ledger/reader_history.h"
 #include "ledger/writer_allocator.h"
 #include "ledger/writer_calls.h"
+#include "ledger/writer_samples.h"
 #include "wire/codec.h"
 
 /* Where each starts, and how much of it the sound ledger fills or a patch may. */

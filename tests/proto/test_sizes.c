@@ -4,6 +4,7 @@
 #include <glib.h>
 #include <stdlib.h>
 
+#include "summary/lifetime.h"
 #include "summary/size_class.h"
 #include "summary/sketch_sum.h"
 
@@ -91,8 +92,24 @@ static void test_a_sketch_is_exact_until_it_is_full(void **state) {
     check_bounds(&list, truth);
 }
 
+static void test_lifetime_classes_end_at_1_2_and_5_times_a_power_of_ten(void **state) {
+    (void)state;
+    assert_int_equal(hf_lifetime_class_of(0), 0);
+    uint64_t bound_ns = 1000;
+    for (unsigned expected = 1; expected < HF_LIFETIME_CLASS_COUNT; expected++) {
+        const uint64_t next_ns = expected % 3 == 2 ? bound_ns / 2 * 5 : 2 * bound_ns;
+        assert_int_equal(hf_lifetime_class_min_ns(expected), bound_ns);
+        assert_int_equal(hf_lifetime_class_of(bound_ns - 1), expected - 1);
+        for (uint64_t ns = bound_ns; ns < next_ns; ns += bound_ns / 8)
+            assert_int_equal(hf_lifetime_class_of(ns), expected);
+        bound_ns = next_ns;
+    }
+    assert_int_equal(hf_lifetime_class_of(UINT64_MAX), HF_LIFETIME_CLASS_COUNT - 1);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(test_lifetime_classes_end_at_1_2_and_5_times_a_power_of_ten),
         cmocka_unit_test(test_classes_tile_all_sizes_four_to_a_doubling),
         cmocka_unit_test(test_bounds_hold_the_truth_in_any_merge_order),
         cmocka_unit_test(test_a_sketch_is_exact_until_it_is_full),

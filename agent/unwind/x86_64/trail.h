@@ -4,6 +4,8 @@
  * not wait for one another as the steps of a walk do, and the hash of the outer frames is already there. */
 #pragma once
 
+#include <sys/single_threaded.h>
+
 #include "unwind/hash.h"
 #include "unwind/x86_64/readable.h"
 #include "unwind/x86_64/rules.h"
@@ -45,8 +47,17 @@ extern _Atomic uint64_t hf_trail_generation __attribute__((visibility("hidden"))
 
 hf_trail *hf_trail_take_another(void);
 
+/* A lone thread's only rival is a signal handler, which is done with the trail by the time that it returns. */
+static inline bool hf_trail_claim(hf_trail *trail) {
+    if (!__libc_single_threaded) return !atomic_exchange_explicit(&trail->taken, true, memory_order_acquire);
+    if (atomic_load_explicit(&trail->taken, memory_order_relaxed)) return false;
+    atomic_store_explicit(&trail->taken, true, memory_order_relaxed);
+    atomic_signal_fence(memory_order_seq_cst);
+    return true;
+}
+
 static inline bool hf_trail_try_take(hf_trail *trail) {
-    if (atomic_exchange_explicit(&trail->taken, true, memory_order_acquire)) return false;
+    if (!hf_trail_claim(trail)) return false;
     const uint64_t generation = atomic_load_explicit(&hf_trail_generation, memory_order_acquire);
     if (trail->generation != generation) {
         trail->generation = generation;

@@ -17,6 +17,7 @@
 #include "ledger/spool_host.h"
 #include "ledger/writer_allocator.h"
 #include "ledger/writer_calls.h"
+#include "ledger/writer_samples.h"
 #include "wire/codec.h"
 
 #define ID "07000000000000000000000000000000"

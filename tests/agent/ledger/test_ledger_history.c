@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "ledger/reader_history.h"
 #include "ledger/writer.h"
+#include "ledger/writer_samples.h"
 #include "summary/culling.h"
 
 static char *path;
