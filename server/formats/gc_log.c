@@ -4,11 +4,12 @@
 
 #include "formats/sgen_line.h"
 
-/* Servers hold the digests of followed logs, so Mono's stay those of the fields that it has. */
+/* Servers hold the digests of followed logs, so each dialect's stay those of the fields that it first had. */
 static void add_record(hf_gc_log *log, hf_gc_dialect dialect, const hf_gc_record *record) {
     if (!(log->dialect & dialect)) return;
     log->dialect = dialect;
-    const size_t size_bytes = dialect == HF_DIALECT_SGEN ? offsetof(hf_gc_record, interval_ns) : sizeof *record;
+    const size_t size_bytes =
+        dialect == HF_DIALECT_SGEN ? offsetof(hf_gc_record, interval_ns) : offsetof(hf_gc_record, is_concurrent);
     log->digest = XXH3_64bits_withSeed(record, size_bytes, log->digest);
     log->visit(log->context, record, log->digest);
 }

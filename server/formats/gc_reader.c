@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/clock.h"
+#include "base/units.h"
 #include "formats/gc_log.h"
 #include "formats/gc_slot.h"
 #include "formats/import.h"
@@ -19,7 +20,6 @@ typedef struct {
     hf_error *error;
     hf_status status;
     hf_gc_trail trail;
-    uint64_t minor_count, major_count;
 
     GArray *tenants; /* The shortest first. */
     guint passed;    /* Those that are no longer than the trail. */
@@ -51,12 +51,23 @@ static hf_status list_tenants(importer *m) {
     return HF_OK;
 }
 
+static void count_record(hf_log_contents *log, const hf_gc_record *record) {
+    const bool is_minor = record->kind == HF_RECORD_MINOR, is_major = record->kind == HF_RECORD_MAJOR;
+    log->minor += is_minor;
+    log->major += is_major;
+    log->blocking_major += is_major && record->is_concurrent == 0;
+    log->concurrent_major += is_major && record->is_concurrent == 1;
+    log->sweeps += record->kind == HF_RECORD_SWEEP;
+    if (!is_minor || record->sizes_bytes[HF_GC_MAJOR_AFTER] == HF_GC_UNKNOWN) return;
+    log->has_after_minor = true;
+    log->after_minor_bytes = record->sizes_bytes[HF_GC_MAJOR_AFTER];
+}
+
 static void add_record(void *context, const hf_gc_record *record, uint64_t digest) {
     importer *m = context;
     hf_gc_trail_add(&m->trail, digest);
     if (m->trail.count == 1) m->status = list_tenants(m);
-    m->minor_count += record->kind == HF_RECORD_MINOR;
-    m->major_count += record->kind == HF_RECORD_MAJOR;
+    count_record(&m->out->log, record);
     hf_gc_sum_add(m->news, record);
     for (; m->passed < m->tenants->len; m->passed++) {
         const tenant *next = &g_array_index(m->tenants, tenant, m->passed);
@@ -104,13 +115,18 @@ static hf_status compose(importer *m) {
 }
 
 static void summarize(const importer *m) {
-    char *summary = m->out->summary;
-    const size_t length =
-        (size_t)g_snprintf(summary, sizeof m->out->summary, "%" PRIu64 " minor and %" PRIu64 " major collections",
-                           m->minor_count, m->major_count);
+    const hf_log_contents *log = &m->out->log;
+    g_autoptr(GString) text = g_string_new(NULL);
+    g_string_printf(text, "%" PRIu64 " minor and %" PRIu64 " major collections", log->minor, log->major);
     if (m->own.had.last_sequence && m->own.had.last_sequence < m->trail.count)
-        g_snprintf(summary + length, sizeof m->out->summary - length, ", %" PRIu64 " of them new",
-                   hf_gc_count(&m->news->gc));
+        g_string_append_printf(text, ", %" PRIu64 " of them new", hf_gc_count(&m->news->gc));
+    if (log->blocking_major || log->concurrent_major)
+        g_string_append_printf(text, " (major: %" PRIu64 " blocking, %" PRIu64 " concurrent, %" PRIu64 " sweep%s)",
+                               log->blocking_major, log->concurrent_major, log->sweeps, log->sweeps == 1 ? "" : "s");
+    if (log->has_after_minor)
+        g_string_append_printf(text, ", %s in use after the last minor one",
+                               hf_format_bytes((double)log->after_minor_bytes).text);
+    g_strlcpy(m->out->summary, text->str, sizeof m->out->summary);
 }
 
 static hf_status read_log(hf_reading *out, hf_input *input, hf_gc_dialect dialect, hf_complaints *complaints,
@@ -128,7 +144,7 @@ static hf_status read_log(hf_reading *out, hf_input *input, hf_gc_dialect dialec
     const uint64_t open_line = log.openj9.is_in_stop ? log.openj9.stop_line : 0;
     hf_gc_log_fini(&log);
     if (m.status) return m.status;
-    if (m.minor_count || m.major_count) {
+    if (out->log.minor || out->log.major) {
         const hf_status status = compose(&m);
         summarize(&m);
         return status;

@@ -30,6 +30,9 @@ typedef struct {
     /* Mono tells none of these. */
     uint64_t interval_ns, allocated_bytes; /* Since the record before. */
     uint64_t capacity_bytes;
+
+    /* Only Mono tells this, and it is in no digest. */
+    uint64_t is_concurrent;
 } hf_gc_record;
 
 /* With every figure unknown. */

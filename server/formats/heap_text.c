@@ -12,6 +12,7 @@ static bool starts_with_any(const char *line, const char *const *words) {
 hf_status hf_heap_text_init(hf_heap_text *self, hf_reading *out, hf_input *input, const char *const *headers,
                             hf_error *error) {
     *self = (hf_heap_text){.out = out};
+    out->unscaled.is_known = true;
     hf_text_init(&self->text, input);
     hf_status status;
     while (!(status = hf_text_next(&self->text, error)) && self->text.line)
@@ -54,6 +55,11 @@ hf_status hf_heap_text_add(hf_heap_text *self, const hf_heap_counts *counts, boo
         hf_tally_unsampled((double)counts->allocated_bytes, (double)counts->allocated_objects, self->sample_bytes),
         hf_tally_unsampled((double)counts->live_bytes, (double)counts->live_objects, self->sample_bytes),
         .has_size = is_one_size && objects && bytes % objects == 0, .size_bytes = objects ? bytes / objects : 0};
+    hf_unscaled *sum = &self->out->unscaled;
+    sum->live_bytes += (double)counts->live_bytes;
+    sum->live_objects += (double)counts->live_objects;
+    sum->allocated_bytes += (double)counts->allocated_bytes;
+    sum->allocated_objects += (double)counts->allocated_objects;
     /* Where the code was loaded tells two runs apart that are otherwise alike. */
     self->out->digest += record.stack;
     return hf_reading_add(self->out, &record, error) ? hf_text_fail(&self->text, error, "%s", error->message) : HF_OK;

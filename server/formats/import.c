@@ -1,6 +1,7 @@
 #include "formats/import.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <xxhash.h>
 
@@ -14,6 +15,7 @@
 #include "formats/massif_reader.h"
 #include "formats/mistaken.h"
 #include "formats/pprof_reader.h"
+#include "formats/sites.h"
 #include "wire/codec.h"
 
 /* In the order in which they are asked to recognize a file: the loosest signatures come last. */
@@ -186,6 +188,36 @@ hf_status hf_import_read(hf_import *out, FILE *file, const hf_import_options *op
     return HF_OK;
 }
 
+static json_t *whole_if(bool is_known, double value) { return is_known ? json_integer(llrint(value)) : json_null(); }
+
+static json_t *unscaled_json(const hf_reading *reading) {
+    const hf_unscaled *sum = &reading->unscaled;
+    if (!sum->is_known) return json_null();
+    const bool has_allocated = !(reading->push.identity.lacks & HF_HAS(HF_ALLOC_BYTES));
+    // clang-format off
+    return json_pack("{so so so so}",
+        "live_bytes", whole_if(true, sum->live_bytes),
+        "live_objects", whole_if(true, sum->live_objects),
+        "alloc_bytes", whole_if(has_allocated, sum->allocated_bytes),
+        "alloc_objects", whole_if(has_allocated, sum->allocated_objects));
+    // clang-format on
+}
+
+static json_t *log_json(const hf_import *import) {
+    const hf_log_contents *log = &import->reading.log;
+    if (!log->minor && !log->major) return json_null();
+    const bool is_mono = import->reader == &hf_reader_sgen;
+    // clang-format off
+    return json_pack("{sI sI so so so so}",
+        "minor", (json_int_t)log->minor,
+        "major", (json_int_t)log->major,
+        "blocking_major", whole_if(is_mono, (double)log->blocking_major),
+        "concurrent_major", whole_if(is_mono, (double)log->concurrent_major),
+        "sweeps", whole_if(is_mono, (double)log->sweeps),
+        "in_use_after_last_minor_bytes", whole_if(log->has_after_minor, (double)log->after_minor_bytes));
+    // clang-format on
+}
+
 json_t *hf_import_describe(const hf_import *import, bool is_duplicate) {
     const hf_push *push = &import->reading.push;
     char id[2 * HF_INSTANCE_ID_BYTES + 1];
@@ -194,11 +226,13 @@ json_t *hf_import_describe(const hf_import *import, bool is_duplicate) {
                               ? "it has more distinct stacks than an import keeps, and the rest count under [other]"
                               : push->identity.warning;
     // clang-format off
-    return json_pack("{ss ss ss so ss? sI sb}",
+    return json_pack("{ss ss ss so so so ss? sI sb}",
         "format", import->reader->name,
         "instance", id,
         "summary", import->reading.summary,
         "records", import->reading.records ? json_integer((json_int_t)import->reading.records) : json_null(),
+        "unscaled", unscaled_json(&import->reading),
+        "collections", log_json(import),
         "warning", *warning ? warning : NULL,
         "bad_lines", (json_int_t)push->loss.bad_calls,
         "duplicate", is_duplicate);

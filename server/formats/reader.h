@@ -29,6 +29,20 @@ typedef hf_status (*hf_send_fn)(hf_ack *out, void *context, const hf_push *push,
 
 typedef struct hf_site_table hf_site_table;
 
+/* The sums of a text profile's records as they are written, before any is scaled up for sampling. */
+typedef struct {
+    bool is_known;
+    double live_bytes, live_objects, allocated_bytes, allocated_objects;
+} hf_unscaled;
+
+/* What the whole of a collector's log holds, also the part that the server had already. */
+typedef struct {
+    uint64_t minor, major;
+    uint64_t blocking_major, concurrent_major, sweeps; /* Only Mono tells these. */
+    bool has_after_minor;
+    uint64_t after_minor_bytes; /* The major heap in use after the last minor collection that tells it. */
+} hf_log_contents;
+
 typedef struct {
     hf_push push;         /* The reader adds what the file tells. */
     uint64_t digest;      /* Of what was parsed, so that copies that differ only in form are one file. */
@@ -37,6 +51,8 @@ typedef struct {
     GPtrArray *owned;     /* What the push points to, for g_free. */
     hf_site_table *sites; /* See sites.h. */
     GHashTable *inodes;   /* By path, of the files in its memory map. NULL stands for one that is not known. */
+    hf_unscaled unscaled;
+    hf_log_contents log;
 
     /* What the user says that the values are, for a format that does not. */
     bool has_metric;

@@ -118,15 +118,17 @@ static bool take_heading(scanner *s, hf_gc_record *record) {
         const char *text;
         hf_gc_record_kind kind;
         hf_gc_overflow overflow;
-    } HEADINGS[] = {{"GC_MINOR:", HF_RECORD_MINOR, HF_GC_ORDINARY},
-                    {"GC_MAJOR:", HF_RECORD_MAJOR, HF_GC_ORDINARY},
-                    {"GC_MAJOR_SWEEP:", HF_RECORD_SWEEP, HF_GC_ORDINARY},
-                    {"GC_MAJOR_CONCURRENT_FINISH:", HF_RECORD_MAJOR, HF_GC_ORDINARY},
-                    {"GC_MINOR_OVERFLOW:", HF_RECORD_MINOR, HF_GC_OF_OVERFLOW},
-                    {"GC_MAJOR_OVERFLOW:", HF_RECORD_MAJOR, HF_GC_OF_OVERFLOW}};
+        bool is_concurrent;
+    } HEADINGS[] = {{"GC_MINOR:", HF_RECORD_MINOR, HF_GC_ORDINARY, false},
+                    {"GC_MAJOR:", HF_RECORD_MAJOR, HF_GC_ORDINARY, false},
+                    {"GC_MAJOR_SWEEP:", HF_RECORD_SWEEP, HF_GC_ORDINARY, false},
+                    {"GC_MAJOR_CONCURRENT_FINISH:", HF_RECORD_MAJOR, HF_GC_ORDINARY, true},
+                    {"GC_MINOR_OVERFLOW:", HF_RECORD_MINOR, HF_GC_OF_OVERFLOW, false},
+                    {"GC_MAJOR_OVERFLOW:", HF_RECORD_MAJOR, HF_GC_OF_OVERFLOW, false}};
     for (size_t i = 0; i < G_N_ELEMENTS(HEADINGS); i++) {
         if (!take(s, HEADINGS[i].text)) continue;
         *record = hf_gc_record_of(HEADINGS[i].kind, HEADINGS[i].overflow);
+        record->is_concurrent = HEADINGS[i].is_concurrent;
         return true;
     }
     return false;

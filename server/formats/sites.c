@@ -119,6 +119,9 @@ static void summarize(hf_reading *reading, unsigned metrics) {
         else if (metrics & HF_HAS(BYTES[i] + 1))
             g_string_append_printf(text, ", %s objects %s", hf_format_count(totals[i].objects).text, WORDS[i]);
     }
+    const hf_unscaled *unscaled = &reading->unscaled;
+    if (unscaled->live_bytes > 0 && unscaled->live_bytes < totals[1].bytes)
+        g_string_append_printf(text, " (scaled up from %s sampled)", hf_format_bytes(unscaled->live_bytes).text);
     g_strlcpy(reading->summary, text->str, sizeof reading->summary);
 }
 

@@ -40,7 +40,10 @@ def load(module_server, tmp_path, request):
 
 
 def test_a_concurrent_collection_counts_once_and_pauses_only_while_the_world_stops(load):
-    assert "2 minor and 2 major collections; imported as instance" in load(LOG).stdout
+    assert (
+        "2 minor and 2 major collections (major: 1 blocking, 1 concurrent, 2 sweeps), "
+        "4.90 MiB in use after the last minor one; imported as instance"
+    ) in load(LOG).stdout
     answer = load.answer()
     assert [answer["minor"][key] for key in ("count", "pause_ms_total", "promoted_bytes")] == [2, 3.5, 120 * K]
     assert [answer["major"][key] for key in ("count", "pause_ms_total", "pause_ms_max")] == [2, 7.25, 4.25]

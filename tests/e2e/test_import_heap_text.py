@@ -37,7 +37,10 @@ def test_records_that_the_tool_left_out_are_warned_of(service):
 
 
 def test_heapz_is_unsampled_and_has_no_allocations(service):
-    service.post(seed("legacy/heapz"))
+    answer = service.post(seed("legacy/heapz"))
+    sampled = {"live_bytes": (2 << 20) + 256, "live_objects": 3, "alloc_bytes": None, "alloc_objects": None}
+    assert (answer["unscaled"], answer["collections"]) == (sampled, None)
+    assert answer["summary"].endswith("live (scaled up from 2.00 MiB sampled)")
     assert service.own() == {"shop+0x401200": unsampled(1, 2 << 20), "libz.so+0x3010": unsampled(2, 256)}
     assert service.total("alloc_bytes") is None
     assert service.server.get("compare", base=service.name, head=service.name)["quality"]["head"]["samples"] == 3

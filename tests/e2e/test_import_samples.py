@@ -17,11 +17,13 @@ if SAMPLES.exists():
     ROWS = list(csv.DictReader((SAMPLES / "EXPECTED.tsv").read_text().splitlines(), delimiter="\t"))
 
 FOLDED = {"allocations": "alloc_objects", "leaked": "live_bytes", "peak": "peak_bytes"}
-# No totals: sampled bytes before they are scaled, counts of a log's kinds of line, and a level that later lines replace.
-OF_THE_FILE = {"raw_inuse_bytes", "GC_MAJOR_lines", "GC_MAJOR_SWEEP_lines", "last_minor_major_in_use_KiB"}
 # The figure in the answer to the import.
 OF_THE_IMPORT = {
     **dict.fromkeys(("records", "lines", "program_points"), lambda answer: answer["records"]),
+    "raw_inuse_bytes": lambda answer: answer["unscaled"]["live_bytes"],
+    "GC_MAJOR_lines": lambda answer: answer["collections"]["blocking_major"],
+    "GC_MAJOR_SWEEP_lines": lambda answer: answer["collections"]["sweeps"],
+    "last_minor_major_in_use_KiB": lambda answer: answer["collections"]["in_use_after_last_minor_bytes"] / 1024,
     "peak_stacks_bytes": lambda answer: None if "threads' stacks" in answer["summary"] else 0,
 }
 
@@ -69,6 +71,12 @@ FIGURES = {
 }
 
 
+# One of the five metrics: in all, of one function, with the record that has no stack, or less another file's.
+METRIC = re.compile(
+    r"((?:alloc|live)_(?:bytes|objects)|peak_bytes)(?:\[(?:.* = )?(.+)\]|( including the stackless record| minus \S+))?"
+)
+
+
 def load(service, file, change=bytes):
     metric = FOLDED[re.search(r"-(\w+)\.folded", file)[1]] if file.endswith(".folded") else None
     return service.post(change((SAMPLES / file).read_bytes()), metric=metric)
@@ -78,7 +86,9 @@ def figure(service, file, name):
     if name in FIGURES:
         path, parameters, pick = FIGURES[name]
         return pick(service.get(path, **parameters))
-    metric, function, rest = re.fullmatch(r"(\w+)(?:\[(?:.* = )?(.*)\])?(.*)", name.replace("inuse", "live")).groups()
+    known = METRIC.fullmatch(name.replace("inuse", "live"))
+    assert known, f"nothing here checks {name}"
+    metric, function, rest = known.groups("")
     if function:
         return service.own(metric).get(function, 0)
     if rest.startswith(" minus "):
@@ -101,10 +111,9 @@ def test_a_sample_has_its_expected_figures(module_server, file):
     first = load(service, file, changes[0])
     assert (first["bad_lines"], first["warning"]) == (0, None)
     # A duplicate has the same digest, so the figures below are those of every form.
-    assert all(load(service, file, change)["duplicate"] for change in [*changes[1:], gzip.compress])
-    rows = [row for row in ROWS if row["file"] == file and row["metric"] not in OF_THE_FILE]
-    assert rows
-    for row in rows:
+    for change in [*changes[1:], gzip.compress]:
+        assert load(service, file, change) == first | {"duplicate": True}
+    for row in (row for row in ROWS if row["file"] == file):
         expected = row["expected"]
         expected = (
             expected if expected.isalpha() else pytest.approx(float(expected), abs=float(row["tolerance"]) + 1e-6)
