@@ -55,6 +55,11 @@ typedef struct {
     hf_ledger_label labels[HF_MAX_LABELS];
 } hf_ledger_description;
 
+/* How much of it is in use. Copying no more leaves the pages of the other labels untouched. */
+static inline size_t hf_ledger_description_bytes(const hf_ledger_description *description) {
+    return offsetof(hf_ledger_description, labels) + description->label_count * sizeof(hf_ledger_label);
+}
+
 /* Written before the ledger is published, and never again. */
 typedef struct {
     uint64_t magic;

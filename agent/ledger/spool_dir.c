@@ -104,7 +104,8 @@ bool hf_file_is_locked(int fd) {
 
 uint64_t hf_pid_namespace(void) {
     struct stat status;
-    return stat("/proc/thread-self/ns/pid", &status) == 0 ? status.st_ino : 0;
+    /* All threads are in the same one, and thread-self would have the kernel make up three more entries. */
+    return stat("/proc/self/ns/pid", &status) == 0 ? status.st_ino : 0;
 }
 
 void hf_hex(char *out, const uint8_t *bytes, size_t count) {

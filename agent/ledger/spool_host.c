@@ -46,37 +46,32 @@ static bool is_locked_at(int directory, const char *name) {
 }
 
 /* NULL, with errno, on failure. */
-static hf_ledger_file *map_draft(int directory, const char *name) {
-    const int fd = openat(directory, name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    if (fd < 0) return NULL;
+static hf_ledger_file *map_draft(int fd) {
     hf_file_lock(fd);
     void *file = MAP_FAILED;
     /* The host's umask may not keep the uplink out. The mapping starts inaccessible because mlockall(MCL_FUTURE) would
      * fill all of any other. */
     if (fchmod(fd, 0600) == 0 && ftruncate(fd, sizeof(hf_ledger_file)) == 0)
         file = mmap(NULL, sizeof(hf_ledger_file), PROT_NONE, MAP_SHARED, fd, 0);
-    const int cause = errno;
-    if (file != MAP_FAILED) {
-        madvise(file, sizeof(hf_ledger_file), MADV_DONTFORK);
-        madvise(file, sizeof(hf_ledger_file), MADV_DONTDUMP);
-        madvise(file, sizeof(hf_ledger_file), MADV_RANDOM);
-        munlock(file, sizeof(hf_ledger_file));
-        mprotect(file, sizeof(hf_ledger_file), PROT_READ | PROT_WRITE);
-    }
-    close(fd);
-    errno = cause;
-    return file == MAP_FAILED ? NULL : file;
+    if (file == MAP_FAILED) return NULL;
+    madvise(file, sizeof(hf_ledger_file), MADV_DONTFORK);
+    madvise(file, sizeof(hf_ledger_file), MADV_DONTDUMP);
+    madvise(file, sizeof(hf_ledger_file), MADV_RANDOM);
+    munlock(file, sizeof(hf_ledger_file));
+    mprotect(file, sizeof(hf_ledger_file), PROT_READ | PROT_WRITE);
+    return file;
 }
 
 static hf_status publish_in(hf_ledger_writer *out, int directory, const char *spool, const hf_ledger_identity *identity,
                             const char *warning, hf_error *error) {
     const file_name draft = name_of(identity, HF_SPOOL_DRAFT_SUFFIX), name = name_of(identity, HF_SPOOL_LEDGER_SUFFIX);
     hf_ledger_writer writer;
-    int cause = ENOSPC;
-    hf_ledger_file *file = map_draft(directory, draft.text);
-    if (!file) {
-        cause = errno;
-    } else if (hf_ledger_writer_init(&writer, file, identity)) {
+    const int fd = openat(directory, draft.text, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    hf_ledger_file *file = fd < 0 ? NULL : map_draft(fd);
+    int cause = file ? ENOSPC : errno;
+    const bool is_filled = file && hf_ledger_writer_init(&writer, file, fd, identity);
+    if (fd >= 0) close(fd);
+    if (is_filled) {
         file->identity.pid_namespace = hf_pid_namespace();
         file->identity.lock_is_lost = !is_locked_at(directory, draft.text);
         if (warning) hf_ledger_warn(&writer, warning);

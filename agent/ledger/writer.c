@@ -1,5 +1,6 @@
 #include "ledger/writer_internal.h"
 
+#include <fcntl.h>
 #include <linux/futex.h>
 #include <string.h>
 #include <sys/syscall.h>
@@ -27,14 +28,16 @@ bool hf_ledger_back_table(hf_ledger_writer *writer, void *table, size_t *backed_
     return false;
 }
 
-bool hf_ledger_writer_init(hf_ledger_writer *writer, hf_ledger_file *file, const hf_ledger_identity *identity) {
+bool hf_ledger_writer_init(hf_ledger_writer *writer, hf_ledger_file *file, int fd, const hf_ledger_identity *identity) {
     *writer = (hf_ledger_writer){.file = file};
-    size_t header_bytes = 0;
+    /* Setting pages aside costs a seventh of filling them, and most of these are for sketches that stay empty. */
+    size_t header_bytes = fallocate(fd, 0, 0, offsetof(hf_ledger_file, rows)) == 0 ? offsetof(hf_ledger_file, rows) : 0;
     if (!hf_ledger_back_pages(file, &header_bytes, offsetof(hf_ledger_file, rows)) ||
         !hf_ledger_back_pages(file->rows, &writer->backed_bytes.rows, sizeof *file->rows) ||
         !hf_ledger_back_pages(file->stacks, &writer->backed_bytes.stacks, sizeof *file->stacks))
         return false;
-    file->identity = *identity;
+    memcpy(&file->identity, identity,
+           offsetof(hf_ledger_identity, description) + hf_ledger_description_bytes(&identity->description));
     file->identity.magic = HF_LEDGER_MAGIC;
     file->identity.version = HF_LEDGER_VERSION;
     PUBLISH(file->counters.stack_count, HF_LEDGER_OVERFLOW_STACK + 1);

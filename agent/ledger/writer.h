@@ -31,8 +31,9 @@ typedef struct {
     hf_ledger_history_writer history;
 } hf_ledger_writer;
 
-/* Takes over the mapping of a new, sparse file of sizeof(hf_ledger_file) bytes. False if there is no storage for it. */
-bool hf_ledger_writer_init(hf_ledger_writer *writer, hf_ledger_file *file, const hf_ledger_identity *identity);
+/* Takes over the mapping of a new, sparse file of sizeof(hf_ledger_file) bytes. False if there is no storage for it.
+ * `fd` is the file's descriptor, which is not kept, or -1. */
+bool hf_ledger_writer_init(hf_ledger_writer *writer, hf_ledger_file *file, int fd, const hf_ledger_identity *identity);
 
 /* Each gives an index, or HF_LEDGER_NO_ROOM if the table or the file system is full. A module that is already there is
  * not added again. Rows of the overflow stack have room set aside in the table, and the one of HF_SIZE_CLASS_UNKNOWN

@@ -12,8 +12,13 @@
 /* Any other model may call malloc at a thread's first use. */
 #define HF_THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
 
-/* Zeroed memory that is not from the host's heap, or NULL. */
-static inline void *hf_pages_new(size_t size_bytes) {
-    void *pages = mmap(NULL, size_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+static inline void *hf_pages_map(size_t size_bytes, int flags) {
+    void *pages = mmap(NULL, size_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | flags, -1, 0);
     return pages == MAP_FAILED ? NULL : pages;
 }
+
+/* Zeroed memory that is not from the host's heap, or NULL. */
+static inline void *hf_pages_new(size_t size_bytes) { return hf_pages_map(size_bytes, 0); }
+
+/* The same for a hash table, each page of which would otherwise fault twice: to be read, and to be written. */
+static inline void *hf_pages_new_backed(size_t size_bytes) { return hf_pages_map(size_bytes, MAP_POPULATE); }

@@ -1,10 +1,10 @@
 #include "probe/heap_record.h"
 
 #include <errno.h>
-#include <math.h>
 
 #include "probe/calls.h"
 #include "probe/lifetimes.h"
+#include "summary/exponential.h"
 
 /* Freeing an arena lets other threads have the lock after this many samples. */
 enum { FREES_PER_TURN = 256 };
@@ -14,7 +14,7 @@ static const double MAX_WEIGHED = 0x1p46, MAX_WEIGHED_IN_ALL = 0x1p59, MAX_SQUAR
 
 /* The same for a block's free as for its allocation, to the last bit. */
 static hf_tally weigh(const hf_heap_block *sample) {
-    const double size = (double)sample->size_bytes, bytes = rint(size * sample->weight);
+    const double size = (double)sample->size_bytes, bytes = hf_nearest(size * sample->weight);
     const double objects_variance = sample->weight * (sample->weight - 1);
     return (hf_tally){.bytes = bytes,
                       .objects = sample->weight,

@@ -81,9 +81,10 @@ bool hf_instance_open_ledger(const char *warning) {
     hf_instance *self = hf_self;
     const host_state host = save_host_state();
     if (!self->pid) hf_instance_begin();
-    identity = (hf_ledger_identity){.pid = self->pid, .start_mono_ns = self->start_mono_ns};
+    identity.pid = self->pid;
+    identity.start_mono_ns = self->start_mono_ns;
     identity.start_unix_ns = hf_clock_unix_ns() - (int64_t)hf_instance_age_ns();
-    identity.description = hf_settings.description;
+    memcpy(&identity.description, &hf_settings.description, hf_ledger_description_bytes(&hf_settings.description));
     memcpy(identity.instance_id, (uint64_t[]){hf_random_word(), hf_random_word()}, HF_INSTANCE_ID_BYTES);
     memcpy(identity.parent_id, latest_instance_id, HF_INSTANCE_ID_BYTES);
     identity.is_on_demand = !hf_settings.is_eager || has_ancestor();

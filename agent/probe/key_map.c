@@ -1,27 +1,39 @@
 #include "probe/key_map.h"
 
-enum { FIRST_SLOTS = 256 };
+enum { SLOTS_IN_A_PAGE = 256 };
 
 void hf_key_map_put(hf_key_map *map, uint64_t key, int32_t value) {
     *hf_key_map_slot(map, key) = (hf_key_slot){key, (uint32_t)value + 1};
     map->count++;
 }
 
-bool hf_key_map_reserve(hf_key_map *map) {
-    if (map->count < map->mask / 2) return true;
-    const size_t slot_count = map->slots ? 2 * ((size_t)map->mask + 1) : FIRST_SLOTS;
-    hf_key_map larger = {.slots = hf_pages_new(slot_count * sizeof(hf_key_slot)), .mask = (uint32_t)slot_count - 1};
-    if (!larger.slots) return false;
-    madvise(larger.slots, slot_count * sizeof(hf_key_slot), MADV_DONTFORK);
-    for (uint32_t i = 0; map->slots && i <= map->mask; i++)
-        if (map->slots[i].value_plus_one)
-            hf_key_map_put(&larger, map->slots[i].key, (int32_t)map->slots[i].value_plus_one - 1);
-    hf_key_map_clear(map);
-    *map = larger;
+static void release(const hf_key_map *map, hf_key_slot *slots, size_t count) {
+    if (slots && slots != map->first_slots) munmap(slots, count * sizeof *slots);
+}
+
+static bool grow(hf_key_map *map) {
+    hf_key_slot *old = map->slots;
+    const size_t old_count = (size_t)map->mask + 1, count = old == map->first_slots ? SLOTS_IN_A_PAGE : 2 * old_count;
+    hf_key_slot *slots = hf_pages_new_backed(count * sizeof *slots);
+    if (!slots) return false;
+    madvise(slots, count * sizeof *slots, MADV_DONTFORK);
+    map->slots = slots;
+    map->mask = (uint32_t)count - 1;
+    for (const hf_key_slot *slot = old; slot < old + old_count; slot++)
+        if (slot->value_plus_one) *hf_key_map_slot(map, slot->key) = *slot;
+    release(map, old, old_count);
     return true;
 }
 
+bool hf_key_map_reserve(hf_key_map *map) {
+    if (!map->slots) {
+        map->slots = map->first_slots;
+        map->mask = HF_KEY_FIRST_SLOTS - 1;
+    }
+    return map->count < map->mask / 2 || grow(map);
+}
+
 void hf_key_map_clear(hf_key_map *map) {
-    if (map->slots) munmap(map->slots, ((size_t)map->mask + 1) * sizeof(hf_key_slot));
+    release(map, map->slots, (size_t)map->mask + 1);
     *map = (hf_key_map){0};
 }

@@ -1,4 +1,4 @@
-/* A map from well-mixed 64-bit keys to numbers, outside the host's heap. Forked children do not get its memory. Not
+/* A map from well-mixed 64-bit keys to numbers, outside the host's heap. Forked children do not get its pages. Not
  * thread safe. */
 #pragma once
 
@@ -7,17 +7,18 @@
 
 #include "probe/guest.h"
 
-enum { HF_KEY_ABSENT = -1 };
+enum { HF_KEY_ABSENT = -1, HF_KEY_FIRST_SLOTS = 32 };
 
 typedef struct {
     uint64_t key;
     uint32_t value_plus_one;
 } hf_key_slot;
 
-/* All zeros is an empty map. */
+/* All zeros is an empty map. It may point into itself, so it cannot be moved. */
 typedef struct {
     hf_key_slot *slots;
     uint32_t mask, count;
+    hf_key_slot first_slots[HF_KEY_FIRST_SLOTS]; /* Which spare a short process a mapping. */
 } hf_key_map;
 
 HF_INLINE hf_key_slot *hf_key_map_slot(const hf_key_map *map, uint64_t key) {

@@ -3,6 +3,7 @@
 enum {
     FIRST_CHUNK_ENTRIES = HF_LIVE_MAX_SAMPLES >> (HF_LIVE_CHUNKS - 1),
     LONGEST_UNLOCKED_WALK = 16,
+    SMALL_ARRAY_BYTES = 16 << 10,
     HUGE_PAGE_BYTES = 2 << 20,
 };
 
@@ -45,6 +46,7 @@ static void relink(hf_live_table *table) {
 }
 
 static void *new_array(size_t size_bytes) {
+    if (size_bytes <= SMALL_ARRAY_BYTES) return hf_pages_new_backed(size_bytes);
     void *array = hf_pages_new(size_bytes);
     /* Page faults are otherwise most of what a large table costs. */
     if (array && size_bytes >= HUGE_PAGE_BYTES) madvise(array, size_bytes, MADV_HUGEPAGE);

@@ -8,7 +8,7 @@
 
 #include "probe/filter.h"
 
-enum { HF_LIVE_MAX_SAMPLES = 1 << 27, HF_LIVE_CHUNKS = 20 };
+enum { HF_LIVE_MAX_SAMPLES = 1 << 27, HF_LIVE_CHUNKS = 22 };
 
 typedef struct {
     uint64_t size_bytes;

@@ -1,7 +1,6 @@
 #include "probe/record.h"
 
 #include <errno.h>
-#include <math.h>
 
 #include "base/clock.h"
 #include "probe/instance.h"
@@ -10,6 +9,7 @@
 #include "probe/settings.h"
 #include "probe/statistics.h"
 #include "probe/ticker.h"
+#include "summary/exponential.h"
 
 /* These outlast a fork, since the blocks do. A child's ledger starts at zero, and its ancestors' samples count only in
  * `inherited`, or N workers would report a shared heap N + 1 times. */
@@ -27,7 +27,7 @@ HF_INLINE hf_tally weigh(const hf_live_sample *sample) {
     double slack_bytes = sample->slack_bytes;
     if (!is_exact()) {
         tally = hf_tally_of_sample(sample->size_bytes, hf_settings.description.sample_bytes);
-        slack_bytes = rint(slack_bytes * tally.objects);
+        slack_bytes = hf_nearest(slack_bytes * tally.objects);
     }
     if (hf_next.usable_size) tally.usable_bytes = tally.bytes + slack_bytes;
     tally.birth_byte_s = tally.bytes * ((double)(int64_t)sample->birth_ns * 1e-9);

@@ -47,12 +47,9 @@ def test_the_manual_gives_the_ledgers_size():
     assert math.ceil(file.st_size / 2**20) == int(told[1]) and file.st_blocks * 512 < int(told[2]) << 10
 
 
-def test_it_needs_only_libc_and_libm():
+def test_it_needs_only_libc():
     dynamic = subprocess.check_output(["readelf", "--dynamic", PROBE], text=True)
-    assert {name for name in re.findall(r"NEEDED.*\[(.*)\]", dynamic) if "ld-linux" not in name} == {
-        "libc.so.6",
-        "libm.so.6",
-    }
+    assert {name for name in re.findall(r"NEEDED.*\[(.*)\]", dynamic) if "ld-linux" not in name} == {"libc.so.6"}
 
 
 def test_it_exports_only_hooks_and_the_header():

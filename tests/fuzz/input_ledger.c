@@ -67,7 +67,7 @@ static void write_sound_ledger(hf_ledger_file *file) {
         .pid = 1,
         .instance_id = {7},
         .description = {4096, 1000000000, .service = "app", .label_count = 1, .labels = {{"host", "a"}}}};
-    if (!hf_ledger_writer_init(&writer, file, &identity)) g_error("no room for a ledger");
+    if (!hf_ledger_writer_init(&writer, file, -1, &identity)) g_error("no room for a ledger");
     write_allocations(&writer);
     hf_ledger_count_work(file, 0, hf_ledger_add_work_unit(&writer, "request"), 5);
     hf_ledger_warn(&writer, "a warning");

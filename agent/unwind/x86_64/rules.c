@@ -1,10 +1,13 @@
 #include "unwind/x86_64/rules.h"
 
+#include <errno.h>
+#include <sys/mman.h>
+
 #include "unwind/loader.h"
 #include "unwind/x86_64/cfi.h"
 #include "unwind/x86_64/readable.h"
 
-_Atomic hf_rule hf_rule_cache[HF_RULE_WAYS][HF_RULE_SETS];
+_Alignas(4096) _Atomic hf_rule hf_rule_cache[HF_RULE_WAYS][HF_RULE_SETS];
 /* Spares hf_rules_forget the pages of ways that were never written. */
 static atomic_bool way_used[HF_RULE_WAYS];
 
@@ -30,11 +33,19 @@ static hf_rule condense(const hf_cfi_row *row) {
            frame_words;
 }
 
+/* One call costs a quarter of the two faults that each page would take. A kernel before 5.14 refuses it. */
+static void back_first_way(void) {
+    const int host_errno = errno;
+    madvise((void *)hf_rule_cache, sizeof *hf_rule_cache, MADV_POPULATE_WRITE);
+    errno = host_errno;
+}
+
 /* Puts the rule in the first way and moves the others along. A race can lose or repeat a rule, never mix two. */
 static void insert(uintptr_t pc, hf_rule rule) {
     const uintptr_t tag = pc / HF_RULE_SETS;
     if (tag > UINT64_MAX >> HF_RULE_TAG_SHIFT) return;
     rule |= tag << HF_RULE_TAG_SHIFT;
+    if (!atomic_load(&way_used[0])) back_first_way();
     for (unsigned way = 0; way < HF_RULE_WAYS && rule != 0; way++) {
         atomic_store(&way_used[way], true);
         rule = atomic_exchange(&hf_rule_cache[way][pc % HF_RULE_SETS], rule);

@@ -24,7 +24,7 @@ static void open_ledger(uint32_t rows) {
     close(fd);
     const hf_ledger_identity identity = {.pid = 1,
                                          .description = {.sample_bytes = 1, .push_interval_ns = 1, .service = "s"}};
-    assert_true(hf_ledger_writer_init(&writer, file, &identity));
+    assert_true(hf_ledger_writer_init(&writer, file, -1, &identity));
     for (uint32_t row = 0; row < rows; row++)
         hf_ledger_add_row(&writer, (uint32_t)hf_ledger_add_stack(&writer, &(uint64_t){0}, 1, 0), 10);
     assert_int_equal(hf_ledger_reader_new(&reader, path, NULL), HF_OK);
