@@ -153,7 +153,7 @@ bool hf_ledger_is_alive(hf_ledger_reader *reader) {
 }
 
 void hf_ledger_stamp_heartbeat(hf_ledger_reader *reader) {
-    if (!hf_ledger_is_alive(reader)) return;
+    if (reader->ended) return;
     /* A lost heartbeat only makes the host test the uplink's lock. */
     (void)!pwrite(reader->fd, &reader->alive_age_ns, sizeof reader->alive_age_ns,
                   offsetof(hf_ledger_file, mailbox.heartbeat_age_ns));

@@ -32,7 +32,8 @@ uint32_t hf_ledger_local_pid(const hf_ledger_reader *reader);
 /* Whether the ledger was made for a first sample, or in case one came, and not at the host's start-up. */
 bool hf_ledger_is_on_demand(const hf_ledger_reader *reader);
 
-/* Tells a live host that an uplink is serving it. Call it at least once per push interval; see spool.h. */
+/* Tells a host that was just found alive, as by a reading, that an uplink is serving it. Call it at least once per push
+ * interval; see spool.h. */
 void hf_ledger_stamp_heartbeat(hf_ledger_reader *reader);
 
 /* Everything since the instance began. All zeros is an empty reading. */
@@ -59,6 +60,8 @@ typedef struct {
 /* Replaces `reading`, and reuses its storage. HF_ERR_MALFORMED: the ledger is corrupt. HF_ERR_IO: it cannot be read.
  * After either, `reading` is fit only for another read or hf_ledger_reading_fini. */
 hf_status hf_ledger_read(hf_ledger_reading *reading, hf_ledger_reader *reader, hf_error *error);
+/* The same without the rows, which it leaves as they are. That is enough for reading modules and stacks. */
+hf_status hf_ledger_skim(hf_ledger_reading *reading, hf_ledger_reader *reader, hf_error *error);
 void hf_ledger_reading_fini(hf_ledger_reading *reading);
 
 /* An executable or library, as it was when the host loaded it. It lasts as long as the reader. */
@@ -84,6 +87,14 @@ typedef struct {
 
 /* Reads a stack that the latest reading names. An index always means the same stack. Fails as hf_ledger_read does. */
 hf_status hf_ledger_read_stack(hf_ledger_stack *out, hf_ledger_reader *reader, uint64_t index, hf_error *error);
+
+/* Reads many stacks with few system calls, if their indices rise. It is good until the reader's next reading. */
+typedef struct hf_ledger_stack_cursor hf_ledger_stack_cursor;
+
+hf_ledger_stack_cursor *hf_ledger_stack_cursor_new(hf_ledger_reader *reader);
+void hf_ledger_stack_cursor_free(hf_ledger_stack_cursor *cursor);
+hf_status hf_ledger_stack_cursor_read(hf_ledger_stack *out, hf_ledger_stack_cursor *cursor, uint64_t index,
+                                      hf_error *error);
 
 /* The modules that the latest reading's stacks may use, so that they can be opened before their files are replaced. */
 size_t hf_ledger_module_count(const hf_ledger_reader *reader);

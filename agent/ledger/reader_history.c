@@ -15,6 +15,7 @@ hf_status hf_ledger_read_freed(hf_profile *out, hf_ledger_reader *reader, hf_err
     const uint32_t count = reader->history.freed_row_count;
     if (count > HF_LEDGER_MAX_FREED_ROWS + HF_LIFETIME_CLASS_COUNT)
         return hf_ledger_corrupt(reader, "it has too many rows of lifetimes", error);
+    hf_profile_reserve(out, count);
     hf_ledger_freed_row rows[ENTRIES_PER_COPY];
     for (uint32_t first = 0; first < count; first += ENTRIES_PER_COPY) {
         const uint32_t batch = MIN(count - first, ENTRIES_PER_COPY);
@@ -82,6 +83,7 @@ uint64_t hf_ledger_snapshots_taken(const hf_ledger_reader *reader, const hf_ledg
 static hf_status read_tree(hf_profile *out, hf_ledger_reader *reader, hf_axis axis, const hf_ledger_snapshot *snapshot,
                            hf_error *error) {
     hf_ledger_tree_row rows[HF_LEDGER_TREE_ROWS];
+    hf_profile_reserve(out, snapshot->tree_rows);
     const hf_status status = hf_ledger_copy(rows, reader, offsetof(hf_ledger_file, history.trees[axis][snapshot->tree]),
                                             snapshot->tree_rows * sizeof *rows, error);
     for (size_t i = 0; !status && i < snapshot->tree_rows; i++) {

@@ -6,18 +6,57 @@ typedef struct {
     uint64_t words[HF_MAX_STACK_DEPTH];
 } stored_stack;
 
-static hf_status copy_stack(stored_stack *out, const hf_ledger_reader *reader, uint64_t index, hf_error *error) {
+enum { WINDOW_BYTES = 8192 };
+
+/* A stretch of the file. Whatever the latest reading names in it was complete when it was copied. */
+typedef struct {
+    size_t offset, size_bytes;
+    char bytes[WINDOW_BYTES];
+} window;
+
+struct hf_ledger_stack_cursor {
+    hf_ledger_reader *reader;
+    window entries, frames;
+};
+
+_Static_assert(sizeof(((stored_stack *)0)->words) <= WINDOW_BYTES, "a window holds any stack");
+_Static_assert(offsetof(hf_ledger_file, calls) + WINDOW_BYTES <= sizeof(hf_ledger_file), "a window ends in the file");
+
+hf_ledger_stack_cursor *hf_ledger_stack_cursor_new(hf_ledger_reader *reader) {
+    hf_ledger_stack_cursor *cursor = g_new(hf_ledger_stack_cursor, 1);
+    cursor->reader = reader;
+    cursor->entries.offset = cursor->entries.size_bytes = cursor->frames.offset = cursor->frames.size_bytes = 0;
+    return cursor;
+}
+
+void hf_ledger_stack_cursor_free(hf_ledger_stack_cursor *cursor) { g_free(cursor); }
+
+static hf_status copy_through(void *out, window *seen, const hf_ledger_reader *reader, size_t offset, size_t size_bytes,
+                              hf_error *error) {
+    if (offset < seen->offset || offset + size_bytes > seen->offset + seen->size_bytes) {
+        const hf_status status = hf_ledger_copy(seen->bytes, reader, offset, WINDOW_BYTES, error);
+        seen->offset = offset;
+        seen->size_bytes = status ? 0 : WINDOW_BYTES;
+        if (status) return status;
+    }
+    memcpy(out, seen->bytes + (offset - seen->offset), size_bytes);
+    return HF_OK;
+}
+
+static hf_status copy_stack(stored_stack *out, hf_ledger_stack_cursor *cursor, uint64_t index, hf_error *error) {
+    const hf_ledger_reader *reader = cursor->reader;
     hf_ledger_stack_entry *entry = &out->entry;
     *entry = (hf_ledger_stack_entry){0};
     if (index >= reader->stack_count) return hf_ledger_corrupt(reader, "a stack is missing", error);
     if (index == HF_LEDGER_OVERFLOW_STACK) return HF_OK;
-    const hf_status status = HF_LEDGER_COPY(entry, reader, stacks[index], error);
+    const hf_status status =
+        copy_through(entry, &cursor->entries, reader, offsetof(hf_ledger_file, stacks[index]), sizeof *entry, error);
     if (status) return status;
     if (!entry->depth || entry->depth > HF_MAX_STACK_DEPTH ||
         entry->first_frame > (uint32_t)(HF_LEDGER_MAX_FRAMES - entry->depth))
         return hf_ledger_corrupt(reader, "a stack is impossible", error);
     const size_t offset = offsetof(hf_ledger_file, frames) + entry->first_frame * sizeof *out->words;
-    return hf_ledger_copy(out->words, reader, offset, entry->depth * sizeof *out->words, error);
+    return copy_through(out->words, &cursor->frames, reader, offset, entry->depth * sizeof *out->words, error);
 }
 
 static hf_status read_texts(hf_label *out, hf_ledger_reader *reader, uint32_t offset, hf_error *error) {
@@ -47,7 +86,9 @@ static bool can_add_label(const hf_ledger_stack *stack, hf_label label) {
 }
 
 /* Leaves in `stored` the stack that they label. */
-static hf_status read_labels(hf_ledger_stack *out, stored_stack *stored, hf_ledger_reader *reader, hf_error *error) {
+static hf_status read_labels(hf_ledger_stack *out, stored_stack *stored, hf_ledger_stack_cursor *cursor,
+                             hf_error *error) {
+    hf_ledger_reader *reader = cursor->reader;
     for (size_t i = 1; i < stored->entry.depth; i++) {
         hf_label label = {"", ""};
         const hf_status status = read_texts(&label, reader, (uint32_t)stored->words[i], error);
@@ -55,7 +96,7 @@ static hf_status read_labels(hf_ledger_stack *out, stored_stack *stored, hf_ledg
         if (!can_add_label(out, label)) return hf_ledger_corrupt(reader, "a stack has a bad label", error);
         out->labels[out->label_count++] = label;
     }
-    return copy_stack(stored, reader, stored->words[0], error);
+    return copy_stack(stored, cursor, stored->words[0], error);
 }
 
 static hf_status read_named_frame(hf_ledger_frame *out, hf_ledger_reader *reader, uint64_t word, hf_error *error) {
@@ -74,17 +115,26 @@ static hf_status read_native_frame(hf_ledger_frame *out, hf_ledger_reader *reade
     return HF_OK;
 }
 
-hf_status hf_ledger_read_stack(hf_ledger_stack *out, hf_ledger_reader *reader, uint64_t index, hf_error *error) {
+hf_status hf_ledger_stack_cursor_read(hf_ledger_stack *out, hf_ledger_stack_cursor *cursor, uint64_t index,
+                                      hf_error *error) {
+    hf_ledger_reader *reader = cursor->reader;
     stored_stack stored;
     const hf_ledger_stack_entry *entry = &stored.entry;
     out->label_count = 0;
-    hf_status status = copy_stack(&stored, reader, index, error);
-    if (!status && entry->flags & HF_LEDGER_STACK_LABELLED) status = read_labels(out, &stored, reader, error);
+    hf_status status = copy_stack(&stored, cursor, index, error);
+    if (!status && entry->flags & HF_LEDGER_STACK_LABELLED) status = read_labels(out, &stored, cursor, error);
     for (size_t i = 0; !status && i < entry->depth; i++)
         status = entry->flags & HF_LEDGER_STACK_NAMED
                      ? read_named_frame(&out->frames[i], reader, stored.words[i], error)
                      : read_native_frame(&out->frames[i], reader, stored.words[i], error);
     out->depth = entry->depth;
     out->flags = !entry->depth ? HF_STACK_OVERFLOW : entry->flags & HF_LEDGER_STACK_CUT ? HF_STACK_TRUNCATED : 0;
+    return status;
+}
+
+hf_status hf_ledger_read_stack(hf_ledger_stack *out, hf_ledger_reader *reader, uint64_t index, hf_error *error) {
+    hf_ledger_stack_cursor *cursor = hf_ledger_stack_cursor_new(reader);
+    const hf_status status = hf_ledger_stack_cursor_read(out, cursor, index, error);
+    hf_ledger_stack_cursor_free(cursor);
     return status;
 }

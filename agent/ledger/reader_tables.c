@@ -26,7 +26,7 @@ static hf_status read_counters(hf_ledger_counters *out, const hf_ledger_reader *
 /* Subtracting fractions can leave a sum just below zero. */
 static bool settle(double *value, double limit) {
     if (!(fabs(*value) <= limit)) return false;
-    *value = fmax(*value, 0);
+    if (*value < 0) *value = 0;
     return true;
 }
 
@@ -71,6 +71,7 @@ static hf_status read_rows(hf_ledger_reading *reading, hf_ledger_reader *reader,
     reading->malloc_live = (hf_tally){0};
     const uint32_t count = counters->row_count;
     g_array_set_size(reader->allocated, count);
+    hf_profile_reserve(&reading->allocated, count);
     hf_ledger_row rows[ROWS_PER_COPY];
     for (uint32_t first = 0; first < count; first += ROWS_PER_COPY) {
         const uint32_t batch = MIN(count - first, ROWS_PER_COPY);
@@ -160,10 +161,11 @@ static hf_status read_age(hf_ledger_reading *reading, hf_ledger_reader *reader, 
     return HF_OK;
 }
 
-hf_status hf_ledger_read(hf_ledger_reading *reading, hf_ledger_reader *reader, hf_error *error) {
+static hf_status read_ledger(hf_ledger_reading *reading, hf_ledger_reader *reader, bool wants_rows, hf_error *error) {
     reading->ended = !hf_ledger_is_alive(reader);
     hf_ledger_counters counters;
-    hf_status status = read_profiles(reading, &counters, reader, error);
+    hf_status status =
+        wants_rows ? read_profiles(reading, &counters, reader, error) : read_counters(&counters, reader, error);
     if (!status) status = read_new_modules(reader, counters.module_count, error);
     if (!status) status = read_work(reading, reader, &counters, error);
     if (!status) status = read_warning(reader, &counters, error);
@@ -193,7 +195,15 @@ hf_status hf_ledger_read(hf_ledger_reading *reading, hf_ledger_reader *reader, h
     reader->history = counters.history;
     reading->traffic_bytes = counters.history.traffic_bytes;
     reading->peak_traffic_bytes = counters.history.peak_traffic_bytes;
-    return hf_ledger_read_freed(&reading->freed, reader, error);
+    return wants_rows ? hf_ledger_read_freed(&reading->freed, reader, error) : HF_OK;
+}
+
+hf_status hf_ledger_read(hf_ledger_reading *reading, hf_ledger_reader *reader, hf_error *error) {
+    return read_ledger(reading, reader, true, error);
+}
+
+hf_status hf_ledger_skim(hf_ledger_reading *reading, hf_ledger_reader *reader, hf_error *error) {
+    return read_ledger(reading, reader, false, error);
 }
 
 void hf_ledger_reading_fini(hf_ledger_reading *reading) {
