@@ -6,16 +6,13 @@
 #include "ledger/reader_collector.h"
 #include "wire/codec.h"
 
-/* A shorter push is within every limit, since an entry of any table takes more than this many bytes. */
-enum { SURELY_FITS_BYTES = 6 * HF_MAX_PUSH_ROWS };
-
 /* The stacks that a push defines. */
 typedef struct {
-    GArray *keys;         /* Of hf_sent_stack, by index. */
-    GArray *stacks;       /* Of hf_stack, in the same order. */
-    GPtrArray *locations; /* Those of each stack in turn. */
-    GPtrArray *labels;    /* The arrays that the stacks point to. */
-    GHashTable *named;    /* Of named_place, by key. */
+    GArray *keys;      /* Of hf_sent_stack, by index. */
+    GArray *stacks;    /* Of hf_stack, in the same order. */
+    GArray *locations; /* Of pointers to hf_location: those of each stack in turn. */
+    GPtrArray *labels; /* The arrays that the stacks point to. */
+    GHashTable *named; /* Of named_place, by key. */
     bool lacks_names;
 } definitions;
 
@@ -31,8 +28,14 @@ static int by_index(const void *left, const void *right) {
 }
 
 static const hf_sent_stack *find_key(const GArray *keys, uint64_t index) {
-    const hf_sent_stack wanted = {.index = index};
-    return keys->len ? bsearch(&wanted, keys->data, keys->len, sizeof wanted, by_index) : NULL;
+    if (!keys->len) return NULL;
+    /* Most of a ledger's stacks get sent, so one is mostly found by counting from the first or the last. */
+    const hf_sent_stack *all = (const hf_sent_stack *)keys->data, wanted = {.index = index};
+    const uint64_t last = keys->len - 1, after_first = index - all[0].index, before_last = all[last].index - index;
+    if (index < all[0].index || index > all[last].index) return NULL;
+    if (after_first <= last && all[after_first].index == index) return &all[after_first];
+    if (before_last <= last && all[last - before_last].index == index) return &all[last - before_last];
+    return bsearch(&wanted, all, keys->len, sizeof wanted, by_index);
 }
 
 static bool is_complete(const hf_journal *journal) { return !(journal->marks.flags & HF_JOURNAL_HAS_BASE); }
@@ -84,6 +87,7 @@ static void define_stack(definitions *out, hf_sent_stack *sent, const hf_ledger_
     hf_stack stack = {.flags = read->flags | (read->depth > max_depth ? HF_STACK_TRUNCATED : 0),
                       .depth = MIN(read->depth, max_depth)};
     uint64_t keys[HF_MAX_STACK_DEPTH];
+    const hf_location *locations[HF_MAX_STACK_DEPTH];
     hf_module *module = NULL;
     for (size_t i = 0; i < stack.depth; i++) {
         const hf_ledger_frame *frame = &read->frames[i];
@@ -92,9 +96,10 @@ static void define_stack(definitions *out, hf_sent_stack *sent, const hf_ledger_
             frame->named.function ? place_of_named(out, &frame->named) : hf_module_place(module, frame->address);
         keys[i] = place->key;
         out->lacks_names |= !place->key;
-        if (!out->lacks_names) g_ptr_array_add(out->locations, (void *)&place->wire);
+        locations[i] = &place->wire;
     }
     if (out->lacks_names) return;
+    g_array_append_vals(out->locations, locations, (guint)stack.depth);
     stack.label_count = read->label_count;
     stack.labels = g_memdup2(read->labels, read->label_count * sizeof *read->labels);
     g_ptr_array_add(out->labels, (void *)stack.labels);
@@ -104,19 +109,22 @@ static void define_stack(definitions *out, hf_sent_stack *sent, const hf_ledger_
 }
 
 static hf_status define_stacks(definitions *out, hf_source *source, size_t max_depth, hf_error *error) {
-    for (guint i = 0; i < out->keys->len; i++) {
+    if (!out->keys->len) return HF_OK;
+    hf_ledger_stack_cursor *cursor = hf_ledger_stack_cursor_new(source->reader);
+    hf_status status = HF_OK;
+    for (guint i = 0; !status && i < out->keys->len; i++) {
         hf_sent_stack *sent = &g_array_index(out->keys, hf_sent_stack, i);
         hf_ledger_stack read;
-        const hf_status status = hf_ledger_read_stack(&read, source->reader, sent->index, error);
-        if (status) return status;
-        define_stack(out, sent, &read, max_depth, source);
+        status = hf_ledger_stack_cursor_read(&read, cursor, sent->index, error);
+        if (!status) define_stack(out, sent, &read, max_depth, source);
     }
+    hf_ledger_stack_cursor_free(cursor);
     for (size_t i = 0, at = 0; i < out->stacks->len; i++) {
         hf_stack *stack = &g_array_index(out->stacks, hf_stack, i);
-        if (stack->depth) stack->locations = (const hf_location *const *)&out->locations->pdata[at];
+        if (stack->depth) stack->locations = &g_array_index(out->locations, const hf_location *, at);
         at += stack->depth;
     }
-    return HF_OK;
+    return status;
 }
 
 static uint64_t key_of(const hf_journal *journal, const definitions *defined, uint64_t index) {
@@ -197,10 +205,17 @@ static GByteArray *encode(const hf_journal *journal, const hf_source *source, co
     return body;
 }
 
-static hf_status check_limits(const GByteArray *body, hf_error *error) {
+/* The longest of a push's tables is no longer than this. Those that one reading bounds are always short enough. */
+static size_t most_entries(const hf_journal *journal, const hf_source *source, const definitions *defined) {
+    const size_t places = hf_source_place_count(source) + g_hash_table_size(defined->named);
+    const hf_record *sent = &journal->sent;
+    return MAX(MAX(places, sent->live.count + journal->sent_live.count), MAX(sent->allocated.count, sent->freed.count));
+}
+
+static hf_status check_limits(const GByteArray *body, size_t entries, hf_error *error) {
     enum { STAMP_BYTES = 32 };
-    if (body->len < SURELY_FITS_BYTES) return HF_OK;
     if (body->len > HF_MAX_PUSH_BYTES - STAMP_BYTES) return hf_fail(error, HF_ERR_LIMIT, "its push is too long");
+    if (entries <= HF_MAX_PUSH_ROWS) return HF_OK;
     hf_push *push = NULL;
     const hf_status status = hf_push_decode(&push, body->data, body->len, error);
     hf_push_free(push);
@@ -218,7 +233,7 @@ static hf_status read_due_scan(hf_scan_history *out, const hf_journal *journal, 
 static hf_status compose_within(hf_journal *journal, hf_source *source, size_t max_depth, hf_error *error) {
     g_autoptr(GArray) keys = list_unsent(journal);
     g_autoptr(GArray) stacks = g_array_new(FALSE, FALSE, sizeof(hf_stack));
-    g_autoptr(GPtrArray) locations = g_ptr_array_new();
+    g_autoptr(GArray) locations = g_array_new(FALSE, FALSE, sizeof(const hf_location *));
     g_autoptr(GPtrArray) labels = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GHashTable) named = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free);
     definitions defined = {keys, stacks, locations, labels, .named = named};
@@ -233,7 +248,7 @@ static hf_status compose_within(hf_journal *journal, hf_source *source, size_t m
     status = hf_ledger_read_free_blocks(&blocks, &number, source->reader, error);
     if (status) return status;
     g_autoptr(GByteArray) body = encode(journal, source, &defined, &scan, number != had ? &blocks : NULL);
-    status = check_limits(body, error);
+    status = check_limits(body, most_entries(journal, source, &defined), error);
     if (status) return status;
     g_byte_array_unref(journal->body);
     journal->body = g_steal_pointer(&body);

@@ -4,6 +4,7 @@
 #include <glib.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -22,13 +23,44 @@ static const cgroup_version VERSIONS[] = {
 };
 
 /* Empty if the file cannot be read. */
+static const char *read_open(char text[TEXT_BYTES], int fd) {
+    const ssize_t got = fd < 0 ? 0 : pread(fd, text, TEXT_BYTES - 1, 0);
+    text[MAX(got, 0)] = '\0';
+    return text;
+}
+
 static const char *read_text(char text[TEXT_BYTES], const char *directory, const char *name) {
     g_autofree char *path = g_strconcat(directory, "/", name, NULL);
     const int fd = open(path, O_RDONLY | O_CLOEXEC);
-    const ssize_t got = fd < 0 ? 0 : read(fd, text, TEXT_BYTES - 1);
+    read_open(text, fd);
     if (fd >= 0) close(fd);
-    text[MAX(got, 0)] = '\0';
     return text;
+}
+
+static void close_held(int *fd) {
+    if (*fd >= 0) close(*fd);
+    *fd = -1;
+}
+
+void hf_gauge_files_close(hf_gauge_files *files) {
+    close_held(&files->statm_fd);
+    close_held(&files->cgroup_fd);
+}
+
+/* A new descriptor has the lowest free number, so those that are held never take more than this share of the limit. */
+static bool can_hold(int fd) {
+    enum { LIMIT_DIVISOR = 4 };
+    struct rlimit files;
+    return getrlimit(RLIMIT_NOFILE, &files) == 0 && (rlim_t)fd < files.rlim_cur / LIMIT_DIVISOR;
+}
+
+static void read_held(char text[TEXT_BYTES], int *fd, const char *root, uint32_t pid, const char *name) {
+    if (*read_open(text, *fd)) return;
+    close_held(fd);
+    g_autofree char *path = g_strdup_printf("%s/proc/%u/%s", root, pid, name);
+    *fd = open(path, O_RDONLY | O_CLOEXEC);
+    read_open(text, *fd);
+    if (!can_hold(*fd)) close_held(fd);
 }
 
 /* The number that follows `prefix` in the file. */
@@ -71,21 +103,21 @@ static hf_gauges read_membership(const char *root, const char *membership) {
 }
 
 /* The file has pages: all, the resident ones, and those of them that are backed by a file or shared. */
-static void read_resident(hf_gauges *out, const char *process) {
-    char text[TEXT_BYTES], *at = strchrnul(read_text(text, process, "statm"), ' ');
+static void read_resident(hf_gauges *out, const char *statm) {
+    char *at = strchrnul(statm, ' ');
     out->rss_bytes = strtoull(at, &at, 10) * (uint64_t)getpagesize();
     const uint64_t shared_bytes = strtoull(at, NULL, 10) * (uint64_t)getpagesize();
     out->rss_anonymous_bytes = out->rss_bytes - MIN(out->rss_bytes, shared_bytes);
 }
 
-hf_gauges hf_gauges_read(const char *root, uint32_t pid, int64_t max_age_ns) {
+hf_gauges hf_gauges_read(hf_gauge_files *files, const char *root, uint32_t pid, int64_t max_age_ns) {
     static char last_membership[TEXT_BYTES];
     static hf_gauges last;
     static int64_t last_read_ns;
     if (!pid) return (hf_gauges){0};
-    g_autofree char *process = g_strdup_printf("%s/proc/%u", root, pid);
-    char membership[TEXT_BYTES];
-    read_text(membership, process, "cgroup");
+    char membership[TEXT_BYTES], statm[TEXT_BYTES];
+    read_held(membership, &files->cgroup_fd, root, pid, "cgroup");
+    read_held(statm, &files->statm_fd, root, pid, "statm");
     const int64_t now_ns = hf_clock_mono_ns();
     if (now_ns - last_read_ns >= max_age_ns || strcmp(membership, last_membership) != 0) {
         g_strlcpy(last_membership, membership, sizeof last_membership);
@@ -93,7 +125,7 @@ hf_gauges hf_gauges_read(const char *root, uint32_t pid, int64_t max_age_ns) {
         last_read_ns = now_ns;
     }
     hf_gauges gauges = last;
-    read_resident(&gauges, process);
+    read_resident(&gauges, statm);
     return gauges;
 }
 

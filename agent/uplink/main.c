@@ -1,5 +1,6 @@
 #include <getopt.h>
 #include <glib.h>
+#include <malloc.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdio.h>
@@ -85,9 +86,17 @@ static void give_up_priority(void) {
     if (getpriority(PRIO_PROCESS, 0) < 0) setpriority(PRIO_PROCESS, 0, 0);
 }
 
+/* One step's memory serves the next without being faulted in again. The loop gives it back when it falls idle. */
+static void keep_freed_memory(void) {
+    enum { KEPT_BYTES = 32 << 20 };
+    mallopt(M_MMAP_THRESHOLD, KEPT_BYTES);
+    mallopt(M_TRIM_THRESHOLD, KEPT_BYTES);
+}
+
 int main(int argc, char **argv) {
     hf_uplink_options options = parse(argc, argv);
     if (options.is_automatic) give_up_priority();
+    keep_freed_memory();
     options.stop_fd = prepare_process();
     hf_error error;
     const hf_status status = hf_uplink_run(&options, &error);

@@ -135,7 +135,7 @@ hf_module *hf_modules_hold(hf_modules *modules, const hf_ledger_module *loaded, 
     return &found->module;
 }
 
-const hf_place *hf_module_place(hf_module *module, uint64_t address) {
+static hf_place *find_place(hf_module *module, uint64_t address) {
     hf_place *place = g_hash_table_lookup(module->places, &address);
     if (place) return place;
     place = g_new(hf_place, 1);
@@ -147,6 +147,12 @@ const hf_place *hf_module_place(hf_module *module, uint64_t address) {
     else
         g_ptr_array_add(module->wanted, place);
     return place;
+}
+
+const hf_place *hf_module_place(hf_module *module, uint64_t address) {
+    hf_place **recent = &module->recent[address * UINT64_C(0x9e3779b97f4a7c15) >> (64 - HF_RECENT_PLACE_BITS)];
+    if (!*recent || (*recent)->wire.offset != address) *recent = find_place(module, address);
+    return *recent;
 }
 
 void hf_module_name_place(hf_module *module, hf_place *place, const hf_frame *frames, size_t count) {
@@ -177,6 +183,7 @@ static void forget_names(gpointer key, gpointer value, gpointer context) {
     (void)key, (void)context;
     hf_module *module = value;
     g_hash_table_remove_all(module->places);
+    memset(module->recent, 0, sizeof module->recent);
     g_string_chunk_clear(module->texts);
     module->cached_bytes = 0;
 }

@@ -11,6 +11,8 @@ typedef struct {
     uint64_t key; /* From hf_location_key; zero while the names are being looked up. */
 } hf_place;
 
+enum { HF_RECENT_PLACE_BITS = 8 };
+
 typedef struct {
     char *path;       /* As the host saw it. */
     char *shown_path; /* The same in valid UTF-8. */
@@ -24,6 +26,7 @@ typedef struct {
     GStringChunk *texts; /* The places' names. */
     size_t unnamed;      /* The places that are wanted or being looked up. */
     size_t cached_bytes;
+    hf_place *recent[1 << HF_RECENT_PLACE_BITS]; /* By a hash of the address. Stacks share most of their frames. */
 } hf_module;
 
 typedef struct hf_modules hf_modules;

@@ -1,6 +1,7 @@
 /* A ledger together with its modules. The reader can be closed and opened again, while the modules stay held. */
 #pragma once
 
+#include "uplink/gauges.h"
 #include "uplink/modules.h"
 
 typedef struct {
@@ -11,6 +12,8 @@ typedef struct {
     /* These last while it is open. */
     hf_ledger_reader *reader;
     GHashTable *by_loaded; /* From the reader's hf_ledger_module to an hf_module. */
+    size_t opened_count;   /* Of the reader's modules, from the first. */
+    hf_gauge_files gauge_files;
     bool was_read;
     const char *work_units[HF_MAX_WORK_UNITS];
 } hf_source;
@@ -28,3 +31,5 @@ hf_status hf_source_read(hf_ledger_reading *reading, hf_source *source, hf_error
 hf_module *hf_source_module(hf_source *source, const hf_ledger_module *loaded);
 /* Whether names are still being looked up in one of its modules. */
 bool hf_source_awaits_names(const hf_source *source);
+/* How many places are known in its modules. */
+size_t hf_source_place_count(const hf_source *source);

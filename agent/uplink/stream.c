@@ -139,7 +139,9 @@ static hf_status take_reading(hf_stream *stream, int64_t now_ns, hf_error *error
         /* Readings fall on common ticks: a burst of them costs far less than waking with cold caches for each. */
         const int64_t tick_ns = interval_ns(stream) / TICKS_PER_INTERVAL;
         if (reading.ended) hf_link_hasten(stream->context->link);
-        if (!reading.ended) record.head.gauges = hf_gauges_read("", hf_ledger_local_pid(reader), tick_ns / 2);
+        if (!reading.ended)
+            record.head.gauges =
+                hf_gauges_read(&stream->source.gauge_files, "", hf_ledger_local_pid(reader), tick_ns / 2);
         if (!reading.ended) hf_gauges_set_statistics(&record.head.gauges, &statistics);
         if (!reading.ended) hf_ledger_stamp_heartbeat(reader);
         if (!hf_gc_is_empty(&collections)) {

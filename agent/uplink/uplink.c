@@ -11,7 +11,7 @@
 /* A sweep lists the spool and asks each host whether it lives, so the pauses between sweeps grow with their number.
  * There is a short one after a hint of the spool's watch, and a long one without. */
 static const int64_t SHORT_PAUSE_NS = 5 * HF_NS_PER_MS, SHORT_PAUSE_PER_LEDGER_NS = HF_NS_PER_MS / 2;
-static const int64_t LONG_PAUSE_NS = 500 * HF_NS_PER_MS, LONG_PAUSE_PER_LEDGER_NS = 25 * HF_NS_PER_MS;
+static const int64_t LONG_PAUSE_NS = 500 * HF_NS_PER_MS, LONG_PAUSE_PER_LEDGER_NS = 50 * HF_NS_PER_MS;
 static const int64_t LONGEST_PAUSE_NS = 10 * HF_NS_PER_S, TIDY_EVERY_NS = HF_NS_PER_S;
 /* Answers and signals are looked at this often, however many streams are due. */
 static const int64_t TURN_NS = 50 * HF_NS_PER_MS;

@@ -3,6 +3,8 @@
 #include <ftw.h>
 #include <glib.h>
 #include <stdio.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "unit.h"
@@ -21,7 +23,9 @@ static hf_gauges read_tree(const char *const *files) {
         g_mkdir_with_parents(parent, 0700);
         assert_true(g_file_set_contents_full(path, files[1], -1, G_FILE_SET_CONTENTS_NONE, 0600, NULL));
     }
-    const hf_gauges gauges = hf_gauges_read(root, 7, 0);
+    hf_gauge_files held = HF_GAUGE_FILES_INIT;
+    const hf_gauges gauges = hf_gauges_read(&held, root, 7, 0);
+    hf_gauge_files_close(&held);
     nftw(root, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
     return gauges;
 }
@@ -79,12 +83,39 @@ static void test_gauges_of_a_sidecar_are_not_passed_off_as_the_hosts(void **stat
 }
 // clang-format on
 
+static void test_gauges_stay_fresh_in_files_that_are_held_open(void **state) {
+    (void)state;
+    enum { GROWTH_BYTES = 32 << 20 };
+    hf_gauge_files held = HF_GAUGE_FILES_INIT;
+    const uint64_t before_bytes = hf_gauges_read(&held, "", getpid(), 0).rss_bytes;
+    assert_true(held.statm_fd >= 0);
+    void *pages = mmap(NULL, GROWTH_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+    assert_true(hf_gauges_read(&held, "", getpid(), 0).rss_bytes > before_bytes + GROWTH_BYTES / 2);
+    munmap(pages, GROWTH_BYTES);
+    hf_gauge_files_close(&held);
+}
+
+static void test_gauges_hold_no_descriptor_where_they_are_scarce(void **state) {
+    (void)state;
+    struct rlimit usual;
+    getrlimit(RLIMIT_NOFILE, &usual);
+    const int lowest_free = dup(STDERR_FILENO);
+    close(lowest_free);
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){lowest_free + 1, usual.rlim_max});
+    hf_gauge_files held = HF_GAUGE_FILES_INIT;
+    const hf_gauges gauges = hf_gauges_read(&held, "", getpid(), 0);
+    setrlimit(RLIMIT_NOFILE, &usual);
+    assert_true(gauges.rss_bytes > 0 && held.statm_fd < 0 && held.cgroup_fd < 0);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_gauges_take_the_lowest_limit_with_its_own_use),
         cmocka_unit_test(test_gauges_without_a_limit_give_the_own_cgroups_use),
         cmocka_unit_test(test_gauges_in_a_container_that_mounts_only_its_own_cgroup),
         cmocka_unit_test(test_gauges_of_a_sidecar_are_not_passed_off_as_the_hosts),
+        cmocka_unit_test(test_gauges_stay_fresh_in_files_that_are_held_open),
+        cmocka_unit_test(test_gauges_hold_no_descriptor_where_they_are_scarce),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
