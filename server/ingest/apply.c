@@ -29,48 +29,58 @@ static hf_status find_instance(hf_instance *out, hf_view *view, const hf_identit
 
 static bool has_whole_live(const hf_push *push) { return push->complete || push->first_sequence == 1; }
 
-static hf_status check_rows(hf_folding *folding, hf_writer *writer, uint32_t service, GHashTable *defined,
-                            const hf_profile *rows, hf_error *error) {
-    hf_writer_expect_stacks(writer, service, rows);
-    for (size_t i = 0; i < rows->count; i++) {
-        const uint64_t key = rows->rows[i].stack;
-        if (defined && g_hash_table_contains(defined, &key)) continue;
-        uint64_t id;
-        const hf_status status = hf_writer_find_stack(&id, writer, service, key, error);
-        if (status) return status;
-        if (!id && folding)
-            hf_folding_add_undefined(folding, &rows->rows[i].stack);
-        else if (!id)
-            return hf_fail(error, HF_ERR_NOT_FOUND, "the push is marked complete but does not define stack %016" PRIx64,
-                           key);
+/* The push's own stacks, as a set of keys that is built when it is first needed. */
+static bool is_defined(GHashTable **defined, const hf_push *push, uint64_t key) {
+    if (!*defined) {
+        *defined = g_hash_table_new(g_int64_hash, g_int64_equal);
+        for (size_t i = 0; i < push->stack_count; i++) g_hash_table_add(*defined, (void *)&push->stacks[i].key);
     }
-    return HF_OK;
+    return g_hash_table_contains(*defined, &key);
+}
+
+static hf_status check_rows(hf_folding *folding, hf_writer *writer, uint32_t service, GHashTable **defined,
+                            const hf_push *push, const hf_profile *rows, hf_error *error) {
+    g_autofree uint64_t *ids = g_new(uint64_t, rows->count);
+    for (size_t i = 0; i < rows->count; i++) ids[i] = rows->rows[i].stack;
+    const hf_status status = hf_writer_find_stacks(ids, rows->count, writer, service, error);
+    for (size_t i = 0; !status && i < rows->count; i++) {
+        if (ids[i] || is_defined(defined, push, rows->rows[i].stack)) continue;
+        if (!folding)
+            return hf_fail(error, HF_ERR_NOT_FOUND, "the push is marked complete but does not define stack %016" PRIx64,
+                           rows->rows[i].stack);
+        hf_folding_add_undefined(folding, &rows->rows[i].stack);
+    }
+    return status;
 }
 
 /* HF_ERR_NOT_FOUND: a row's stack is neither in the store nor in the push. With a `folding`, it is folded instead. */
 static hf_status check_stacks(hf_folding *folding, hf_writer *writer, uint32_t service, const hf_push *push,
                               hf_error *error) {
-    g_autoptr(GHashTable) defined = push->stack_count ? g_hash_table_new(g_int64_hash, g_int64_equal) : NULL;
-    for (size_t i = 0; i < push->stack_count; i++) g_hash_table_add(defined, (void *)&push->stacks[i].key);
+    g_autoptr(GHashTable) defined = NULL;
     const hf_profile *const tables[] = {&push->allocated, &push->live, &push->peak, &push->freed};
     hf_status status = HF_OK;
     for (size_t i = 0; !status && i < G_N_ELEMENTS(tables); i++)
-        status = check_rows(folding, writer, service, defined, tables[i], error);
+        status = check_rows(folding, writer, service, &defined, push, tables[i], error);
     for (const hf_snapshots *list = push->snapshots; list < push->snapshots + HF_SNAPSHOT_LIST_COUNT; list++)
         for (size_t i = 0; !status && i < list->count; i++)
-            status = check_rows(folding, writer, service, defined, &list->items[i].rows, error);
+            status = check_rows(folding, writer, service, &defined, push, &list->items[i].rows, error);
     return status;
 }
 
 static hf_status number_rows(hf_profile *out, hf_writer *writer, uint32_t service, const hf_folding *folding,
                              const hf_profile *rows, hf_error *error) {
-    hf_profile_reserve(out, rows->count);
+    g_autofree uint64_t *ids = g_new(uint64_t, rows->count);
+    for (size_t i = 0; i < rows->count; i++)
+        ids[i] = folding->others ? hf_folding_key(folding, rows->rows[i].stack) : rows->rows[i].stack;
+    const hf_status status = hf_writer_find_stacks(ids, rows->count, writer, service, error);
+    if (status) return status;
+    /* Only folding makes two rows one. */
+    hf_row *copies = folding->others ? NULL : hf_profile_extend(out, rows->count);
     for (size_t i = 0; i < rows->count; i++) {
-        uint64_t id;
-        const hf_status status =
-            hf_writer_find_stack(&id, writer, service, hf_folding_key(folding, rows->rows[i].stack), error);
-        if (status) return status;
-        hf_tally_add(hf_profile_at(out, id, rows->rows[i].size_class), &rows->rows[i].tally);
+        if (copies)
+            copies[i] = (hf_row){ids[i], rows->rows[i].size_class, rows->rows[i].tally};
+        else
+            hf_tally_add(hf_profile_at(out, ids[i], rows->rows[i].size_class), &rows->rows[i].tally);
     }
     return HF_OK;
 }

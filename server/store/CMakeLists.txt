@@ -3,5 +3,6 @@ hf_module(store
           notes.c quotas.c records.c retention.c rollup.c scan.c stacks.c store.c sweep.c tending.c view.c writer.c
   PUBLIC hf_wire
   PRIVATE PkgConfig::LMDB PkgConfig::ZSTD)
-set_source_files_properties(packed.c PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
+target_compile_options(hf_store PRIVATE -ffp-contract=off) # See plain.h.
+target_sources(hf_store PRIVATE block_sum.c live_sum.c memos.c terse.c terse_of_profile.c)
 target_sources(hf_store PRIVATE id_map.c merged.c merged_errands.c merged_stacks.c share.c)

@@ -8,6 +8,7 @@
 
 enum {
     HF_MAX_CODE_BYTES = 11, /* That any one function below writes. */
+    HF_BITS_WIDEST = 56,
     HF_BITS_LONGEST_RUN = 16,
     HF_BITS_HIGHEST_ORDER = 20,
 };
@@ -19,7 +20,7 @@ typedef struct {
     unsigned pending_bits;
 } hf_bit_writer;
 
-/* `value` fits in `width`, which is at most 56. */
+/* `value` fits in `width`, which is at most HF_BITS_WIDEST. */
 HF_BITS_INLINE void hf_put_bits(hf_bit_writer *out, uint64_t value, unsigned width) {
     out->pending |= value << out->pending_bits;
     out->pending_bits += width;
@@ -42,16 +43,43 @@ HF_BITS_INLINE void hf_put_wide(hf_bit_writer *out, uint64_t value) {
     if (width > low) hf_put_bits(out, value >> low, width - low);
 }
 
-/* For a number that is mostly below 2 to the `order`, or not far above: an exponential Golomb code. */
+/* A few bits in a register, so that several short numbers cost one access to memory. */
+typedef struct {
+    uint64_t bits;
+    unsigned width;
+} hf_code;
+
+/* The bits are nonsense if the width is over 64. */
+HF_BITS_INLINE hf_code hf_code_join(hf_code first, hf_code second) {
+    return (hf_code){first.bits | second.bits << first.width % 64, first.width + second.width};
+}
+
+/* An exponential Golomb code, of a number whose run is shorter than the longest. */
+HF_BITS_INLINE hf_code hf_code_of_small(uint64_t value, unsigned order) {
+    value += UINT64_C(1) << order;
+    const unsigned width = hf_highest_bit(value), run = width - order;
+    return (hf_code){((value ^ UINT64_C(1) << width) << 1 | 1) << run, run + 1 + width};
+}
+
+/* Shifts such a code out of `in->bits`, and adds its width to `in->width`. At the longest run it gives nonsense. */
+HF_BITS_INLINE uint64_t hf_code_take_small(hf_code *in, unsigned order) {
+    const unsigned run = (unsigned)__builtin_ctzll(in->bits | 1 << HF_BITS_LONGEST_RUN), width = run + order;
+    const uint64_t top = UINT64_C(1) << width,
+                   value = (in->bits >> (run + 1) & (top - 1)) + top - (UINT64_C(1) << order);
+    in->bits >>= run + 1 + width;
+    in->width += run + 1 + width;
+    return value;
+}
+
+/* For a number that is mostly below 2 to the `order`, or not far above. */
 HF_BITS_INLINE void hf_put_small(hf_bit_writer *out, uint64_t value, unsigned order) {
     if (G_UNLIKELY(value >> order >= (1 << HF_BITS_LONGEST_RUN) - 1)) {
         hf_put_bits(out, 0, HF_BITS_LONGEST_RUN);
         hf_put_wide(out, value);
         return;
     }
-    value += UINT64_C(1) << order;
-    const unsigned width = hf_highest_bit(value), run = width - order;
-    hf_put_bits(out, ((value ^ UINT64_C(1) << width) << 1 | 1) << run, run + 1 + width);
+    const hf_code code = hf_code_of_small(value, order);
+    hf_put_bits(out, code.bits, code.width);
 }
 
 /* It reads zeros past the end, which hf_bits_finish then reports. */

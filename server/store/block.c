@@ -5,7 +5,15 @@
 
 enum { COMPRESSION_LEVEL = 1, MAX_SECTION_BYTES = 1 << 30, MAX_LISTED_COUNTS = 64 };
 
+void hf_block_rows_fini(hf_block_rows *rows) {
+    hf_terse_fini(&rows->allocated);
+    hf_terse_fini(&rows->live);
+    hf_terse_fini(&rows->held);
+    hf_terse_fini(&rows->freed);
+}
+
 void hf_block_codec_fini(hf_block_codec *codec) {
+    hf_block_rows_fini(&codec->rows);
     ZSTD_freeCCtx(codec->compressor);
     ZSTD_freeDCtx(codec->decompressor);
     g_clear_pointer(&codec->section, g_byte_array_unref);
@@ -92,13 +100,22 @@ static void put_section(GByteArray *out, hf_block_codec *codec, unsigned part) {
     hf_put_blob(out, shrank ? codec->packed->data : plain->data, shrank ? packed_bytes : plain->len);
 }
 
-static void put_profile_section(GByteArray *out, hf_block_codec *codec, unsigned part, const hf_profile *profile) {
-    if (!profile->count) return;
-    hf_packed_put_profile(scratch(&codec->section, 0), profile);
+static void put_profile_section(GByteArray *out, hf_block_codec *codec, unsigned part, const hf_terse *rows) {
+    if (!rows->count) return;
+    hf_packed_put_terse(scratch(&codec->section, 0), rows);
     put_section(out, codec, part);
 }
 
-void hf_block_put(GByteArray *out, hf_block_codec *codec, hf_block *block, hf_log_position link) {
+void hf_block_put(GByteArray *out, hf_block_codec *codec, const hf_block *block, hf_log_position link) {
+    hf_terse_of_profile(&codec->rows.allocated, &block->allocated);
+    hf_terse_of_profile(&codec->rows.live, &block->live);
+    hf_terse_of_profile(&codec->rows.held, &block->held);
+    hf_terse_of_profile(&codec->rows.freed, &block->freed);
+    hf_block_put_terse(out, codec, block, &codec->rows, link);
+}
+
+void hf_block_put_terse(GByteArray *out, hf_block_codec *codec, const hf_block *block, const hf_block_rows *rows,
+                        hf_log_position link) {
     hf_put_varint(out, link.segment);
     hf_put_varint(out, link.offset);
     hf_put_signed(out, block->span.end_ms);
@@ -106,16 +123,16 @@ void hf_block_put(GByteArray *out, hf_block_codec *codec, hf_block *block, hf_lo
     put_span(scratch(&codec->section, 0), &block->span);
     hf_put_blob(out, codec->section->data, codec->section->len);
 
-    put_profile_section(out, codec, HF_PART_ALLOCATED, &block->allocated);
-    put_profile_section(out, codec, HF_PART_LIVE, &block->live);
-    put_profile_section(out, codec, HF_PART_HELD, &block->held);
-    put_profile_section(out, codec, HF_PART_FREED, &block->freed);
+    put_profile_section(out, codec, HF_PART_ALLOCATED, &rows->allocated);
+    put_profile_section(out, codec, HF_PART_LIVE, &rows->live);
+    put_profile_section(out, codec, HF_PART_HELD, &rows->held);
+    put_profile_section(out, codec, HF_PART_FREED, &rows->freed);
     if (!hf_gc_is_empty(&block->gc)) {
         hf_columns_put_gc(scratch(&codec->section, 0), &block->gc, &block->gc_extras);
         put_section(out, codec, HF_PART_GC);
     }
-    hf_packed_put_sketch(scratch(&codec->section, 0), &block->sizes, &block->allocated);
-    hf_packed_put_sketch(codec->section, &block->large_sizes, &block->allocated);
+    hf_packed_put_sketch(scratch(&codec->section, 0), &block->sizes, rows->allocated.gap);
+    hf_packed_put_sketch(codec->section, &block->large_sizes, rows->allocated.gap);
     put_section(out, codec, HF_PART_SKETCHES);
 }
 
@@ -170,6 +187,21 @@ void hf_block_take(hf_block *out, hf_block_codec *codec, hf_bytes *in, uint32_t 
         take_section(out, &section, service, part);
         in->damaged |= section.damaged;
     }
+}
+
+bool hf_block_take_terse(hf_terse *out, hf_block_codec *codec, hf_bytes record, unsigned part) {
+    hf_terse_clear(out);
+    hf_block_take_heading(&record);
+    hf_take_blob(&record);
+    while (record.left_bytes && !record.damaged) {
+        const uint64_t found = hf_take_varint(&record), plain_bytes = hf_take_varint(&record);
+        const hf_bytes stored = hf_take_blob(&record);
+        if (found != part) continue;
+        hf_bytes section = unpack(codec, stored, plain_bytes);
+        hf_packed_take_terse(out, &section);
+        return !section.damaged;
+    }
+    return !record.damaged;
 }
 
 void hf_block_put_excerpt(GByteArray *out, hf_bytes record, unsigned parts) {

@@ -5,6 +5,7 @@
 #include <lmdb.h>
 
 #include "store/block.h"
+#include "store/memos.h"
 #include "store/store.h"
 #include "store/view.h"
 #include "store/writer.h"
@@ -42,6 +43,8 @@ struct hf_store {
 };
 
 typedef struct hf_merged hf_merged;
+/* What a transaction adds to releases' roll-ups. */
+typedef struct hf_rollup_sums hf_rollup_sums;
 
 struct hf_view {
     hf_merged *merged; /* If set, it has no store or transaction. */
@@ -51,15 +54,6 @@ struct hf_view {
     hf_block_codec codec;
     hf_bytes visiting; /* The record of the block that a scan is at. */
 };
-
-/* What a stack's key was last found to mean. */
-typedef struct {
-    uint64_t key;
-    uint64_t id;
-    int64_t until_ms; /* As in its key's record. */
-} hf_stack_memo;
-
-enum { HF_STACK_MEMO_BITS = 18 };
 
 /* The latest of some pushes. */
 typedef struct {
@@ -72,7 +66,7 @@ struct hf_writer {
     GByteArray *segment; /* Blocks that are not yet in the log. */
     uint64_t segment_number;
     hf_log_times segment_times;
-    hf_stack_memo *stack_memos;
+    hf_memos memos;
     hf_bounds bounds;
     int64_t today_ms;      /* The end of the day on which the pushes in hand arrived. */
     int64_t used_until_ms; /* That of the last day on which they may count. */

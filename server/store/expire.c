@@ -87,7 +87,7 @@ static int64_t last_cut_ms(const hf_progress *progress, const hf_horizons *horiz
 }
 
 static hf_status thin(bool *out_changed, hf_writer *writer, hf_instance *instance, const hf_horizons *horizons,
-                      GHashTable *release_sums, hf_error *error) {
+                      hf_rollup_sums *release_sums, hf_error *error) {
     hf_progress *progress = &instance->progress;
     hf_status status = HF_OK;
     for (hf_level level = HF_LEVEL_PUSH; !status && level < HF_LEVEL_DAY; level++) {
@@ -106,7 +106,7 @@ static hf_status thin(bool *out_changed, hf_writer *writer, hf_instance *instanc
 }
 
 hf_status hf_expire_instance(hf_expired *out, hf_writer *writer, hf_instance *instance, const hf_horizons *horizons,
-                             GHashTable *release_sums, hf_error *error) {
+                             hf_rollup_sums *release_sums, hf_error *error) {
     hf_progress trial = instance->progress;
     *out = hf_horizons_clip(horizons, &trial);
     bool has_changed = *out;

@@ -36,11 +36,13 @@ hf_status hf_scan_find_rollup(hf_block_heading *out, hf_view *view, const hf_ins
 /* rollup.c: notes when the instance's next roll-up is due, and updates `due_ms`. */
 hf_status hf_rollup_schedule(hf_writer *writer, hf_instance *instance, hf_error *error);
 hf_status hf_rollup_unschedule(hf_writer *writer, const hf_instance *instance, hf_error *error);
-/* What a transaction adds to releases' roll-ups. Writing empties it. */
-GHashTable *hf_rollup_sums_new(void);
-hf_status hf_rollup_write_sums(hf_writer *writer, GHashTable *releases, hf_error *error);
+hf_rollup_sums *hf_rollup_sums_new(void);
+void hf_rollup_sums_free(hf_rollup_sums *sums);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(hf_rollup_sums, hf_rollup_sums_free)
+/* Empties them. */
+hf_status hf_rollup_write_sums(hf_writer *writer, hf_rollup_sums *sums, hf_error *error);
 /* Rolls the level up to `until_ms` even if the instance has not moved past it. Later pushes are placed after it. */
-hf_status hf_rollup_close(hf_writer *writer, GHashTable *releases, hf_instance *instance, hf_level level,
+hf_status hf_rollup_close(hf_writer *writer, hf_rollup_sums *sums, hf_instance *instance, hf_level level,
                           int64_t until_ms, hf_error *error);
 
 /* stacks.c: the record of a stack's key. */

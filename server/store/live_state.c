@@ -43,11 +43,6 @@ void hf_live_state_apply(hf_live_state *state, const hf_block *block) {
         hf_profile_add(&state->held, &block->held, 1);
 }
 
-hf_status hf_live_state_visit(void *state, const hf_block *block) {
-    hf_live_state_apply(state, block);
-    return HF_OK;
-}
-
 void hf_live_state_take_held(hf_profile *out, hf_live_state *state) {
     settle(state);
     hf_profile_clear(out);

@@ -15,8 +15,6 @@ void hf_live_state_fini(hf_live_state *state);
 
 /* `block` has HF_PART_LIVE, and HF_PART_HELD too when integrating. */
 void hf_live_state_apply(hf_live_state *state, const hf_block *block);
-/* The same, as a visitor of blocks whose context is the state. */
-hf_status hf_live_state_visit(void *state, const hf_block *block);
 
 /* Overwrites `out` with each push's live rows times its span in seconds, added up since integrating began or this was
  * last called. */

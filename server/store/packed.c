@@ -1,121 +1,21 @@
-/* Most rows are some samples of blocks of one size, and then their whole tally follows from that size, their number and
- * the gap between samples. Such a row is *plain*, and only those are stored. Any other is spelled out. */
+/* Of a plain row, only the size and the samples are stored. */
 #include "store/packed.h"
 
-#include <math.h>
-
 #include "base/memory.h"
-#include "store/bits.h"
 #include "summary/order.h"
 #include "summary/size_class.h"
 
-/* Newer instructions shift and count bits in one step. The loader picks the version. */
-#if defined(__x86_64__) && __GNUC__ >= 12
-#define FOR_EACH_CPU __attribute__((target_clones("arch=x86-64-v3", "default")))
-#else
-#define FOR_EACH_CPU
-#endif
-
-/* A row opens with one of these. A plain row that is not of the last one's form gives its own, added to ROW_OF_FORM. */
+/* A row opens with one of these. A plain row that is not of the last one's form gives its own, added to ROW_OF_FORM.
+ * A form is a rounding and some traits. */
 enum { ROW_PLAIN, ROW_EMPTY, ROW_SPELLED, ROW_OF_FORM };
-
-/* A form is how the allocator rounded the size, and these flags. */
-enum { ROUNDING_GLIBC, ROUNDING_CLASSES, ROUNDING_UNKNOWN, ROUNDING_GIVEN, ROUNDING_MASK = 3 };
-enum { FORM_HAS_CLASS = 4, FORM_HAS_BIRTH = 8, FORM_HAS_FRACTION = 16 };
 
 enum { SIZE_ORDER = 6, CLASS_ORDER = 4, SLACK_ORDER = 4 };
 enum { FLOAT_BITS = 31, VARIANCE_BITS = 23 };
-enum { MAX_ROW_BYTES = 10 * HF_MAX_CODE_BYTES, GAP_TRIALS = 64, FETCH_AHEAD = 6 };
-static const double MAX_PLAIN = 0x1p40;
-
-/* hf_tally_of_sample, up to a size of about the gap. A reader must get the writer's result to the last bit on any
- * machine, so this is a series in basic operations, and the file is compiled without fused ones. */
-HF_BITS_INLINE double objects_of_sample(double size, double gap) {
-    if (gap <= 1) return 1;
-    const double x = size * (1 / gap), xx = x * x;
-    const double tail = 1. / 30240 - xx * (1. / 1209600 - xx * (1. / 47900160));
-    return gap / size + 0.5 + x * (1. / 12 - xx * (1. / 720 - xx * tail));
-}
-
-/* Right from 0 to 2^52, and needs no call. */
-HF_BITS_INLINE double nearest(double value) { return value + 0x1p52 - 0x1p52; }
-
-HF_BITS_INLINE hf_tally plain_tally(double samples, double size, double objects) {
-    const double variance = samples * (objects * objects - objects);
-    return (hf_tally){samples * nearest(size * objects), samples * objects, size * size * variance, variance,
-                      .samples = samples};
-}
-
-HF_BITS_INLINE double plain_usable(const hf_tally *plain, double objects, uint64_t slack) {
-    return plain->bytes + plain->samples * nearest((double)(int64_t)slack * objects);
-}
-
-HF_BITS_INLINE uint64_t slack_by(unsigned rounding, uint64_t size) {
-    if (rounding == ROUNDING_GLIBC) return MAX((size + 23) / 16 * 16 - 8, 24) - size;
-    return -size & (MAX(UINT64_C(1) << hf_highest_bit(size - 1) >> 2, 16) - 1);
-}
-
-HF_BITS_INLINE bool is_near(double stored, double value, double share) { return fabs(stored - value) <= share * value; }
-
-HF_BITS_INLINE bool is_kept(double stored, double value) {
-    return is_near(stored, value, hf_is_whole(value) ? 0 : 0x1p-23);
-}
-
-typedef struct {
-    uint64_t size, slack;
-    unsigned form;
-} plain_row;
-
-HF_BITS_INLINE bool find_rounding(plain_row *row, const hf_tally *plain, double objects, double usable) {
-    const unsigned last = row->form & ROUNDING_MASK;
-    if (last < ROUNDING_UNKNOWN && is_kept(plain_usable(plain, objects, slack_by(last, row->size)), usable))
-        return true;
-    row->form &= ~ROUNDING_MASK;
-    if (usable == 0) return row->form |= ROUNDING_UNKNOWN, true;
-    const double slack = nearest((usable - plain->bytes) / plain->objects);
-    if (!(slack >= 0 && slack < MAX_PLAIN)) return false;
-    row->slack = (uint64_t)slack;
-    row->form |= row->slack == slack_by(ROUNDING_GLIBC, row->size)     ? ROUNDING_GLIBC
-                 : row->slack == slack_by(ROUNDING_CLASSES, row->size) ? ROUNDING_CLASSES
-                                                                       : ROUNDING_GIVEN;
-    return is_kept(plain_usable(plain, objects, row->slack), usable);
-}
-
-/* What a row's samples would be, were it plain. */
-typedef struct {
-    double size, objects;
-} guess;
-
-HF_BITS_INLINE guess guess_sample(const hf_tally *tally, double gap) {
-    const double size = nearest(tally->bytes / tally->objects);
-    return (guess){size, objects_of_sample(size, gap)};
-}
-
-/* `row->form` comes in as the last plain row's. */
-HF_BITS_INLINE bool find_plain(plain_row *row, const hf_tally *tally, guess sample) {
-    const double size = sample.size, objects = sample.objects;
-    if (!(size >= 1 && size < MAX_PLAIN && tally->samples > 0 && tally->samples < MAX_PLAIN)) return false;
-    const bool is_whole = tally->samples == nearest(tally->samples);
-    const hf_tally plain = plain_tally(is_whole ? tally->samples : (float)tally->samples, size, objects);
-    row->size = (uint64_t)(int64_t)size;
-    row->form |= (is_whole ? 0 : FORM_HAS_FRACTION) | (tally->birth_byte_s > 0 ? FORM_HAS_BIRTH : 0);
-    return is_kept(plain.bytes, tally->bytes) && is_kept(plain.objects, tally->objects) &&
-           is_near(plain.bytes_variance, tally->bytes_variance, 0x1p-16) &&
-           is_near(plain.objects_variance, tally->objects_variance, 0x1p-16) &&
-           find_rounding(row, &plain, objects, tally->usable_bytes);
-}
-
-/* The gap by which some row is plain. The last rows are the rarest, and so the likeliest to have one size. */
-static uint64_t find_gap(const hf_profile *profile) {
-    for (size_t i = 1; i <= MIN(profile->count, GAP_TRIALS); i++) {
-        const hf_tally *tally = &profile->rows[profile->count - i].tally;
-        if (!(tally->samples > 0 && tally->objects > 2 * tally->samples)) continue;
-        const double gap = nearest(nearest(tally->bytes / tally->objects) / -log1p(-tally->samples / tally->objects));
-        if (gap > 1 && gap < MAX_PLAIN && find_plain(&(plain_row){0}, tally, guess_sample(tally, gap)))
-            return (uint64_t)gap;
-    }
-    return 1;
-}
+enum { MAX_ROW_BYTES = 10 * HF_MAX_CODE_BYTES };
+/* A number below 2 to this, after its order, has a run that is shorter than the longest. */
+enum { BRIEF_RUN = 13 };
+/* An opening and a size take this much at least, if one of the codes has the longest run. */
+enum { BRIEF_BITS = 1 + (SIZE_ORDER + 1) + (2 * HF_BITS_LONGEST_RUN + 1) };
 
 /* The top `width` bits of a single-precision float, but for its sign. */
 HF_BITS_INLINE void put_float(hf_bit_writer *out, double value, unsigned width) {
@@ -169,35 +69,116 @@ HF_BITS_INLINE void take_spelled(hf_tally *out, hf_bit_reader *in) {
     out->objects_variance = is_sampled ? take_float(in, VARIANCE_BITS) : 0;
 }
 
-HF_BITS_INLINE void put_plain(hf_bit_writer *out, const hf_row *row, plain_row plain) {
-    hf_put_small(out, plain.size / 8, SIZE_ORDER);
-    hf_put_small(out, plain.size % 8, 0);
-    if (plain.form & FORM_HAS_FRACTION)
-        put_number(out, row->tally.samples);
+HF_BITS_INLINE void put_plain(hf_bit_writer *out, hf_plain row, unsigned size_class, unsigned form) {
+    hf_put_small(out, row.size / 8, SIZE_ORDER);
+    hf_put_small(out, row.size % 8, 0);
+    if (form & HF_TRAIT_FRACTION)
+        put_number(out, row.samples);
     else
-        hf_put_small(out, (uint64_t)(int64_t)row->tally.samples - 1, 0);
-    if ((plain.form & ROUNDING_MASK) == ROUNDING_GIVEN) hf_put_small(out, plain.slack, SLACK_ORDER);
-    if (plain.form & FORM_HAS_CLASS) hf_put_small(out, row->size_class, CLASS_ORDER);
-    if (plain.form & FORM_HAS_BIRTH) put_number(out, row->tally.birth_byte_s);
+        hf_put_small(out, (uint64_t)(int64_t)row.samples - 1, 0);
+    if (row.rounding == HF_ROUNDING_GIVEN) hf_put_small(out, row.slack, SLACK_ORDER);
+    if (form & HF_TRAIT_CLASS) hf_put_small(out, size_class, CLASS_ORDER);
+    if (form & HF_TRAIT_BIRTH) put_number(out, row.birth_byte_s);
 }
 
-HF_BITS_INLINE void take_plain(hf_row *out, hf_bit_reader *in, unsigned form, double gap) {
-    uint64_t size = hf_take_small(in, SIZE_ORDER) * 8;
-    size += hf_take_small(in, 0);
-    const double samples = form & FORM_HAS_FRACTION ? take_number(in) : (double)(int64_t)(hf_take_small(in, 0) + 1);
-    const unsigned rounding = form & ROUNDING_MASK;
-    const uint64_t slack = rounding == ROUNDING_GIVEN ? hf_take_small(in, SLACK_ORDER) : slack_by(rounding, size);
-    out->size_class = form & FORM_HAS_CLASS ? (uint8_t)hf_take_small(in, CLASS_ORDER) : hf_size_class_of(size);
-    const double objects = objects_of_sample((double)(int64_t)size, gap);
-    hf_tally tally = plain_tally(samples, (double)(int64_t)size, objects);
-    if (rounding != ROUNDING_UNKNOWN) tally.usable_bytes = plain_usable(&tally, objects, slack);
-    if (form & FORM_HAS_BIRTH) tally.birth_byte_s = take_number(in);
-    out->tally = tally;
+/* Where the writing of a table has got to. */
+typedef struct {
+    hf_bit_writer bits;
+    hf_climb stacks;
+    unsigned form;
+} pen;
+
+HF_BITS_INLINE void put_row(pen *p, const hf_terse *table, const hf_terse_row *row) {
+    hf_put_climb(&p->bits, &p->stacks, row->key >> 8);
+    if (!hf_shape_is_plain(row->shape)) {
+        hf_put_small(&p->bits, row->shape ? ROW_SPELLED : ROW_EMPTY, 0);
+        hf_put_bits(&p->bits, (uint8_t)row->key, 8);
+        if (row->shape) put_spelled(&p->bits, hf_terse_spelled(table, row->shape));
+        return;
+    }
+    const hf_plain plain = hf_terse_plain(row);
+    const unsigned form = table->traits | plain.rounding;
+    hf_put_small(&p->bits, form == p->form ? ROW_PLAIN : ROW_OF_FORM + form, 0);
+    put_plain(&p->bits, plain, (uint8_t)row->key, p->form = form);
 }
 
-HF_BITS_INLINE bool is_all_zeros(const hf_tally *t) {
-    return hf_tally_is_empty(t) && t->samples == 0 && t->usable_bytes == 0 && t->birth_byte_s == 0 &&
-           t->bytes_variance == 0 && t->objects_variance == 0;
+/* Does as put_row does, in one step a row, for as long as rows have the pen's form and small numbers. Gives the first
+ * that has not. The form's traits are a constant, and the loop is kept small enough for the registers. */
+HF_BITS_INLINE const uint64_t *put_brief_rows(pen *p, const hf_terse_row *rows, const uint64_t *order,
+                                              const uint64_t *end, const unsigned traits) {
+    static const uint8_t EIGHTH_BITS[] = {1, 2, 6, 4, 12, 20, 28, 8}, EIGHTH_WIDTHS[] = {1, 3, 3, 5, 5, 5, 5, 7};
+    hf_bit_writer bits = p->bits;
+    hf_climb stacks = p->stacks;
+    const uint64_t rounding = p->form & HF_ROUNDING_MASK;
+    for (; order < end; order++) {
+        const hf_terse_row *row = &rows[(uint32_t)*order];
+        __builtin_prefetch(&rows[(uint32_t)order[HF_TERSE_ORDER_PADDING]]);
+        const uint64_t step = (*order >> 32) - stacks.last, size = row->shape >> 2;
+        const uint64_t samples = traits & HF_TRAIT_FRACTION ? 1 : (uint64_t)(int64_t)row->samples;
+        const unsigned step_order = hf_climb_order(&stacks);
+        if ((row->shape & HF_ROUNDING_MASK) != rounding ||
+            ((size - 1) >> 5 | step >> step_order | samples) >> BRIEF_RUN)
+            break;
+        hf_code code = hf_code_join(hf_code_of_small(ROW_PLAIN, 0), hf_code_of_small(size / 8, SIZE_ORDER));
+        code = hf_code_join(code, (hf_code){EIGHTH_BITS[size % 8], EIGHTH_WIDTHS[size % 8]});
+        if (!(traits & HF_TRAIT_FRACTION)) code = hf_code_join(code, hf_code_of_small(samples - 1, 0));
+        if (traits & HF_TRAIT_CLASS) code = hf_code_join(code, hf_code_of_small((uint8_t)row->key, CLASS_ORDER));
+        code = hf_code_join(hf_code_of_small(step, step_order), code);
+        if (code.width > HF_BITS_WIDEST) break;
+        hf_put_bits(&bits, code.bits, code.width);
+        hf_climb_by(&stacks, step);
+        if (traits & HF_TRAIT_FRACTION) put_number(&bits, row->samples);
+        if (traits & HF_TRAIT_BIRTH) put_number(&bits, row->birth_byte_s);
+    }
+    p->bits = bits;
+    p->stacks = stacks;
+    return order;
+}
+
+static HF_FOR_EACH_CPU const uint64_t *put_run(pen *p, const hf_terse_row *rows, const uint64_t *order,
+                                               const uint64_t *end) {
+    if ((p->form & HF_ROUNDING_MASK) == HF_ROUNDING_GIVEN) return order;
+    switch (p->form & HF_ALL_TRAITS) {
+    case 0:
+        return put_brief_rows(p, rows, order, end, 0);
+    case HF_TRAIT_CLASS:
+        return put_brief_rows(p, rows, order, end, HF_TRAIT_CLASS);
+    case HF_TRAIT_BIRTH:
+        return put_brief_rows(p, rows, order, end, HF_TRAIT_BIRTH);
+    case HF_TRAIT_BIRTH | HF_TRAIT_FRACTION:
+        return put_brief_rows(p, rows, order, end, HF_TRAIT_BIRTH | HF_TRAIT_FRACTION);
+    default:
+        return order;
+    }
+}
+
+/* Takes a row's opening, and gives ROW_PLAIN, ROW_EMPTY or ROW_SPELLED. Of a plain row it takes the rest too, and moves
+ * `form` on. */
+HF_BITS_INLINE unsigned take_row(hf_plain *out, uint32_t *out_class, hf_bit_reader *in, unsigned *form) {
+    hf_code peeked = {hf_peek_bits(in) >> 1, 1};
+    const bool opens_plain = hf_peek_bits(in) & 1;
+    out->size = hf_code_take_small(&peeked, SIZE_ORDER) * 8;
+    out->size += hf_code_take_small(&peeked, 0);
+    uint64_t samples = *form & HF_TRAIT_FRACTION ? 0 : hf_code_take_small(&peeked, 0) + 1;
+    if (G_LIKELY(opens_plain && peeked.width < BRIEF_BITS)) {
+        in->position += peeked.width;
+    } else {
+        const uint64_t opening = hf_take_small(in, 0);
+        if (opening == ROW_EMPTY || opening == ROW_SPELLED) {
+            *out_class = (uint32_t)hf_take_bits(in, 8);
+            return (unsigned)opening;
+        }
+        if (opening != ROW_PLAIN) *form = (unsigned)opening - ROW_OF_FORM;
+        out->size = hf_take_small(in, SIZE_ORDER) * 8;
+        out->size += hf_take_small(in, 0);
+        if (!(*form & HF_TRAIT_FRACTION)) samples = hf_take_small(in, 0) + 1;
+    }
+    out->samples = *form & HF_TRAIT_FRACTION ? take_number(in) : (double)(int64_t)samples;
+    out->rounding = *form & HF_ROUNDING_MASK;
+    out->slack = out->rounding == HF_ROUNDING_GIVEN ? hf_take_small(in, SLACK_ORDER) : 0;
+    *out_class = *form & HF_TRAIT_CLASS ? (uint8_t)hf_take_small(in, CLASS_ORDER) : hf_size_class_of(out->size);
+    out->birth_byte_s = *form & HF_TRAIT_BIRTH ? take_number(in) : 0;
+    return ROW_PLAIN;
 }
 
 /* Writes the heading of a table, and makes room for its rows. */
@@ -209,43 +190,55 @@ HF_BITS_INLINE hf_bit_writer begin(GByteArray *out, size_t count, uint64_t gap) 
                                g_byte_array_set_size(out, before + (guint)(count + 1) * MAX_ROW_BYTES)->data + before};
 }
 
-FOR_EACH_CPU void hf_packed_put_profile(GByteArray *out, const hf_profile *profile) {
-    g_autofree hf_ordered *order = g_new(hf_ordered, profile->count);
-    g_autofree guess *guesses = g_new(guess, profile->count);
-    const double gap = (double)find_gap(profile);
-    /* Here no branch waits for a division, so those of many rows overlap. */
-    for (size_t i = 0; i < profile->count; i++) {
-        order[i] = (hf_ordered){(uint32_t)profile->rows[i].stack, i};
-        guesses[i] = guess_sample(&profile->rows[i].tally, gap);
+HF_FOR_EACH_CPU void hf_packed_put_terse(GByteArray *out, const hf_terse *table) {
+    g_autofree uint64_t *order = hf_terse_order(table);
+    pen p = {begin(out, table->count, MAX(table->gap, 1)), .form = 0};
+    for (const uint64_t *next = order, *end = order + table->count; next < end;) {
+        if ((p.form & HF_ALL_TRAITS) == table->traits) next = put_run(&p, table->rows, next, end);
+        if (next < end) put_row(&p, table, &table->rows[(uint32_t)*next++]);
     }
-    hf_order_sort(order, profile->count);
-    hf_bit_writer bits = begin(out, profile->count, (uint64_t)gap);
-    hf_climb stacks = {0};
-    unsigned form = 0;
-    for (size_t i = 0, count = profile->count; i < count; i++) {
-        const hf_row *row = &profile->rows[order[i].index];
-        const size_t ahead = order[MIN(i + FETCH_AHEAD, count - 1)].index;
-        __builtin_prefetch(&profile->rows[ahead]);
-        __builtin_prefetch(&profile->rows[ahead].tally.birth_byte_s);
-        __builtin_prefetch(&guesses[ahead]);
-        hf_put_climb(&bits, &stacks, order[i].key);
-        plain_row plain = {.form = form};
-        if (find_plain(&plain, &row->tally, guesses[order[i].index])) {
-            if (row->size_class != hf_size_class_of(plain.size)) plain.form |= FORM_HAS_CLASS;
-            hf_put_small(&bits, plain.form == form ? ROW_PLAIN : ROW_OF_FORM + plain.form, 0);
-            put_plain(&bits, row, plain);
-            form = plain.form;
-            continue;
-        }
-        const bool is_empty = is_all_zeros(&row->tally);
-        hf_put_small(&bits, is_empty ? ROW_EMPTY : ROW_SPELLED, 0);
-        hf_put_bits(&bits, (uint8_t)row->size_class, 8);
-        if (!is_empty) put_spelled(&bits, &row->tally);
-    }
-    g_byte_array_set_size(out, (guint)(hf_bits_end(&bits) - out->data));
+    g_byte_array_set_size(out, (guint)(hf_bits_end(&p.bits) - out->data));
 }
 
-FOR_EACH_CPU void hf_packed_take_profile(hf_profile *out, hf_bytes *in, uint32_t service) {
+void hf_packed_put_profile(GByteArray *out, const hf_profile *profile) {
+    hf_terse table = {0};
+    hf_terse_of_profile(&table, profile);
+    hf_packed_put_terse(out, &table);
+    hf_terse_fini(&table);
+}
+
+HF_FOR_EACH_CPU void hf_packed_take_terse(hf_terse *out, hf_bytes *in) {
+    const size_t count = hf_take_count(in, SIZE_MAX);
+    out->gap = hf_take_varint(in);
+    in->damaged |= (double)out->gap > HF_MAX_PLAIN;
+    hf_terse_row *rows = hf_terse_extend(out, count);
+    hf_bit_reader bits = {in->next, in->left_bytes, 0};
+    hf_climb stacks = {0};
+    unsigned form = 0, traits = 0;
+    for (size_t i = 0; i < count; i++) {
+        const uint64_t stack = (uint32_t)hf_take_climb(&bits, &stacks);
+        hf_plain plain;
+        uint32_t size_class;
+        const unsigned kind = take_row(&plain, &size_class, &bits, &form);
+        if (G_LIKELY(kind == ROW_PLAIN && hf_shape_fits(plain))) {
+            rows[i] = (hf_terse_row){stack << 8 | size_class, hf_shape_of(plain), plain.samples, plain.birth_byte_s};
+            traits |= form;
+            continue;
+        }
+        rows[i] = (hf_terse_row){.key = stack << 8 | size_class};
+        if (kind == ROW_EMPTY) continue;
+        hf_tally tally;
+        if (kind == ROW_SPELLED)
+            take_spelled(&tally, &bits);
+        else
+            tally = hf_plain_spell(plain, (double)out->gap);
+        rows[i].shape = hf_terse_keep(out, &tally);
+    }
+    out->traits = traits & HF_ALL_TRAITS;
+    hf_bits_finish(&bits, in);
+}
+
+HF_FOR_EACH_CPU void hf_packed_take_profile(hf_profile *out, hf_bytes *in, uint32_t service) {
     const size_t count = hf_take_count(in, SIZE_MAX);
     const double gap = (double)hf_take_varint(in);
     hf_row *rows = hf_profile_extend(out, count);
@@ -254,15 +247,14 @@ FOR_EACH_CPU void hf_packed_take_profile(hf_profile *out, hf_bytes *in, uint32_t
     unsigned form = 0;
     for (size_t i = 0; i < count; i++) {
         rows[i].stack = hf_stored_id(service, (uint32_t)hf_take_climb(&bits, &stacks));
-        const uint64_t opening = hf_take_small(&bits, 0);
-        if (opening == ROW_EMPTY || opening == ROW_SPELLED) {
-            rows[i].size_class = (uint32_t)hf_take_bits(&bits, 8);
+        hf_plain plain;
+        const unsigned kind = take_row(&plain, &rows[i].size_class, &bits, &form);
+        if (kind == ROW_PLAIN)
+            rows[i].tally = hf_plain_spell(plain, gap);
+        else if (kind == ROW_SPELLED)
+            take_spelled(&rows[i].tally, &bits);
+        else
             rows[i].tally = (hf_tally){0};
-            if (opening == ROW_SPELLED) take_spelled(&rows[i].tally, &bits);
-            continue;
-        }
-        if (opening != ROW_PLAIN) form = (unsigned)opening - ROW_OF_FORM;
-        take_plain(&rows[i], &bits, form, gap);
     }
     hf_bits_finish(&bits, in);
 }
@@ -270,17 +262,17 @@ FOR_EACH_CPU void hf_packed_take_profile(hf_profile *out, hf_bytes *in, uint32_t
 /* Zero for a size that is never plain. */
 HF_BITS_INLINE uint64_t bytes_of_sample(uint64_t size, double gap) {
     const double real = (double)(int64_t)size;
-    return real < 1 || real > (gap > 1 ? gap : MAX_PLAIN)
+    return real < 1 || real > (gap > 1 ? gap : HF_MAX_PLAIN)
                ? 0
-               : (uint64_t)(int64_t)nearest(real * objects_of_sample(real, gap));
+               : (uint64_t)(int64_t)hf_nearest(real * hf_plain_objects(real, gap));
 }
 
 /* An item is its size and a number of samples, or else zero and its bounds. */
-void hf_packed_put_sketch(GByteArray *out, const hf_sketch_list *list, const hf_profile *allocated) {
+HF_FOR_EACH_CPU void hf_packed_put_sketch(GByteArray *out, const hf_sketch_list *list, uint64_t sample_gap) {
     g_autofree hf_ordered *order = g_new(hf_ordered, list->count);
     for (size_t i = 0; i < list->count; i++) order[i] = (hf_ordered){list->items[i].size_bytes, i};
     hf_order_sort(order, list->count);
-    const double gap = list->count ? (double)find_gap(allocated) : 1;
+    const double gap = list->count ? (double)MAX(sample_gap, 1) : 1;
     hf_put_varint(out, list->floor_bytes);
     hf_bit_writer bits = begin(out, list->count, (uint64_t)gap);
     hf_climb sizes = {0};
@@ -297,10 +289,10 @@ void hf_packed_put_sketch(GByteArray *out, const hf_sketch_list *list, const hf_
     g_byte_array_set_size(out, (guint)(hf_bits_end(&bits) - out->data));
 }
 
-void hf_packed_take_sketch(hf_sketch_list *out, hf_bytes *in) {
+HF_FOR_EACH_CPU void hf_packed_take_sketch(hf_sketch_list *out, hf_bytes *in) {
     out->floor_bytes = hf_take_varint(in);
     const uint64_t count = hf_take_varint(in), gap = hf_take_varint(in);
-    in->damaged |= count > HF_MAX_SKETCH_ITEMS || (double)gap > MAX_PLAIN;
+    in->damaged |= count > HF_MAX_SKETCH_ITEMS || (double)gap > HF_MAX_PLAIN;
     out->count = in->damaged ? 0 : count;
     out->items = hf_resize(out->items, out->count, sizeof *out->items);
     hf_bit_reader bits = {in->next, in->left_bytes, 0};

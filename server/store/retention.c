@@ -109,7 +109,7 @@ static hf_status begin_visit(hf_retention *r, ward *w, hf_error *error) {
     return status ? status : hf_horizons_save(r->writer, w->holdings.service, &horizons, error);
 }
 
-static hf_status visit(hf_retention *r, GHashTable *release_sums, hf_error *error) {
+static hf_status visit(hf_retention *r, hf_rollup_sums *release_sums, hf_error *error) {
     ward *w = &g_array_index(r->wards, ward, r->done);
     if (!r->tending) return begin_visit(r, w, error);
     bool is_done;
@@ -226,7 +226,7 @@ static hf_status end_pass(hf_retention *r, hf_error *error) {
 
 static hf_status run_slice(hf_retention *r, int64_t now_ms, hf_error *error) {
     const int64_t deadline_ns = hf_clock_mono_ns() + SLICE_NS;
-    g_autoptr(GHashTable) release_sums = hf_rollup_sums_new();
+    g_autoptr(hf_rollup_sums) release_sums = hf_rollup_sums_new();
     hf_status status = r->is_under_way ? HF_OK : begin_pass(r, now_ms, error);
     while (!status && r->is_under_way) {
         status = r->done < r->wards->len ? visit(r, release_sums, error) : end_pass(r, error);

@@ -158,24 +158,14 @@ hf_stack_use hf_stack_take_use(hf_bytes *record) {
     return (hf_stack_use){number, day * hf_level_width_ms(HF_LEVEL_DAY)};
 }
 
-static hf_stack_memo *memo_of(hf_writer *writer, uint32_t service, uint64_t key) {
-    return &writer->stack_memos[(key + service) * UINT64_C(0x9e3779b97f4a7c15) >> (64 - HF_STACK_MEMO_BITS)];
-}
-
-void hf_writer_expect_stacks(hf_writer *writer, uint32_t service, const hf_profile *rows) {
-    for (size_t i = 0; i < rows->count; i++) __builtin_prefetch(memo_of(writer, service, rows->rows[i].stack));
-}
-
 void hf_stack_forget(hf_writer *writer, uint32_t service, uint64_t key) {
-    *memo_of(writer, service, key) = (hf_stack_memo){0};
+    hf_memo_find(hf_memos_of(&writer->memos, service), key)->day = 0;
 }
 
-hf_status hf_writer_find_stack(uint64_t *out_id, hf_writer *writer, uint32_t service, uint64_t key, hf_error *error) {
-    hf_stack_memo *memo = memo_of(writer, service, key);
-    if (memo->key == key && memo->id >> 32 == service && memo->until_ms >= writer->used_until_ms) {
-        *out_id = memo->id;
-        return HF_OK;
-    }
+static uint32_t day_of(int64_t time_ms) { return (uint32_t)(time_ms / hf_level_width_ms(HF_LEVEL_DAY)); }
+
+static hf_status look_up(uint64_t *out_id, hf_writer *writer, hf_memo_table *memos, uint32_t service, uint64_t key,
+                         hf_error *error) {
     const hf_key index_key = hf_key_in_service(service, key);
     hf_bytes record;
     hf_status status = hf_db_get(&record, &writer->view, HF_TABLE_STACK_KEYS, &index_key, error);
@@ -183,12 +173,35 @@ hf_status hf_writer_find_stack(uint64_t *out_id, hf_writer *writer, uint32_t ser
     if (status) return status == HF_ERR_NOT_FOUND ? HF_OK : status;
     const hf_stack_use use = hf_stack_take_use(&record);
     status = hf_db_require(HF_OK, &record, "an index", error);
+    if (status) return status;
     *out_id = hf_stored_id(service, (uint32_t)use.number);
-    *memo = (hf_stack_memo){key, *out_id, MAX(use.until_ms, writer->used_until_ms)};
-    if (status || use.until_ms >= writer->used_until_ms) return status;
+    hf_memos_put(&writer->memos, memos,
+                 (hf_memo){key, (uint32_t)use.number, day_of(MAX(use.until_ms, writer->used_until_ms)) + 1});
+    if (use.until_ms >= writer->used_until_ms) return HF_OK;
     hf_put_varint(hf_db_record(writer), use.number);
-    hf_put_varint(writer->record, (uint64_t)(writer->used_until_ms / hf_level_width_ms(HF_LEVEL_DAY)));
+    hf_put_varint(writer->record, day_of(writer->used_until_ms));
     return hf_db_put(writer, HF_TABLE_STACK_KEYS, &index_key, writer->record, error);
+}
+
+hf_status hf_writer_find_stacks(uint64_t *ids, size_t count, hf_writer *writer, uint32_t service, hf_error *error) {
+    hf_memo_table *memos = hf_memos_of(&writer->memos, service);
+    const uint32_t day = day_of(writer->used_until_ms);
+    for (size_t i = 0; i < count; i++) __builtin_prefetch(&memos->places[hf_memo_first_place(memos, ids[i])]);
+    for (size_t i = 0; i < count; i++) {
+        const hf_memo *memo = hf_memo_find(memos, ids[i]);
+        if (memo->day > day) {
+            ids[i] = hf_stored_id(service, memo->number);
+            continue;
+        }
+        const hf_status status = look_up(&ids[i], writer, memos, service, ids[i], error);
+        if (status) return status;
+    }
+    return HF_OK;
+}
+
+hf_status hf_writer_find_stack(uint64_t *out_id, hf_writer *writer, uint32_t service, uint64_t key, hf_error *error) {
+    *out_id = key;
+    return hf_writer_find_stacks(out_id, 1, writer, service, error);
 }
 
 hf_status hf_writer_add_stacks(hf_writer *writer, uint32_t service, const hf_stack *stacks, size_t count,

@@ -71,7 +71,7 @@ static hf_status note_expiry(hf_tending *t, hf_error *error) {
     return hf_horizons_save(t->writer, t->holdings.service, &t->horizons, error);
 }
 
-static hf_status tend_instance(hf_tending *t, GHashTable *release_sums, hf_error *error) {
+static hf_status tend_instance(hf_tending *t, hf_rollup_sums *release_sums, hf_error *error) {
     hf_instance instance;
     hf_status status = hf_instance_load_next(&instance, &t->instance_key, &t->writer->view, error);
     if (status) return status;
@@ -160,7 +160,7 @@ static hf_status close_visit(hf_tending *t, hf_error *error) {
     return status ? status : weigh_stacks(t, error);
 }
 
-hf_status hf_tending_step(bool *out_done, hf_tending *t, GHashTable *release_sums, hf_error *error) {
+hf_status hf_tending_step(bool *out_done, hf_tending *t, hf_rollup_sums *release_sums, hf_error *error) {
     *out_done = false;
     if (t->phase == OPENING) return open_visit(t, error);
     /* Numbers only grow, so in every phase this catches up with instances that came since the last step. */

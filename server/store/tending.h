@@ -20,5 +20,5 @@ hf_tending *hf_tending_new(hf_writer *writer, uint32_t service, const char *name
 void hf_tending_free(hf_tending *tending);
 
 /* Applies the horizons that the service had at the first step. Pushes may be applied between steps. */
-hf_status hf_tending_step(bool *out_done, hf_tending *tending, GHashTable *release_sums, hf_error *error);
+hf_status hf_tending_step(bool *out_done, hf_tending *tending, hf_rollup_sums *release_sums, hf_error *error);
 const hf_holdings *hf_tending_peek_holdings(const hf_tending *tending);

@@ -6,8 +6,7 @@ hf_writer *hf_writer_new(hf_store *store) {
     hf_writer *writer = g_new(hf_writer, 1);
     *writer = (hf_writer){.view = {.store = store, .copies = g_string_chunk_new(COPIES_CHUNK_BYTES)},
                           .record = g_byte_array_new(),
-                          .segment = g_byte_array_new(),
-                          .stack_memos = g_new0(hf_stack_memo, 1 << HF_STACK_MEMO_BITS)};
+                          .segment = g_byte_array_new()};
     return writer;
 }
 
@@ -16,7 +15,7 @@ void hf_writer_free(hf_writer *writer) {
     g_string_chunk_free(writer->view.copies);
     g_byte_array_unref(writer->record);
     g_byte_array_unref(writer->segment);
-    g_free(writer->stack_memos);
+    hf_memos_clear(&writer->memos);
     g_free(writer);
 }
 
@@ -49,5 +48,5 @@ void hf_writer_abort(hf_writer *writer) {
     g_clear_pointer(&writer->view.txn, mdb_txn_abort);
     g_byte_array_set_size(writer->segment, 0);
     /* Some memos may name stacks that were never committed. */
-    memset(writer->stack_memos, 0, sizeof *writer->stack_memos << HF_STACK_MEMO_BITS);
+    hf_memos_clear(&writer->memos);
 }

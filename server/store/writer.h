@@ -39,10 +39,10 @@ hf_status hf_writer_delete_service(uint64_t *out_instances, hf_writer *writer, c
 /* Gives a new instance, with its identity set, its numbers; or rewrites a known one's identity. */
 hf_status hf_writer_put_identity(hf_writer *writer, hf_instance *instance, hf_error *error);
 
-/* A hint that the keys of these rows are about to be found, so that their cache misses overlap. */
-void hf_writer_expect_stacks(hf_writer *writer, uint32_t service, const hf_profile *rows);
 /* The store id of the stack with this key, or zero. Notes that the push in hand uses it. */
 hf_status hf_writer_find_stack(uint64_t *out_id, hf_writer *writer, uint32_t service, uint64_t key, hf_error *error);
+/* The same for many, which is quicker. `ids` come in as keys. */
+hf_status hf_writer_find_stacks(uint64_t *ids, size_t count, hf_writer *writer, uint32_t service, hf_error *error);
 /* Skips those that it has. */
 hf_status hf_writer_add_stacks(hf_writer *writer, uint32_t service, const hf_stack *stacks, size_t count,
                                hf_error *error);

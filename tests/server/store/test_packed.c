@@ -86,6 +86,48 @@ static void test_any_rows_come_back(void **state) {
     }
 }
 
+/* Each stack has one size, so that many sums stay plain. The numbers stay below 2^53, where doubles add exactly. */
+static void invent_addend(hf_profile *out, GRand *random, uint64_t gap, int stack_bits) {
+    for (int i = g_rand_int_range(random, 0, 4 * ROWS); i > 0; i--) {
+        const uint64_t stack = any_below(random, stack_bits), size = 1 + stack * 7919 % 70000;
+        const hf_tally one = weigh(size, 8, gap), other = invent(random, size, gap);
+        hf_tally *tally = hf_profile_at(out, hf_stored_id(SERVICE, (uint32_t)stack),
+                                        stack % 3 ? hf_size_class_of(size) : (unsigned)i % 4);
+        hf_tally_add(tally, i % 4 || MAX(other.bytes, other.objects) > 0x1p40 ? &one : &other);
+    }
+}
+
+static void test_terse_rows_add_up_as_their_tallies_do_whatever_their_gaps(void **state) {
+    (void)state;
+    for (guint32 seed = 0; seed < 24; seed++) {
+        g_autoptr(GRand) random = g_rand_new_with_seed(seed);
+        hf_profile expected = {0}, part = {0};
+        hf_terse sum = {0}, addend = {0};
+        g_autoptr(GByteArray) record = g_byte_array_new();
+        for (guint32 i = 0; i < 8; i++) {
+            hf_profile_clear(&part);
+            invent_addend(&part, random, GAPS[(seed % 2 ? seed / 2 : seed / 2 + i) % 5], seed % 3 ? 12 : 32);
+            hf_packed_put_profile(g_byte_array_set_size(record, 0), &part);
+            hf_profile_clear(&part);
+            hf_packed_take_profile(&part, &(hf_bytes){.next = record->data, .left_bytes = record->len}, SERVICE);
+            hf_profile_add(&expected, &part, 1);
+            hf_terse_clear(&addend);
+            hf_packed_take_terse(&addend, &(hf_bytes){.next = record->data, .left_bytes = record->len});
+            hf_terse_add(&sum, &addend);
+        }
+        hf_packed_put_terse(g_byte_array_set_size(record, 0), &sum);
+        hf_profile_clear(&part);
+        hf_packed_take_profile(&part, &(hf_bytes){.next = record->data, .left_bytes = record->len}, SERVICE);
+        assert_same_rows(&part, &expected);
+        for (size_t i = 1; i < part.count; i++) assert_true(part.rows[i - 1].stack <= part.rows[i].stack);
+        assert_kept(hf_terse_total(&sum).bytes, hf_profile_total(&expected).bytes);
+        hf_profile_fini(&expected);
+        hf_profile_fini(&part);
+        hf_terse_fini(&sum);
+        hf_terse_fini(&addend);
+    }
+}
+
 static void test_a_sample_of_one_size_takes_under_four_bytes(void **state) {
     (void)state;
     hf_profile given = {0};
@@ -100,7 +142,6 @@ static void test_any_sketch_comes_back_exactly(void **state) {
     for (guint32 seed = 0; seed < 60; seed++) {
         g_autoptr(GRand) random = g_rand_new_with_seed(seed);
         const uint64_t gap = GAPS[seed % G_N_ELEMENTS(GAPS)];
-        const hf_profile allocated = {.rows = &(hf_row){.tally = weigh(16, 8, gap)}, .count = 1};
         hf_sketch_item items[64], reversed[64];
         for (uint64_t i = 0, size = 0; i < seed; size += any_below(random, (int)++i) + 1) {
             const uint64_t each = size ? (uint64_t)hf_tally_of_sample(size, gap).bytes : 0;
@@ -108,7 +149,7 @@ static void test_any_sketch_comes_back_exactly(void **state) {
             reversed[seed - 1 - i] = items[i];
         }
         g_autoptr(GByteArray) record = g_byte_array_new();
-        hf_packed_put_sketch(record, &(hf_sketch_list){reversed, seed, 77}, &allocated);
+        hf_packed_put_sketch(record, &(hf_sketch_list){reversed, seed, 77}, gap);
         hf_bytes in = {.next = record->data, .left_bytes = record->len};
         hf_sketch_list got = {0};
         hf_packed_take_sketch(&got, &in);
@@ -122,6 +163,7 @@ static void test_any_sketch_comes_back_exactly(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(test_any_rows_come_back),
+                                       cmocka_unit_test(test_terse_rows_add_up_as_their_tallies_do_whatever_their_gaps),
                                        cmocka_unit_test(test_a_sample_of_one_size_takes_under_four_bytes),
                                        cmocka_unit_test(test_any_sketch_comes_back_exactly)};
     return cmocka_run_group_tests(tests, NULL, NULL);
