@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <ftw.h>
 #include <stdio.h>
-#include <string.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -36,9 +35,10 @@ static hf_status set_agent(launch *self, hf_error *error) {
     g_autofree char *probe = installed_path("../lib/libheapfleet.so");
     if (access(probe, R_OK) != 0)
         return hf_fail(error, HF_ERR_NOT_FOUND, "cannot read the agent %s: %s", probe, g_strerror(errno));
-    if (strpbrk(probe, ": "))
-        return hf_fail(error, HF_ERR_MALFORMED, "LD_PRELOAD cannot name %s, which has a space or a colon in it", probe);
-    g_autofree char *preload = g_strjoin(":", probe, hf_setting("LD_PRELOAD"), NULL);
+    g_autofree char *path = NULL;
+    const hf_status status = hf_run_preload_path(&path, probe, error);
+    if (status) return status;
+    g_autofree char *preload = g_strjoin(":", path, hf_setting("LD_PRELOAD"), NULL);
     g_autofree char *pid = g_strdup_printf("%d", getpid());
     const char *service = hf_argument(self->arguments, "service"), *version = hf_argument(self->arguments, "version");
     set(self, "LD_PRELOAD", preload);

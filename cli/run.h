@@ -46,3 +46,6 @@ char *hf_run_delivery_last_words(const hf_run_delivery *delivery);
 
 /* Prints, on stderr, the totals and the top functions of all that the server has taken since `start_unix_ms`. */
 void hf_run_print_summary(hf_client *client, int64_t start_unix_ms);
+
+/* A path to `library` that LD_PRELOAD can hold, for g_free. It may make a link in the user's runtime directory. */
+hf_status hf_run_preload_path(char **out, const char *library, hf_error *error);

@@ -59,8 +59,8 @@ def assert_profiles_itself(app, prefix, server, agent):
     return server.get("instances", select="app")["instances"][0]
 
 
-def assert_runs(heapfleet, app):
-    summary = run(heapfleet, "run", "--exact", "--", app).stderr
+def assert_runs(heapfleet, app, **variables):
+    summary = run(heapfleet, "run", "--exact", "--", app, **variables).stderr
     assert re.search(r"^ *121 KiB .* main$", summary, re.MULTILINE), summary
 
 
@@ -125,8 +125,16 @@ def test_the_tarball_is_found_by_cmake_wherever_it_lies(tmp_path, server, agent)
     app = build_app(tmp_path, f"find_package(heapfleet {VERSION} REQUIRED)", f"-DCMAKE_PREFIX_PATH={prefix}")
     assert assert_profiles_itself(app, prefix, server, agent)["allocator"] == "jemalloc"
 
-    refused = subprocess.run([prefix / "bin/heapfleet", "run", "true"], env=environment(), capture_output=True)
-    assert refused.returncode == 125 and b"has a space or a colon" in refused.stderr
+    # The second run finds the link that the first made.
+    for _ in range(2):
+        assert_runs(prefix / "bin/heapfleet", app, XDG_RUNTIME_DIR=tmp_path / "runtime")
+    [link] = (tmp_path / "runtime/heapfleet").iterdir()
+    assert (link / "../bin/heapfleet-uplink").resolve() == prefix / "bin/heapfleet-uplink"
+    (tmp_path / "runtime").chmod(0o777)
+    for runtime, why in (tmp_path / "runtime", "another user may write"), (prefix, "has one too"):
+        env = environment(XDG_RUNTIME_DIR=runtime)
+        refused = subprocess.run([prefix / "bin/heapfleet", "run", "true"], env=env, capture_output=True, text=True)
+        assert refused.returncode == 125 and why in refused.stderr
     prefix = prefix.rename(tmp_path / "moved")
     assert_runs(prefix / "bin/heapfleet", app)
 
