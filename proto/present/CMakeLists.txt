@@ -1,2 +1,2 @@
-hf_module(present SOURCES comparison.c evidence.c fields.c markdown.c text.c times.c
+hf_module(present SOURCES comparison.c evidence.c fields.c markdown.c names.c text.c times.c
   PUBLIC hf_base PkgConfig::GLIB PkgConfig::JANSSON)

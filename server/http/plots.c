@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "present/names.h"
 #include "present/text.h"
 
 /* Past four times the base, a longer axis would squeeze every other row into its middle. */
@@ -83,8 +84,8 @@ static void append_frame(GString *page, const json_t *node, double start_percent
     const char *name = hf_field_text(node, "name");
     const glong length = g_utf8_strlen(name, -1);
     g_autofree char *title = g_utf8_substring(name, 0, MIN(length, MAX_TITLE_CHARACTERS));
-    g_autofree char *label =
-        g_utf8_substring(name, 0, percent > LABELLED_PERCENT ? MIN(length, (glong)(2 * percent)) : 0);
+    g_autofree char *shortest = hf_name_shortest(percent > LABELLED_PERCENT ? name : "");
+    g_autofree char *label = g_utf8_substring(shortest, 0, MIN(g_utf8_strlen(shortest, -1), (glong)(2 * percent)));
     hf_markup(page,
               "<svg class=\"%s\" x=\"%.2f%%\" width=\"%.2f%%\" y=\"%.0f\" height=\"%d\"><title>%s: %s</title>"
               "<rect width=\"100%%\" height=\"100%%\" rx=\"3\" fill-opacity=\"%.2f\"/>"

@@ -81,8 +81,30 @@ def test_an_error_is_a_page_that_keeps_what_was_typed(module_server, sides, head
 
 def test_names_are_only_ever_text(module_server):
     for size in 4096, 8192:
-        release(module_server, "odd", str(size), {("main", f"{AWKWARD}@<i>.c:1"): size}, host="\"><i>'")
+        release(module_server, "odd", str(size), {("main", "<img src=x>", f"{AWKWARD}@<i>.c:1"): size}, host="\"><i>'")
     page = visit(module_server, base='odd{version="4096",host!="\\"><i>"}', head='odd{version="8192"}')
-    assert {AWKWARD_SHOWN, "<i>.c:1", "\"><i>'"} <= set(page.texts)
+    shortened = "<…>" + AWKWARD_SHOWN.partition(">")[2].replace("(g)", "")
+    assert {shortened, "<img src=x>", "<i>.c:1", "\"><i>'"} <= set(page.texts)
+    assert AWKWARD_SHOWN in {code.get("title") for code in page.all("code")}
     assert not page.all("img") + page.all("i") + page.all("script")
     assert not [name for _, attributes in page.elements for name in attributes if name.startswith("on")]
+
+
+def test_long_names_are_shortened_as_on_the_dashboard(module_server):
+    names = {
+        "shop::Map<int, std::vector<char, std::allocator<char> > >::insert(int, char const*) const": "shop::Map<…>::insert",
+        "(anonymous namespace)::Cache::grow(unsigned long)": "Cache::grow",
+        "std::__cxx11::basic_string<char>::reserve[abi:cxx11](unsigned long)": "std::basic_string<…>::reserve",
+        "Log::operator<<(Order const&)": "Log::operator<<",
+        "Handle<T>::operator->() const": "Handle<…>::operator->",
+        "<shop::Cart as core::clone::Clone>::clone": "shop::Cart::clone",
+        "a::Cart::add(int)::{lambda(int)#1}::operator()(int) const": "a::Cart::add::{lambda#1}::operator()",
+    }
+    base, head = (
+        release(module_server, "long", str(size), {(*names, "net/http.(*conn).serve")[::-1]: size})
+        for size in (4096, 8192)
+    )
+    page = visit(module_server, base=base, head=head)
+    assert {*names.values(), "net/http.(*conn).serve", "add::{lambda#1}::operator() +100%"} <= set(page.texts)
+    assert {code["title"] for code in page.all("code") if "title" in code} == set(names)
+    assert any(text.startswith("shop::Map<…>::insert allocates") for text in page.texts)

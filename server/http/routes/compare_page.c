@@ -1,13 +1,63 @@
 /* The answer of /api/v1/compare as a page: the verdict, the rows that matter, then the evidence for each finding. */
 #include "http/route.h"
 
+#include <string.h>
+
 #include "http/page.h"
 #include "http/plots.h"
 #include "http/routes/compare.h"
+#include "present/names.h"
 
 enum { MAX_OPEN_FRAMES = 8 };
 
 static const char *tone_of(const json_t *judged) { return hf_field_text(judged, "verdict"); }
+
+static void append_name(GString *page, const json_t *named) {
+    const char *name = hf_field_text(named, "name");
+    g_autofree char *shortened = hf_name_short(name);
+    if (g_str_equal(name, shortened))
+        hf_markup(page, "<code>%s</code>", name);
+    else
+        hf_markup(page, "<code title=\"%s\">%s</code>", name, shortened);
+}
+
+static void shorten(GString *text, const json_t *name) {
+    const char *whole = json_string_value(name);
+    if (!whole || !*whole || !strstr(text->str, whole)) return;
+    g_autofree char *shortened = hf_name_short(whole);
+    g_string_replace(text, whole, shortened, 0);
+}
+
+/* In a sentence about a row: its name, and those that its cost moved from or to. */
+static void shorten_names(GString *text, const json_t *row) {
+    shorten(text, json_object_get(row, "name"));
+    for (const char *const *key = HF_NAMES("from", "to"); *key; key++) {
+        const json_t *names = json_object_get(row, *key);
+        for (size_t i = 0; i < json_array_size(names); i++) shorten(text, json_array_get(names, i));
+    }
+}
+
+static void append_sentence(GString *page, const char *whole, const GString *shortened) {
+    if (g_str_equal(whole, shortened->str))
+        hf_markup(page, "%s", whole);
+    else
+        hf_markup(page, "<span title=\"%s\">%s</span>", whole, shortened->str);
+}
+
+static void append_about_row(GString *page, const char *sentence, const json_t *row) {
+    g_autoptr(GString) text = g_string_new(sentence);
+    shorten_names(text, row);
+    append_sentence(page, sentence, text);
+}
+
+static void append_reason(GString *page, const json_t *answer) {
+    g_autoptr(GString) text = g_string_new(hf_field_text(answer, "reason"));
+    for (const char *const *key = HF_NAMES("rows", "limits"); *key; key++) {
+        const json_t *rows = json_object_get(answer, *key);
+        for (size_t i = 0; i < json_array_size(rows); i++) shorten_names(text, json_array_get(rows, i));
+    }
+    append_sentence(page, hf_field_text(answer, "reason"), text);
+}
 
 static void append_side(GString *page, const json_t *answer, const char *label, const char *side) {
     g_autofree char *size = hf_describe_side(answer, side);
@@ -19,8 +69,10 @@ static void append_side(GString *page, const json_t *answer, const char *label, 
 }
 
 static void append_verdict(GString *page, const json_t *answer) {
-    hf_markup(page, "<section class=\"card verdict %s\"><span class=\"badge\">%s</span><h1>%s</h1><dl>",
-              tone_of(answer), hf_verdict_label(answer), hf_field_text(answer, "reason"));
+    hf_markup(page, "<section class=\"card verdict %s\"><span class=\"badge\">%s</span><h1>", tone_of(answer),
+              hf_verdict_label(answer));
+    append_reason(page, answer);
+    g_string_append(page, "</h1><dl>");
     append_side(page, answer, "Base", "base");
     append_side(page, answer, "Head", "head");
     g_string_append(page, "</dl><ul class=\"remarks\">");
@@ -38,12 +90,13 @@ static void append_limits(GString *page, const json_t *limits) {
         const json_t *limit = json_array_get(limits, i);
         g_autofree char *measure = hf_describe_measure(limit);
         g_autofree char *bounds = hf_describe_bounds(hf_field_text(limit, "metric"), limit);
+        hf_markup(page, "<tr class=\"%s\"><td><span class=\"badge\">%s</span></td><td class=\"name\">", tone_of(limit),
+                  hf_verdict_label(limit));
+        append_name(page, limit);
         hf_markup(
             page,
-            "<tr class=\"%s\"><td><span class=\"badge\">%s</span></td><td class=\"name\"><code>%s</code></td>"
-            "<td>%s</td><td class=\"number\">%s</td><td class=\"number\">%s</td><td class=\"number\">%s</td></tr>",
-            tone_of(limit), hf_verdict_label(limit), hf_field_text(limit, "name"), measure,
-            hf_describe_value(limit, "max").text, hf_describe_value(limit, "head").text, bounds);
+            "</td><td>%s</td><td class=\"number\">%s</td><td class=\"number\">%s</td><td class=\"number\">%s</td></tr>",
+            measure, hf_describe_value(limit, "max").text, hf_describe_value(limit, "head").text, bounds);
     }
     g_string_append(page, "</table></div>");
 }
@@ -54,11 +107,14 @@ static void append_row(GString *page, const json_t *row, size_t number, double r
     g_autofree char *status = hf_describe_status(row);
     hf_markup(page, "<tr class=\"%s\"><td><span class=\"badge\">%s</span></td><td class=\"name\">", tone_of(row),
               hf_verdict_label(row));
-    if (hf_row_is_finding(row))
-        hf_markup(page, "<a href=\"#row-%zu\"><code>%s</code></a>", number, hf_field_text(row, "name"));
-    else
-        hf_markup(page, "<code>%s</code>", hf_field_text(row, "name"));
-    if (status) hf_markup(page, "<div class=\"muted\">%s</div>", status);
+    if (hf_row_is_finding(row)) hf_markup(page, "<a href=\"#row-%zu\">", number);
+    append_name(page, row);
+    if (hf_row_is_finding(row)) g_string_append(page, "</a>");
+    if (status) {
+        g_string_append(page, "<div class=\"muted\">");
+        append_about_row(page, status, row);
+        g_string_append(page, "</div>");
+    }
     hf_markup(page,
               "</td><td>%s</td><td class=\"number\">%s</td><td class=\"number\">%s</td>"
               "<td class=\"number\"><b>%s</b></td><td class=\"number muted\">%s</td><td class=\"plot\">",
@@ -95,8 +151,9 @@ static void append_frames(GString *page, const json_t *frames, size_t start, siz
     for (size_t i = start; i < end; i++) {
         const json_t *frame = json_array_get(frames, i);
         g_autofree char *location = hf_describe_location(frame);
-        hf_markup(page, "<li><code>%s</code> <span class=\"muted\">%s</span></li>", hf_field_text(frame, "name"),
-                  location ? location : "");
+        g_string_append(page, "<li>");
+        append_name(page, frame);
+        hf_markup(page, " <span class=\"muted\">%s</span></li>", location ? location : "");
     }
     g_string_append(page, "</ol>");
 }
@@ -138,12 +195,16 @@ static void append_instances(GString *page, const json_t *row) {
 
 static void append_finding(GString *page, const json_t *row, size_t number) {
     g_autofree char *title = hf_describe_row(row);
-    hf_markup(page, "<section class=\"card finding %s\" id=\"row-%zu\"><h2><span class=\"badge\">%s</span> %s</h2><dl>",
-              tone_of(row), number, hf_verdict_label(row), title);
+    hf_markup(page, "<section class=\"card finding %s\" id=\"row-%zu\"><h2><span class=\"badge\">%s</span> ",
+              tone_of(row), number, hf_verdict_label(row));
+    append_about_row(page, title, row);
+    g_string_append(page, "</h2><dl>");
     g_autoptr(GArray) facts = hf_row_facts(row);
     for (guint i = 0; i < facts->len; i++) {
         const hf_fact *fact = &g_array_index(facts, hf_fact, i);
-        hf_markup(page, "<dt>%s</dt><dd>%s</dd>", fact->label, fact->text);
+        hf_markup(page, "<dt>%s</dt><dd>", fact->label);
+        append_about_row(page, fact->text, row);
+        g_string_append(page, "</dd>");
     }
     g_string_append(page, "</dl><div class=\"evidence\">");
     append_stack(page, row);
