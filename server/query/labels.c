@@ -21,18 +21,25 @@ void hf_labels_of_instances(GArray *out, const hf_selection *selection) {
     }
 }
 
+static void add_row(GArray *uses, GHashTable *positions, hf_label label, const hf_tally *tally) {
+    if (!*label.value) return;
+    hf_label_use *use = find_use(uses, positions, label);
+    use->of_rows = true;
+    hf_tally_add(&use->tally, tally);
+}
+
 hf_status hf_labels_of_rows(GArray *out, hf_sites *sites, const hf_profile *rows, hf_error *error) {
     g_autoptr(GHashTable) positions = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (size_t i = 0; i < rows->count; i++) {
         const hf_site *site;
         const hf_status status = hf_sites_get(&site, sites, rows->rows[i].stack, error);
         if (status) return status;
-        for (size_t k = 0; k < site->label_count; k++) {
-            if (!*site->labels[k].value) continue;
-            hf_label_use *use = find_use(out, positions, site->labels[k]);
-            use->of_rows = true;
-            hf_tally_add(&use->tally, &rows->rows[i].tally);
-        }
+        /* malloc's heap has no label of its own. */
+        const hf_label heap = {HF_HEAP_LABEL, hf_label_value(site->labels, site->label_count, HF_HEAP_LABEL)};
+        add_row(out, positions, heap, &rows->rows[i].tally);
+        for (size_t k = 0; k < site->label_count; k++)
+            if (!g_str_equal(site->labels[k].name, HF_HEAP_LABEL))
+                add_row(out, positions, site->labels[k], &rows->rows[i].tally);
     }
     return HF_OK;
 }

@@ -259,6 +259,7 @@ def test_threads_labels_and_heaps_select_rows(server):
         assert {one["labels"][label]: one["points"][-1][1] for one in series} == expected
     listed = {label["name"]: label["values"] for label in server.get("labels", metric="live_bytes")["labels"]}
     assert listed["tier"] == [{"value": "canary", "instances": 1}]
+    assert listed["heap"] == [{"value": "malloc", "total": 2006}, {"value": "arena", "total": 80}]
     assert listed["tenant"] == [{"value": "a", "total": 82}, {"value": "b", "total": 4}]
     assert server.get("sizes", select='{tenant="a"}')["unlisted_bytes"] is None
 

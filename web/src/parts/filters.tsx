@@ -21,6 +21,7 @@ export function Filters(): JSX.Element {
   /* Each label's most used values come first, so that the first screenful shows every label. */
   const completions = labels
     .filter(({ name }) => typed || !UNHELPFUL_LABELS.includes(name))
+    .filter(({ name, values }) => typed || name !== "heap" || values.some(({ value }) => value !== "malloc"))
     .flatMap(({ name, values }) => values.map(({ value }, rank) => ({ rank, text: filterOf(name, value) })))
     .sort((a, b) => Math.floor(a.rank / 3) - Math.floor(b.rank / 3))
     .map(({ text }) => text);
