@@ -109,6 +109,17 @@ test("an import opens on a metric that it tells, and shows nothing that it does 
   expect(rates.series.flatMap(({ points }: { points: unknown[] }) => points)).toEqual([]);
 });
 
+test("the sizes tell of imported bytes whose blocks are unknown", async ({ page, server }) => {
+  server.import("mixed", "main;parse 3072\n", "--metric", "alloc_bytes");
+  await open(page, server, "sizes?service=mixed");
+  await expect(page.locator("main")).toContainText("3.00 KiB allocated");
+  server.run({ SERVICE: "mixed", SAMPLE_BYTES: "1" }, program(server));
+  await expect(async () => {
+    await page.reload();
+    await expect(page.locator(".tiles")).toContainText(/1\.91 MiB.*Of unknown size.*3\.00 KiB/, { timeout: 3000 });
+  }).toPass();
+});
+
 test("a run that freed everything opens on its peak, and a deep zoom stays in sight", async ({ page, server }) => {
   const source = join(server.directory, "deep.c");
   writeFileSync(

@@ -64,19 +64,26 @@ function Frequent({ title, sizes, unlisted, isEstimate }: FrequentProps): JSX.El
 }
 
 function Answer({ sizes }: { sizes: Sizes }): JSX.Element {
-  if (!sizes.classes.length) return <SizeHistogram layers={[]} />;
   const isEstimate = isSampled(sizes.quality);
+  const unsized = sizes.unsized_bytes ? about(bytes(sizes.unsized_bytes), isEstimate) : "";
+  if (!sizes.classes.length && unsized)
+    return (
+      <Empty title="No sizes">The imported files tell of {unsized} allocated, but not in blocks of what size.</Empty>
+    );
+  if (!sizes.classes.length) return <SizeHistogram layers={[]} />;
   const [total, objects] = [sizes.bytes ?? NaN, sizes.objects ?? NaN];
   return (
     <>
       <QualityBanner quality={sizes.quality} selection={sizes} />
       <div class="tiles">
-        <Tile
-          title="Allocated"
-          hint={sizes.unsized_bytes ? `and ${bytes(sizes.unsized_bytes)} in blocks of unknown size` : "in the range"}
-        >
+        <Tile title="Allocated" hint={unsized ? "in blocks of known size" : "in the range"}>
           {about(bytes(total), isEstimate)}
         </Tile>
+        {unsized && (
+          <Tile title="Of unknown size" hint="imported, and in no other figure">
+            {unsized}
+          </Tile>
+        )}
         <Tile title="Blocks" hint="in the range">
           {about(count(objects), isEstimate)}
         </Tile>
