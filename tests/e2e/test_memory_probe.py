@@ -20,6 +20,7 @@ PLACES = {
     "in_fork_handler": False,
     "in_raw_child": False,
 }
+HALF_A_WAIT_NS = 500_000_000
 SETTINGS = [("glibc", None), ("glibc", "on"), ("jemalloc", "off"), ("jemalloc", None), ("tcmalloc", "OFF")]
 RUNS = [
     *[(scenario, allocator, "walk") for scenario in [*PLACES, "bustle"] for allocator in ALLOCATORS],
@@ -42,29 +43,28 @@ def last_ledger(tmp_path_factory):
         assert (done.returncode, done.stderr) == (0, "")
         ledger = probed.ledgers()[0 if scenario == "bustle" else -1]
         assert ledger.allocator == allocator
-        return ledger
-
-    def run_promptly(spool, *key):
-        """A host that a busy machine holds back for a second rightly takes a reading before its scenario begins."""
-        for attempt in range(3):
-            ledger = run(spool / str(attempt), *key)
-            if PLACES.get(key[0], key[0] != "in_jemalloc") or not ledger.statistics["age_ns"]:
-                break
+        ledger.wait_unix_ns = int(done.stdout or 0)
         return ledger
 
     with ThreadPoolExecutor(len(RUNS)) as pool:
-        futures = {key: pool.submit(run_promptly, tmp_path_factory.mktemp("spool"), *key) for key in RUNS}
+        futures = {key: pool.submit(run, tmp_path_factory.mktemp("spool"), *key) for key in RUNS}
         yield lambda *key: futures[key].result()
+
+
+def asked_after_its_wait(ledger):
+    """A host that a busy machine holds back for a second rightly takes a reading on its way to the scenario."""
+    return ledger.start_unix_ns + ledger.statistics["age_ns"] > ledger.wait_unix_ns + HALF_A_WAIT_NS
 
 
 @pytest.mark.parametrize("allocator", ALLOCATORS)
 @pytest.mark.parametrize("scenario", PLACES)
 def test_it_asks_only_where_that_is_safe(last_ledger, scenario, allocator):
-    assert (last_ledger(scenario, allocator, "walk").statistics["age_ns"] > 0) == PLACES[scenario]
+    ledger = last_ledger(scenario, allocator, "walk")
+    assert ledger.statistics["age_ns"] > 0 if PLACES[scenario] else not asked_after_its_wait(ledger)
 
 
 def test_it_does_not_ask_jemalloc_from_within_jemalloc(last_ledger):
-    assert last_ledger("in_jemalloc", "jemalloc", "walk").statistics["age_ns"] == 0
+    assert not asked_after_its_wait(last_ledger("in_jemalloc", "jemalloc", "walk"))
 
 
 @pytest.mark.parametrize("allocator, setting", SETTINGS)
@@ -75,7 +75,7 @@ def test_a_walk_is_opt_in_and_the_rest_can_be_turned_off(last_ledger, allocator,
 
 
 def test_a_walk_waits_until_the_host_has_earned_its_worst_case(last_ledger):
-    assert last_ledger("in_large_heap", "glibc", "walk").statistics["age_ns"] == 0
+    assert not asked_after_its_wait(last_ledger("in_large_heap", "glibc", "walk"))
 
 
 def test_a_bad_setting_is_named(probed):

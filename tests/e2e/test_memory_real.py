@@ -25,8 +25,11 @@ def settled(server, service, since, poke=lambda: None):
     def latest():
         poke()
         answer = server.get("memory", select=service)
-        age = answer["statistics"]["age_seconds"]
-        return age is not None and answer["statistics"]["fresh"] and answer["time"] - age > since and answer
+        # Their age is as of the instance's reading, which on a busy machine may be long before the answer's time.
+        read = [
+            one["time"] - one["statistics"]["age_seconds"] for one in answer["instances"] if one["statistics"]["fresh"]
+        ]
+        return read and min(read) > since and answer
 
     return wait_until(latest, f"new statistics of {service}")
 

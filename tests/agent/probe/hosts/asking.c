@@ -10,7 +10,13 @@
 
 #include "host.h"
 
+/* Prints the time first, without allocating. */
 static void wait_until_due(void) {
+    struct timespec now;
+    char line[32];
+    CHECK(clock_gettime(CLOCK_REALTIME, &now) == 0);
+    const int length = snprintf(line, sizeof line, "%lld%09ld\n", (long long)now.tv_sec, now.tv_nsec);
+    CHECK(write(STDOUT_FILENO, line, (size_t)length) == length);
     for (struct timespec left = {1, 50000000}; nanosleep(&left, &left) != 0;) continue;
 }
 
