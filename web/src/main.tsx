@@ -18,6 +18,7 @@ import { SignOut } from "./parts/session";
 import { CurrentTheme, ThemeButton, useTheme } from "./parts/theme";
 import { CurrentRoute, useLocation, useRoute } from "./route";
 import { isOnlyFiles, OnlyFiles, type Scope, type ScopeProps, useScope } from "./scope";
+import { keepScrollPositions, scrollToStart } from "./scroll";
 import { Compare } from "./views/compare";
 import { Fleet } from "./views/fleet";
 import { FunctionView } from "./views/function";
@@ -120,7 +121,7 @@ function Page({ refresh, shortfall }: { refresh: () => void; shortfall?: string 
   }, [title]);
   const main = useRef<HTMLElement>(null);
   useEffect(() => {
-    scrollTo(0, 0);
+    scrollToStart();
     /* The link that led here has gone with the last view, and the focus with it. */
     if (route.view && document.activeElement === document.body) main.current?.focus({ preventScroll: true });
   }, [subject, route.view]);
@@ -173,6 +174,7 @@ function App(): JSX.Element {
   );
 }
 
+keepScrollPositions();
 document.body.replaceChildren();
 document.body.className = "dashboard";
 render(<App />, document.body);

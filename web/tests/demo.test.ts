@@ -60,6 +60,28 @@ test("the flame graph zooms, searches and inverts, and Back undoes each", async 
   await expect(graph.getByRole("searchbox")).toHaveValue("");
 });
 
+test("Back, Forward and a reload return to where the page was", async ({ page, demo }) => {
+  const top = () => page.evaluate(() => scrollY);
+  await page.setViewportSize({ width: 1024, height: 400 });
+  await open(page, demo, "service?service=checkout&metric=alloc_bytes&paused=on");
+  const link = panel(page, "Functions").getByRole("link", { name: "load_cart" });
+  await link.scrollIntoViewIfNeeded();
+  const left = await top();
+  expect(left).toBeGreaterThan(400);
+  await link.click();
+  await expect(page.getByRole("heading", { name: "load_cart" })).toBeVisible();
+  await settled(page);
+  await expect.poll(top).toBe(0);
+  await page.evaluate(() => scrollTo(0, 120));
+  await page.goBack();
+  await expect.poll(top).toBe(left);
+  await page.goForward();
+  await expect(page.getByRole("heading", { name: "load_cart" })).toBeVisible();
+  await expect.poll(top).toBe(120);
+  await page.reload();
+  await expect.poll(top).toBe(120);
+});
+
 test("the fleet sorts, and in the past it is as it ran then", async ({ page, demo }) => {
   const to = Math.floor(Date.now() / 1000) - 2;
   await open(page, demo, `?to=${to}&sort=running`);
