@@ -252,7 +252,7 @@ hf_push *fleet_process_advance(fleet_process *p) {
     p->end_ms = end_ms;
     d->stacks = g_array_new(false, false, sizeof(hf_stack));
     d->live_bytes = p->live_bytes;
-    hf_profile *const tables[] = {&push->allocated, &push->freed, &d->touched, &d->sizes.by_size};
+    hf_profile *const tables[] = {&push->allocated, &push->freed, &d->touched};
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++) hf_profile_reserve(tables[i], (size_t)p->fleet->options.sites);
     run(p, d, intervals);
     list_live(p, d);
@@ -274,9 +274,10 @@ void fleet_process_complete(fleet_process *p, hf_push *push) {
 }
 
 static void draft_free(draft *d) {
-    hf_profile *const tables[] = {&d->push.allocated, &d->push.live,     &d->push.freed,         &d->changed,
-                                  &d->touched,        &d->sizes.by_size, &d->large_sizes.by_size};
+    hf_profile *const tables[] = {&d->push.allocated, &d->push.live, &d->push.freed, &d->changed, &d->touched};
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++) hf_profile_fini(tables[i]);
+    hf_sketch_sum_fini(&d->sizes);
+    hf_sketch_sum_fini(&d->large_sizes);
     free(d->push.sizes.items);
     free(d->push.large_sizes.items);
     g_array_unref(d->stacks);

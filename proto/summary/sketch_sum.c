@@ -1,33 +1,63 @@
 #include "summary/sketch_sum.h"
 
+#include <stdbool.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/memory.h"
 #include "summary/order.h"
 
-/* The profile serves as a map from size to two sums. A size's upper bound is the sum of all floors plus what its own
- * counts exceed their floors by, so adding a sketch touches only the sizes that it lists. */
-static double *lower_bound(hf_tally *tally) { return &tally->bytes; }
-static double *above_floors(hf_tally *tally) { return &tally->usable_bytes; }
+enum { SLOTS_PER_SIZE = 4, LEAST_CAPACITY = 16 };
 
 void hf_sketch_sum_fini(hf_sketch_sum *sum) {
-    hf_profile_fini(&sum->by_size);
-    sum->floor_bytes = 0;
+    free(sum->sizes);
+    free(sum->slots);
+    *sum = (hf_sketch_sum){0};
 }
 
 void hf_sketch_sum_clear(hf_sketch_sum *sum) {
-    hf_profile_clear(&sum->by_size);
+    /* Otherwise one large use would make every later small one pay for wiping its index. */
+    if (sum->count < sum->capacity / 16)
+        hf_sketch_sum_fini(sum);
+    else if (sum->count)
+        memset(sum->slots, 0, SLOTS_PER_SIZE * sum->capacity * sizeof *sum->slots);
+    sum->count = 0;
     sum->floor_bytes = 0;
 }
 
+/* The slot that holds the size, or the empty one where it belongs. */
+static inline uint32_t *find_slot(const hf_sketch_sum *sum, uint64_t size_bytes) {
+    const size_t mask = SLOTS_PER_SIZE * sum->capacity - 1;
+    size_t at = size_bytes * UINT64_C(0x9e3779b97f4a7c15) >> __builtin_clzll(mask);
+    while (sum->slots[at] && sum->sizes[sum->slots[at] - 1].size_bytes != size_bytes) at = (at + 1) & mask;
+    return &sum->slots[at];
+}
+
+static void grow(hf_sketch_sum *sum, size_t count) {
+    while (sum->capacity < count) sum->capacity = sum->capacity ? 2 * sum->capacity : LEAST_CAPACITY;
+    sum->sizes = hf_resize(sum->sizes, sum->capacity, sizeof *sum->sizes);
+    free(sum->slots);
+    sum->slots = hf_resize(NULL, SLOTS_PER_SIZE * sum->capacity, sizeof *sum->slots);
+    memset(sum->slots, 0, SLOTS_PER_SIZE * sum->capacity * sizeof *sum->slots);
+    for (size_t i = 0; i < sum->count; i++) *find_slot(sum, sum->sizes[i].size_bytes) = (uint32_t)i + 1;
+}
+
 void hf_sketch_sum_add(hf_sketch_sum *sum, const hf_sketch_list *list) {
-    for (size_t i = 0; i < list->count; i++) {
+    if (sum->count + list->count > sum->capacity) grow(sum, sum->count + list->count);
+    hf_sketch_sum local = *sum; /* Which no store can alias. */
+    const double floor_bytes = (double)list->floor_bytes;
+    for (size_t i = 0, count = list->count; i < count; i++) {
         const hf_sketch_item *item = &list->items[i];
-        hf_tally *tally = hf_profile_at(&sum->by_size, item->size_bytes, 0);
-        *lower_bound(tally) += (double)(item->bytes - item->error_bytes);
-        *above_floors(tally) += (double)item->bytes - (double)list->floor_bytes;
+        uint32_t *slot = find_slot(&local, item->size_bytes);
+        if (!*slot) {
+            local.sizes[local.count] = (hf_size_sum){.size_bytes = item->size_bytes};
+            *slot = (uint32_t)++local.count;
+        }
+        local.sizes[*slot - 1].least_bytes += (double)(item->bytes - item->error_bytes);
+        local.sizes[*slot - 1].above_floors_bytes += (double)item->bytes - floor_bytes;
     }
-    sum->floor_bytes += (double)list->floor_bytes;
+    sum->count = local.count;
+    sum->floor_bytes += floor_bytes;
 }
 
 static uint64_t saturate(double bytes) {
@@ -59,22 +89,21 @@ static uint64_t find_least_kept(size_t *out_ties, uint64_t *values, size_t count
 }
 
 hf_sketch_list hf_sketch_sum_cut_by_size(const hf_sketch_sum *sum, size_t limit) {
-    hf_row *rows = sum->by_size.rows;
-    const size_t count = sum->by_size.count, kept = count < limit ? count : limit;
+    const size_t count = sum->count, kept = count < limit ? count : limit;
     hf_sketch_list list = {hf_resize(NULL, kept + 1, sizeof *list.items), 0, saturate(sum->floor_bytes)};
     if (!count) return list;
     hf_ordered *order = hf_resize(NULL, count, sizeof *order);
     uint64_t *lows = hf_resize(NULL, count, sizeof *lows);
     for (size_t i = 0; i < count; i++) {
-        order[i] = (hf_ordered){rows[i].stack, i};
-        lows[i] = saturate(*lower_bound(&rows[i].tally));
+        order[i] = (hf_ordered){sum->sizes[i].size_bytes, i};
+        lows[i] = saturate(sum->sizes[i].least_bytes);
     }
     hf_order_sort(order, count);
     size_t ties = count;
     const uint64_t least = kept < count ? find_least_kept(&ties, lows, count, kept) : 0;
     for (size_t i = 0; i < count; i++) {
-        hf_tally *tally = &rows[order[i].index].tally;
-        const uint64_t low = saturate(*lower_bound(tally)), bound = saturate(sum->floor_bytes + *above_floors(tally));
+        const hf_size_sum *size = &sum->sizes[order[i].index];
+        const uint64_t low = saturate(size->least_bytes), bound = saturate(sum->floor_bytes + size->above_floors_bytes);
         const uint64_t high = bound > low ? bound : low;
         /* Which are kept cannot be predicted, so this has no branch. */
         const bool is_tie = (low == least) & (ties > 0), is_kept = (low > least) | is_tie;

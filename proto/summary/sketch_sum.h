@@ -4,7 +4,6 @@
 
 #include <stddef.h>
 
-#include "summary/profile.h"
 #include "summary/sketch.h"
 
 /* A sketch at rest: `floor_bytes` is the most that a size which is not listed can weigh. Sizes are distinct. */
@@ -14,9 +13,18 @@ typedef struct {
     uint64_t floor_bytes;
 } hf_sketch_list;
 
+/* A size's upper bound is the sum of all floors plus what its own counts exceed their floors by, so adding a sketch
+ * touches only the sizes that it lists. */
+typedef struct {
+    uint64_t size_bytes;
+    double least_bytes, above_floors_bytes;
+} hf_size_sum;
+
 /* All zeros is an empty sum. */
 typedef struct {
-    hf_profile by_size;
+    hf_size_sum *sizes; /* In order of first appearance. */
+    size_t count, capacity;
+    uint32_t *slots; /* Open addressing; a size's index plus one. */
     double floor_bytes;
 } hf_sketch_sum;
 

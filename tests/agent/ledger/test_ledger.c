@@ -148,8 +148,9 @@ static void test_a_host_is_followed_by_its_mapping_where_locks_are_lost(void **s
 static double take_bytes(uint64_t *turn) {
     hf_sketch_sum sizes = {0}, large = {0};
     assert_int_equal(hf_ledger_take_sketches(&sizes, &large, turn, reader, NULL), HF_OK);
-    const double bytes = hf_profile_total(&sizes.by_size).bytes;
-    assert_int_equal(large.by_size.count, bytes >= HF_LARGE_OBJECT_BYTES);
+    double bytes = 0;
+    for (size_t i = 0; i < sizes.count; i++) bytes += sizes.sizes[i].least_bytes;
+    assert_int_equal(large.count, bytes >= HF_LARGE_OBJECT_BYTES);
     hf_sketch_sum_fini(&sizes);
     hf_sketch_sum_fini(&large);
     return bytes;
