@@ -79,6 +79,23 @@ hf_row *hf_profile_extend(hf_profile *profile, size_t count) {
     return profile->rows + profile->count - count;
 }
 
+void hf_profile_merge_repeats(hf_profile *profile) {
+    if (profile->count < 2) return;
+    hf_profile merged = {profile->rows, 0, profile->capacity, profile->slots, 0};
+    complete_index(&merged, 0);
+    for (const hf_row *row = profile->rows, *end = row + profile->count; row < end; row++) {
+        uint32_t *slot = find_slot(&merged, row->stack, row->size_class);
+        if (*slot) {
+            hf_tally_add(&merged.rows[*slot - 1].tally, &row->tally);
+            continue;
+        }
+        if (row != &merged.rows[merged.count]) merged.rows[merged.count] = *row;
+        *slot = (uint32_t)++merged.count;
+    }
+    free(merged.slots);
+    *profile = (hf_profile){merged.rows, merged.count, merged.capacity, NULL, 0};
+}
+
 const hf_tally *hf_profile_peek(const hf_profile *profile, uint64_t stack, uint32_t size_class) {
     if (!profile->count) return NULL;
     if (profile->indexed < profile->count) complete_index((hf_profile *)profile, 0);

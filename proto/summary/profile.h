@@ -30,6 +30,8 @@ void hf_profile_reserve(hf_profile *profile, size_t count);
 hf_tally *hf_profile_at(hf_profile *profile, uint64_t stack, uint32_t size_class);
 /* Appends rows for the caller to fill in, each unlike any other. */
 hf_row *hf_profile_extend(hf_profile *profile, size_t count);
+/* For appended rows that may be alike after all: adds each to the first of its like. */
+void hf_profile_merge_repeats(hf_profile *profile);
 /* NULL if there is no such row. */
 const hf_tally *hf_profile_peek(const hf_profile *profile, uint64_t stack, uint32_t size_class);
 

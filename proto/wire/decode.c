@@ -20,7 +20,7 @@ static void *budgeted_alloc(void *context, size_t size_bytes) {
     decoder->over_budget |= charge_bytes > decoder->budget_bytes;
     if (decoder->over_budget) return NULL;
     decoder->budget_bytes -= charge_bytes;
-    return hf_decoder_take(decoder, size_bytes);
+    return hf_arena_take(&decoder->message, size_bytes);
 }
 
 static void keep(void *context, void *pointer) {
@@ -30,11 +30,9 @@ static void keep(void *context, void *pointer) {
 
 static bool within(double value, double limit) { return value >= 0 && value <= limit; }
 
-static bool is_plausible(const hf_tally *tally) {
+static bool is_inheritable(const hf_tally *tally) {
     return within(tally->bytes, MAX_QUANTITY) && within(tally->objects, MAX_QUANTITY) &&
-           within(tally->samples, MAX_QUANTITY) && within(tally->usable_bytes, MAX_QUANTITY) &&
-           within(tally->bytes_variance, MAX_SQUARED) && within(tally->objects_variance, MAX_SQUARED) &&
-           within(tally->birth_byte_s, MAX_SQUARED);
+           within(tally->bytes_variance, MAX_SQUARED) && within(tally->objects_variance, MAX_SQUARED);
 }
 
 hf_status hf_decode_rows(hf_profile *out, hf_error *error, const Hf__Rows *m, const char *table) {
@@ -46,23 +44,25 @@ hf_status hf_decode_rows(hf_profile *out, hf_error *error, const Hf__Rows *m, co
         return hf_fail(error, HF_ERR_MALFORMED, "the columns of `%s` differ in length", table);
     if (count > HF_MAX_PUSH_ROWS)
         return hf_fail(error, HF_ERR_LIMIT, "`%s` has %zu rows; the limit is %d", table, count, HF_MAX_PUSH_ROWS);
-    hf_profile_reserve(out, count);
+    hf_row *rows = hf_profile_extend(out, count);
     for (size_t i = 0; i < count; i++) {
-        const hf_tally tally = {.bytes = (double)m->bytes[i],
-                                .objects = m->objects[i],
-                                .bytes_variance = m->bytes_variances[i],
-                                .objects_variance = m->objects_variances[i],
-                                .samples = (double)m->samples[i],
-                                .usable_bytes = m->n_usable_bytes ? (double)m->usable_bytes[i] : 0,
-                                .birth_byte_s = m->n_birth_byte_seconds ? m->birth_byte_seconds[i] : 0};
+        const uint64_t bytes = m->bytes[i], samples = m->samples[i],
+                       usable = m->n_usable_bytes ? m->usable_bytes[i] : 0;
+        const double birth = m->n_birth_byte_seconds ? m->birth_byte_seconds[i] : 0;
         if (m->size_classes[i] >= HF_SIZE_CLASS_COUNT && m->size_classes[i] != HF_SIZE_CLASS_UNKNOWN)
             return hf_fail(error, HF_ERR_MALFORMED, "row %zu of `%s` has size class %u, which does not exist", i, table,
                            m->size_classes[i]);
-        if (!is_plausible(&tally))
+        if (MAX(MAX(bytes, samples), usable) > (uint64_t)MAX_QUANTITY || !within(m->objects[i], MAX_QUANTITY) ||
+            !within(m->bytes_variances[i], MAX_SQUARED) || !within(m->objects_variances[i], MAX_SQUARED) ||
+            !within(birth, MAX_SQUARED))
             return hf_fail(error, HF_ERR_MALFORMED,
                            "row %zu of `%s` has a value that is negative, not a number or too large", i, table);
-        hf_tally_add(hf_profile_at(out, m->stacks[i], m->size_classes[i]), &tally);
+        rows[i] = (hf_row){m->stacks[i],
+                           m->size_classes[i],
+                           {(double)(int64_t)bytes, m->objects[i], m->bytes_variances[i], m->objects_variances[i],
+                            (double)(int64_t)samples, (double)(int64_t)usable, birth}};
     }
+    hf_profile_merge_repeats(out);
     return HF_OK;
 }
 
@@ -120,7 +120,7 @@ static hf_status decode_gauges(hf_decoder *decoder, const Hf__Gauges *m) {
                                                 .objects = m->inherited_objects,
                                                 .bytes_variance = m->inherited_bytes_variance,
                                                 .objects_variance = m->inherited_objects_variance};
-    if (is_plausible(&decoder->push.gauges.inherited)) return HF_OK;
+    if (is_inheritable(&decoder->push.gauges.inherited)) return HF_OK;
     return hf_fail(decoder->error, HF_ERR_MALFORMED, "an inherited figure is negative, not a number or too large");
 }
 
@@ -184,10 +184,10 @@ hf_status hf_push_decode(hf_push **out, const uint8_t *body, size_t size_bytes, 
         return hf_fail(error, HF_ERR_LIMIT, "the push is %zu bytes long; the limit is %d", size_bytes,
                        HF_MAX_PUSH_BYTES);
     hf_decoder *decoder = g_new0(hf_decoder, 1);
-    decoder->chunks = g_ptr_array_new_with_free_func(g_free);
     decoder->budget_bytes = BUDGET_BASE_BYTES + BUDGET_PER_INPUT_BYTE * size_bytes;
     decoder->error = error;
     const hf_status status = decode_message(decoder, body, size_bytes);
+    hf_arena_fini(&decoder->message);
     if (status)
         hf_push_free(&decoder->push);
     else
@@ -203,6 +203,6 @@ void hf_push_free(hf_push *push) {
     hf_profile_fini(&push->peak);
     hf_profile_fini(&push->freed);
     for (int i = 0; i < HF_SNAPSHOT_LIST_COUNT; i++) hf_snapshots_fini(&push->snapshots[i]);
-    g_ptr_array_unref(decoder->chunks);
+    hf_arena_fini(&decoder->kept);
     g_free(decoder);
 }

@@ -63,11 +63,14 @@ static const hf_location *build_locations(hf_decoder *decoder, const Hf__Stacks 
     hf_frame *frames = hf_decoder_take(decoder, m->n_frame_functions * sizeof *frames);
     for (size_t i = 0; i < m->n_frame_functions; i++)
         frames[i] = (hf_frame){strings[m->frame_functions[i]], strings[m->frame_files[i]], m->frame_lines[i]};
+    const uint8_t **build_ids = hf_arena_take(&decoder->message, m->n_module_build_ids * sizeof *build_ids);
+    for (size_t i = 0; i < m->n_module_build_ids; i++)
+        build_ids[i] = m->module_build_ids[i].len ? hf_decoder_copy(decoder, m->module_build_ids[i]) : NULL;
     hf_location *locations = hf_decoder_take(decoder, m->n_location_modules * sizeof *locations);
     for (size_t i = 0; i < m->n_location_modules; i++) {
         const uint32_t module = m->location_modules[i];
         locations[i] = (hf_location){.module_path = strings[m->module_paths[module]],
-                                     .build_id = m->module_build_ids[module].data,
+                                     .build_id = build_ids[module],
                                      .build_id_bytes = m->module_build_ids[module].len,
                                      .offset = m->location_offsets[i],
                                      .frames = frames,
@@ -100,7 +103,7 @@ hf_status hf_decode_stacks(hf_decoder *decoder, const Hf__Stacks *m) {
     if (!m) return HF_OK;
     hf_status status = check_shape(decoder->error, m);
     if (!status) status = check_references(decoder->error, m);
-    const char **strings = hf_decoder_take(decoder, m->n_strings * sizeof *strings);
+    const char **strings = hf_arena_take(&decoder->message, m->n_strings * sizeof *strings);
     for (size_t i = 0; !status && i < m->n_strings; i++)
         status = hf_decode_text(&strings[i], decoder, m->strings[i], HF_MAX_SYMBOL_BYTES, "a name or path in `stacks`");
     if (status) return status;

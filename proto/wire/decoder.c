@@ -1,19 +1,34 @@
 #include "wire/decoder.h"
 
-enum { CHUNK_BYTES = 32 << 10, ALIGNMENT = 16 };
+#include <string.h>
 
-void *hf_decoder_take(hf_decoder *decoder, size_t size_bytes) {
-    const size_t padded = (size_bytes + ALIGNMENT) / ALIGNMENT * ALIGNMENT;
-    if (padded > decoder->chunk_left_bytes) {
-        decoder->chunk_left_bytes = MAX(padded, CHUNK_BYTES);
-        decoder->next = g_malloc(decoder->chunk_left_bytes);
-        g_ptr_array_add(decoder->chunks, decoder->next);
+enum { LEAST_CHUNK_BYTES = 8 << 10, MOST_CHUNK_BYTES = 64 << 10, ALIGNMENT = 16 };
+
+void *hf_arena_take(hf_arena *arena, size_t size_bytes) {
+    const size_t padded = (MAX(size_bytes, 1) + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+    if (padded > arena->left_bytes) {
+        arena->left_bytes = MAX(padded, CLAMP(2 * arena->taken_bytes, LEAST_CHUNK_BYTES, MOST_CHUNK_BYTES));
+        void **chunk = g_malloc(ALIGNMENT + arena->left_bytes);
+        *chunk = arena->last_chunk;
+        arena->last_chunk = chunk;
+        arena->next = (uint8_t *)chunk + ALIGNMENT;
     }
-    uint8_t *taken = decoder->next;
-    decoder->next += padded;
-    decoder->chunk_left_bytes -= padded;
-    taken[size_bytes] = 0;
-    return taken;
+    arena->next += padded;
+    arena->left_bytes -= padded;
+    arena->taken_bytes += padded;
+    return arena->next - padded;
+}
+
+void hf_arena_fini(hf_arena *arena) {
+    for (void **chunk; (chunk = arena->last_chunk); g_free(chunk)) arena->last_chunk = *chunk;
+    *arena = (hf_arena){0};
+}
+
+const uint8_t *hf_decoder_copy(hf_decoder *decoder, ProtobufCBinaryData data) {
+    uint8_t *copy = hf_decoder_take(decoder, data.len + 1);
+    if (data.len) memcpy(copy, data.data, data.len);
+    copy[data.len] = 0;
+    return copy;
 }
 
 hf_status hf_decode_text(const char **out, hf_decoder *decoder, ProtobufCBinaryData data, size_t max_bytes,
@@ -23,6 +38,6 @@ hf_status hf_decode_text(const char **out, hf_decoder *decoder, ProtobufCBinaryD
                        max_bytes);
     if (data.len && !g_utf8_validate_len((const char *)data.data, data.len, NULL))
         return hf_fail(decoder->error, HF_ERR_MALFORMED, "%s is not UTF-8 text, or holds a NUL", what);
-    *out = data.len ? (const char *)data.data : "";
+    *out = data.len ? (const char *)hf_decoder_copy(decoder, data) : "";
     return HF_OK;
 }

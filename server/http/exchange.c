@@ -161,6 +161,12 @@ static enum MHD_Result take_headers(hf_exchange *exchange, const char *path, con
     return early ? hf_response_queue(&exchange->response, exchange->connection) : MHD_YES;
 }
 
+/* Spares a body its moves as it grows. The client's word is trusted only for a few times what it has sent. */
+static void make_room(hf_exchange *exchange, size_t first_bytes) {
+    const size_t stated_bytes = g_ascii_strtoull(header(exchange, "Content-Length"), NULL, 10);
+    g_string_truncate(g_string_set_size(exchange->body, MIN(stated_bytes, 4 * first_bytes)), 0);
+}
+
 /* libmicrohttpd cannot answer in the middle of a body, so after a refusal the rest is discarded. */
 static enum MHD_Result take_upload(hf_exchange *exchange, const char *upload, size_t size_bytes) {
     hf_server *server = exchange->server;
@@ -173,6 +179,7 @@ static enum MHD_Result take_upload(hf_exchange *exchange, const char *upload, si
     } else if (server->buffered_bytes + size_bytes > room_bytes) {
         exchange->response = hf_response_problem(MHD_HTTP_SERVICE_UNAVAILABLE, "too many uploads are under way");
     } else {
+        if (exchange->is_push && !exchange->body->len) make_room(exchange, size_bytes);
         g_string_append_len(exchange->body, upload, (gssize)size_bytes);
         server->buffered_bytes += size_bytes;
     }
@@ -206,6 +213,12 @@ static hf_response answer_at_once(const hf_exchange *exchange) {
     return (hf_response){0};
 }
 
+/* The next body then finds this one's memory in the cache. */
+static void push_at_once(hf_exchange *exchange) {
+    hf_push_job(exchange, exchange->server);
+    drop_body(exchange);
+}
+
 static enum MHD_Result start_work(hf_exchange *exchange) {
     hf_server *server = exchange->server;
     exchange->phase = HF_EXCHANGE_READ;
@@ -223,7 +236,7 @@ static enum MHD_Result start_work(hf_exchange *exchange) {
     else if (exchange->body->len > INLINE_DECODE_BYTES)
         g_thread_pool_push(server->push_decoders, exchange, NULL);
     else
-        hf_push_job(exchange, server);
+        push_at_once(exchange);
     return MHD_YES;
 }
 

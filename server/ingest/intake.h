@@ -23,8 +23,8 @@ hf_status hf_standing_read(hf_standing *out, hf_store *store, const uint8_t id[H
 
 typedef struct {
     void *self;
-    /* Takes over `push`, which hf_push_decode made of `body`, whatever it returns. `body` must last until `done`, which
-     * may run before this returns, and is not called on failure.
+    /* Takes over `push`, which hf_push_decode made of `body`, whatever it returns. It keeps no pointer into `body`.
+     * `done` may run before this returns, and is not called on failure.
      * HF_ERR_FULL: the queue or the store has no room. HF_ERR_LIMIT: the service has its share of the queue. */
     hf_status (*submit)(void *self, hf_push *push, const uint8_t *body, size_t size_bytes, hf_ingest_done done,
                         void *context, hf_error *error);

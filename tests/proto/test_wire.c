@@ -81,6 +81,25 @@ static void test_a_push_comes_back_as_it_was_sent(void **state) {
 }
 
 /* The counts put lengths on both sides of 2^7, 2^14 and 2^21, and the values are the widest that a row can have. */
+static void test_rows_that_are_given_twice_are_added_up(void **state) {
+    (void)state;
+    g_autoptr(GByteArray) body = encode_example();
+    hf_row rows[] = {
+        {5, 1, {.bytes = 1}}, {5, 1, {.bytes = 2}}, {5, 2, {.bytes = 4}}, {6, 1, {.bytes = 8}}, {5, 2, {.bytes = 16}}};
+    hf_push *push;
+    assert_int_equal(hf_push_decode(&push, body->data, body->len, NULL), HF_OK);
+    hf_push given = *push;
+    given.allocated = (hf_profile){.rows = rows, .count = G_N_ELEMENTS(rows)};
+    g_autoptr(GByteArray) repeating = hf_push_encode(&given);
+    hf_push_free(push);
+    assert_int_equal(hf_push_decode(&push, repeating->data, repeating->len, NULL), HF_OK);
+    assert_int_equal(push->allocated.count, 3);
+    assert_near(hf_profile_peek(&push->allocated, 5, 1)->bytes, 1 + 2, 0);
+    assert_near(hf_profile_peek(&push->allocated, 5, 2)->bytes, 4 + 16, 0);
+    assert_near(hf_profile_peek(&push->allocated, 6, 1)->bytes, 8, 0);
+    hf_push_free(push);
+}
+
 static void test_rows_are_written_as_protobuf_c_packs_them(void **state) {
     (void)state;
     static const size_t COUNTS[] = {1, 15, 16, 2047, 2048, 30000};
@@ -165,6 +184,7 @@ static void test_only_an_acknowledgement_reads_as_one(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_a_push_comes_back_as_it_was_sent),
+        cmocka_unit_test(test_rows_that_are_given_twice_are_added_up),
         cmocka_unit_test(test_rows_are_written_as_protobuf_c_packs_them),
         cmocka_unit_test(test_lifetimes_and_snapshots_come_back_as_they_were_sent),
         cmocka_unit_test(test_a_damaged_push_is_refused_with_a_cause_or_is_sound),
