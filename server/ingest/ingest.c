@@ -13,6 +13,9 @@
 /* Counted as encoded; a decoded push takes about four times as much. */
 enum { MAX_QUEUED_BYTES = 2 * HF_MAX_PUSH_BYTES, MIN_JOB_BYTES = 4096, MAX_GROUP_BYTES = 16 << 20 };
 enum { MAX_CHANGED_IDS = 1 << 20 };
+/* A commit costs as much CPU as several pushes, so after a group of this many the next is given time to grow. Fewer may
+ * be clients that each wait for their answer, whom that would only slow down. */
+enum { BUSY_GROUP = 16, GATHER_NS = 25000000, NAP_US = 2000 };
 static const int64_t ROLL_UP_EVERY_NS = HF_NS_PER_S, ROLL_UP_RETRY_NS = 30 * HF_NS_PER_S;
 static const int64_t COMPLAIN_EVERY_NS = 60 * HF_NS_PER_S;
 
@@ -113,14 +116,19 @@ static void commit_group(hf_ingest *ingest, hf_writer *writer, GPtrArray *group)
     g_ptr_array_set_size(group, 0);
 }
 
-/* Takes what arrived during the last commit, or waits for one push. Returns false when told to stop. */
-static bool take_group(GPtrArray *group, hf_ingest *ingest, int64_t wait_ns) {
+/* Takes what arrived during the last commit, or waits for one push. Until `gather_until_ns` it then takes more, for as
+ * long as they keep coming. It naps meanwhile, which spares each of them a wake-up. Returns false when told to stop. */
+static bool take_group(GPtrArray *group, hf_ingest *ingest, int64_t wait_ns, int64_t gather_until_ns) {
     size_t group_bytes = 0;
     void *next = g_async_queue_timeout_pop(ingest->queue, (guint64)MAX(wait_ns, 0) / 1000);
     while (next && next != ingest) {
         g_ptr_array_add(group, next);
         group_bytes += ((job *)next)->size_bytes;
-        next = group_bytes < MAX_GROUP_BYTES ? g_async_queue_try_pop(ingest->queue) : NULL;
+        if (group_bytes >= MAX_GROUP_BYTES) return true;
+        next = g_async_queue_try_pop(ingest->queue);
+        if (next || hf_clock_mono_ns() >= gather_until_ns) continue;
+        g_usleep(NAP_US);
+        next = g_async_queue_try_pop(ingest->queue);
     }
     return !next;
 }
@@ -142,10 +150,13 @@ static gpointer run(gpointer context) {
     ingest->upkeep = hf_upkeep_new(ingest->store, writer, &ingest->bounds, &ingest->health);
     g_autoptr(GPtrArray) group = g_ptr_array_new_with_free_func(g_free);
     int64_t roll_up_at_ns = hf_clock_mono_ns(); /* At once, or a server that keeps dying would never get to it. */
+    int64_t gather_until_ns = 0;
     for (bool going = true; going;) {
         hf_upkeep_run(ingest->upkeep,
                       ingest->replays ? MIN(ingest->replayed_ms, hf_clock_unix_ms()) : hf_clock_unix_ms());
-        going = take_group(group, ingest, MIN(roll_up_at_ns, hf_upkeep_due_ns(ingest->upkeep)) - hf_clock_mono_ns());
+        const int64_t due_ns = MIN(roll_up_at_ns, hf_upkeep_due_ns(ingest->upkeep));
+        going = take_group(group, ingest, due_ns - hf_clock_mono_ns(), MIN(due_ns, gather_until_ns));
+        gather_until_ns = group->len >= BUSY_GROUP ? hf_clock_mono_ns() + GATHER_NS : 0;
         if (group->len) commit_group(ingest, writer, group);
         if (going && hf_clock_mono_ns() >= roll_up_at_ns) {
             const int64_t pause_ns = roll_up(ingest, writer);
