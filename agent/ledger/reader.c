@@ -88,6 +88,7 @@ hf_status hf_ledger_reader_new(hf_ledger_reader **out, const char *path, hf_erro
         hf_error_set(error, "cannot open the ledger %s: %s", path, g_strerror(cause));
         return cause == ENOENT ? HF_ERR_NOT_FOUND : no_file ? HF_ERR_MALFORMED : HF_ERR_IO;
     }
+    fcntl(fd, F_SETFL, O_NONBLOCK | O_NOATIME); /* Each read is cheaper for it. Only the file's owner may ask. */
     hf_ledger_reader *reader = g_new0(hf_ledger_reader, 1);
     reader->fd = fd;
     reader->path = g_strdup(path);

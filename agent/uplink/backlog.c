@@ -16,7 +16,8 @@ void hf_record_fini(hf_record *record) {
 
 void hf_backlog_fini(hf_backlog *backlog) {
     while (backlog->count) hf_record_fini(&backlog->records[--backlog->count]);
-    backlog->stride = 0;
+    g_free(backlog->records);
+    *backlog = (hf_backlog){0};
 }
 
 static void fold_sketch(hf_sketch_list *earlier, const hf_sketch_list *later) {
@@ -67,17 +68,23 @@ static bool is_too_large(const hf_backlog *backlog) {
     return backlog->count > HF_BACKLOG_MAX_RECORDS || bytes > HF_BACKLOG_MAX_ROWS * sizeof(hf_row);
 }
 
+hf_record *hf_backlog_extend(hf_backlog *backlog) {
+    backlog->records = g_renew(hf_record, backlog->records, backlog->count + 1);
+    backlog->records[backlog->count] = (hf_record){0};
+    return &backlog->records[backlog->count++];
+}
+
 void hf_backlog_add(hf_backlog *backlog, hf_record record) {
     if (backlog->count && reading_count(&backlog->records[backlog->count - 1]) < backlog->stride)
         fold_record(&backlog->records[backlog->count - 1], record);
     else
-        backlog->records[backlog->count++] = record;
+        *hf_backlog_extend(backlog) = record;
     while (backlog->count > 1 && is_too_large(backlog)) fold_pairs(backlog);
 }
 
 hf_record hf_backlog_take(hf_backlog *backlog) {
     const hf_record oldest = backlog->records[0];
     memmove(backlog->records, backlog->records + 1, --backlog->count * sizeof oldest);
-    if (!backlog->count) backlog->stride = 0;
+    if (!backlog->count) hf_backlog_fini(backlog);
     return oldest;
 }

@@ -26,7 +26,7 @@ void hf_record_fini(hf_record *record);
 
 /* All zeros is an empty backlog. */
 typedef struct {
-    hf_record records[HF_BACKLOG_MAX_RECORDS + 1]; /* The oldest first. */
+    hf_record *records; /* The oldest first. */
     size_t count;
     uint64_t stride; /* The newest record takes in further readings until it covers this many. */
 } hf_backlog;
@@ -35,5 +35,7 @@ void hf_backlog_fini(hf_backlog *backlog);
 
 /* Takes over `record`, which follows the newest. Afterwards the backlog is within both limits, or is one record. */
 void hf_backlog_add(hf_backlog *backlog, hf_record record);
+/* Appends an empty record for the caller to fill in, whatever the limits. */
+hf_record *hf_backlog_extend(hf_backlog *backlog);
 /* Hands over the oldest record, of at least one. */
 hf_record hf_backlog_take(hf_backlog *backlog);

@@ -4,10 +4,10 @@
 #include <glib.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "uplink/descriptors.h"
 
 enum { TEXT_BYTES = 8192 };
 static const uint64_t NO_LIMIT_BYTES = UINT64_C(1) << 62; /* Version 1 spells "no limit" as a number above this. */
@@ -47,20 +47,13 @@ void hf_gauge_files_close(hf_gauge_files *files) {
     close_held(&files->cgroup_fd);
 }
 
-/* A new descriptor has the lowest free number, so those that are held never take more than this share of the limit. */
-static bool can_hold(int fd) {
-    enum { LIMIT_DIVISOR = 4 };
-    struct rlimit files;
-    return getrlimit(RLIMIT_NOFILE, &files) == 0 && (rlim_t)fd < files.rlim_cur / LIMIT_DIVISOR;
-}
-
 static void read_held(char text[TEXT_BYTES], int *fd, const char *root, uint32_t pid, const char *name) {
     if (*read_open(text, *fd)) return;
     close_held(fd);
     g_autofree char *path = g_strdup_printf("%s/proc/%u/%s", root, pid, name);
     *fd = open(path, O_RDONLY | O_CLOEXEC);
     read_open(text, *fd);
-    if (!can_hold(*fd)) close_held(fd);
+    if (!hf_descriptor_can_stay(*fd)) close_held(fd);
 }
 
 /* The number that follows `prefix` in the file. */

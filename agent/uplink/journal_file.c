@@ -13,13 +13,14 @@
 #include <unistd.h>
 #include <xxhash.h>
 
+#include "uplink/descriptors.h"
 #include "uplink/journal_image.h"
 
 static const uint64_t MAGIC = UINT64_C(0x6c616e72756f6a68); /* "hjournal" */
 
 /* The later place is a multiple of this, so that it stays put while journals vary in size. The gap is a hole. */
 enum { PLACE_BYTES = 256 << 10 };
-/* A file is made anew once it takes this many times its journal's size, and this much more. */
+/* A file is made anew once it has needed this many times its journal's size, and this much more. */
 enum { MAX_WASTE_FACTOR = 3, MAX_WASTE_BYTES = 64 << 10 };
 
 void hf_journal_file_close(hf_journal_file *file) {
@@ -59,12 +60,14 @@ hf_status hf_journal_save(const hf_journal *journal, hf_journal_file *file, cons
     const uint64_t size_bytes = header.image_bytes + header.body_bytes;
     /* The journals of ended hosts may pile up, so they keep no room for another save. */
     const bool reuses = file->header.magic == MAGIC && !(journal->marks.flags & HF_JOURNAL_ENDED) &&
-                        file->disk_bytes <= MAX_WASTE_FACTOR * size_bytes + MAX_WASTE_BYTES;
+                        file->largest_bytes <= MAX_WASTE_FACTOR * size_bytes + MAX_WASTE_BYTES;
     if (reuses) header.offset = place_beside(&file->header, size_bytes);
     const bool saved =
         reuses ? write_at(file->fd, &header, image, body) : replace(path, draft_path, &header, image, body);
     const hf_status status = saved ? HF_OK : hf_fail(error, HF_ERR_IO, "%s", strerror(errno));
-    hf_journal_file_close(file);
+    file->header = header;
+    file->largest_bytes = MAX(file->largest_bytes, size_bytes);
+    if (!saved || !reuses) hf_journal_file_close(file);
     return status;
 }
 
@@ -80,12 +83,19 @@ static hf_status read_header(hf_journal_file *file) {
     if (fstat(file->fd, &found) != 0) return HF_ERR_IO;
     const hf_status status = read_at(header, file->fd, 0, sizeof *header);
     if (status) return status;
-    file->disk_bytes = (uint64_t)found.st_blocks * 512;
+    file->largest_bytes = (uint64_t)found.st_blocks * 512;
     const uint64_t file_bytes = (uint64_t)found.st_size;
     if (header->magic != MAGIC) *header = (hf_journal_header){.image_bytes = file_bytes};
     const bool fits = (header->offset | header->image_bytes | header->body_bytes) <= INT32_MAX &&
                       header->offset + header->image_bytes + header->body_bytes <= file_bytes;
     return fits ? HF_OK : HF_ERR_MALFORMED;
+}
+
+static hf_status open_file(hf_journal_file *file, const char *path) {
+    const int fd = open(path, O_RDWR | O_NOFOLLOW | O_CLOEXEC);
+    if (fd < 0) return errno == ENOENT || errno == ENOTDIR ? HF_ERR_NOT_FOUND : HF_ERR_IO;
+    *file = (hf_journal_file){.is_open = true, .can_stay = hf_descriptor_can_stay(fd), .fd = fd};
+    return read_header(file);
 }
 
 static hf_status read_body(GByteArray *out, const hf_journal_file *file) {
@@ -113,11 +123,7 @@ static hf_status read_journal(hf_journal **out, const hf_journal_file *file, uin
 
 hf_status hf_journal_load(hf_journal **out, hf_journal_file *file, const char *path, uint64_t answered_sequence,
                           hf_error *error) {
-    file->fd = open(path, O_RDWR | O_NOFOLLOW | O_CLOEXEC);
-    file->is_open = file->fd >= 0;
-    hf_status status = file->is_open                         ? read_header(file)
-                       : errno == ENOENT || errno == ENOTDIR ? HF_ERR_NOT_FOUND
-                                                             : HF_ERR_IO;
+    hf_status status = file->is_open ? HF_OK : open_file(file, path);
     if (!status) status = read_journal(out, file, answered_sequence);
     if (status == HF_ERR_MALFORMED)
         hf_error_set(error, "%s is damaged, or was written by another version", path);

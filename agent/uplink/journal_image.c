@@ -9,23 +9,29 @@
 static const uint64_t FORMAT =
     1 | sizeof(hf_journal_marks) << 16 | (uint64_t)sizeof(hf_record_head) << 32 | (uint64_t)sizeof(hf_row) << 48;
 
-enum { USUAL_BYTES = 16 << 10 };
+/* Without `bytes` it only measures. */
+typedef struct {
+    uint8_t *bytes;
+    size_t size_bytes;
+} sink;
 
-static void put(GByteArray *out, const void *bytes, uint64_t size_bytes) {
-    g_byte_array_append(out, (const uint8_t *)&size_bytes, sizeof size_bytes);
-    g_byte_array_append(out, bytes, (guint)size_bytes);
+static void put(sink *out, const void *bytes, uint64_t size_bytes) {
+    if (out->bytes) memcpy(out->bytes + out->size_bytes, &size_bytes, sizeof size_bytes);
+    out->size_bytes += sizeof size_bytes;
+    if (out->bytes && bytes) memcpy(out->bytes + out->size_bytes, bytes, size_bytes);
+    out->size_bytes += size_bytes;
 }
 
-static void put_profile(GByteArray *out, const hf_profile *profile) {
+static void put_profile(sink *out, const hf_profile *profile) {
     put(out, profile->rows, profile->count * sizeof *profile->rows);
 }
 
-static void put_sketch(GByteArray *out, const hf_sketch_list *list) {
+static void put_sketch(sink *out, const hf_sketch_list *list) {
     put(out, &list->floor_bytes, sizeof list->floor_bytes);
     put(out, list->items, list->count * sizeof *list->items);
 }
 
-static void put_snapshots(GByteArray *out, const hf_snapshots *list) {
+static void put_snapshots(sink *out, const hf_snapshots *list) {
     put(out, &list->count, sizeof list->count);
     for (size_t i = 0; i < list->count; i++) {
         put(out, &list->items[i], offsetof(hf_snapshot, rows));
@@ -33,9 +39,9 @@ static void put_snapshots(GByteArray *out, const hf_snapshots *list) {
     }
 }
 
-static void put_gc(GByteArray *out, const hf_gc *gc) { put(out, gc, gc ? sizeof *gc : 0); }
+static void put_gc(sink *out, const hf_gc *gc) { put(out, gc, gc ? sizeof *gc : 0); }
 
-static void put_record(GByteArray *out, const hf_record *record) {
+static void put_record(sink *out, const hf_record *record) {
     put(out, &record->head, sizeof record->head);
     put_profile(out, &record->allocated);
     put_profile(out, &record->live);
@@ -45,8 +51,7 @@ static void put_record(GByteArray *out, const hf_record *record) {
     put_gc(out, record->gc);
 }
 
-GByteArray *hf_journal_encode(const hf_journal *journal) {
-    GByteArray *out = g_byte_array_sized_new(USUAL_BYTES);
+static void put_journal(sink *out, const hf_journal *journal) {
     put(out, &journal->marks, sizeof journal->marks);
     put_profile(out, &journal->allocated);
     put_profile(out, &journal->freed);
@@ -59,8 +64,17 @@ GByteArray *hf_journal_encode(const hf_journal *journal) {
     put_record(out, &journal->sent);
     put(out, &journal->backlog.stride, sizeof journal->backlog.stride);
     for (size_t i = 0; i < journal->backlog.count; i++) put_record(out, &journal->backlog.records[i]);
-    const uint64_t checksum = XXH3_64bits_withSeed(out->data, out->len, FORMAT);
-    return g_byte_array_append(out, (const uint8_t *)&checksum, sizeof checksum);
+}
+
+GByteArray *hf_journal_encode(const hf_journal *journal) {
+    sink measured = {0};
+    put_journal(&measured, journal);
+    const size_t size_bytes = measured.size_bytes + sizeof(uint64_t);
+    sink out = {.bytes = g_malloc(size_bytes)};
+    put_journal(&out, journal);
+    const uint64_t checksum = XXH3_64bits_withSeed(out.bytes, out.size_bytes, FORMAT);
+    memcpy(out.bytes + out.size_bytes, &checksum, sizeof checksum);
+    return g_byte_array_new_take(out.bytes, size_bytes);
 }
 
 typedef struct {
@@ -137,8 +151,7 @@ static hf_journal *decode(cursor in) {
     g_byte_array_append(journal->body, (const uint8_t *)body.next, (guint)body.left_bytes);
     take_record(&journal->sent, &in);
     take_value(&backlog->stride, sizeof backlog->stride, &in);
-    while (in.left_bytes && backlog->count < HF_BACKLOG_MAX_RECORDS)
-        take_record(&backlog->records[backlog->count++], &in);
+    while (in.left_bytes && backlog->count < HF_BACKLOG_MAX_RECORDS) take_record(hf_backlog_extend(backlog), &in);
     return journal;
 }
 

@@ -21,10 +21,11 @@ typedef enum { RESTING, COMPOSING, NAMING, READY, IN_FLIGHT, FINISHED } phase;
 typedef enum { NO_NEWS, DELIVERED, NEEDS_STATE, OVERTAKEN } outcome;
 
 struct hf_stream {
-    const hf_stream_context *context;
+    hf_stream_context *context;
     char id[HF_SPOOL_ID_CHARS + 1];
     hf_source source;
-    hf_journal *journal; /* Between steps, only if it could not be saved. */
+    hf_journal *journal; /* Between steps, only in the context's keeper or if it could not be saved. */
+    hf_journal_file file;
     bool is_unsaved, was_lost;
 
     phase phase;
@@ -39,7 +40,7 @@ struct hf_stream {
     bool was_overtaken; /* And nothing has been delivered since. */
 };
 
-hf_stream *hf_stream_new(const hf_stream_context *context, const hf_spool_entry *entry) {
+hf_stream *hf_stream_new(hf_stream_context *context, const hf_spool_entry *entry) {
     hf_stream *stream = g_new(hf_stream, 1);
     *stream = (hf_stream){context, .phase = COMPOSING, .reading_ns = INT64_MAX, .is_new = true};
     g_strlcpy(stream->id, entry->id, sizeof stream->id);
@@ -50,6 +51,8 @@ hf_stream *hf_stream_new(const hf_stream_context *context, const hf_spool_entry 
 void hf_stream_free(hf_stream *stream) {
     hf_source_fini(&stream->source);
     hf_journal_free(stream->journal);
+    hf_journal_file_close(&stream->file);
+    if (stream->context->keeper == stream) stream->context->keeper = NULL;
     g_free(stream);
 }
 
@@ -66,12 +69,12 @@ static void finish(hf_stream *stream, const char *problem) {
     stream->phase = FINISHED;
 }
 
-static hf_status load(hf_stream *stream, hf_journal_file *file, hf_error *error) {
+static hf_status load(hf_stream *stream, hf_error *error) {
     hf_journal *journal = stream->journal;
     if (!journal) {
         const uint64_t answered = stream->outcome ? stream->sent_sequence : 0;
         const hf_status status =
-            hf_journal_dir_load(&journal, file, stream->context->spool, stream->id, answered, error);
+            hf_journal_dir_load(&journal, &stream->file, stream->context->spool, stream->id, answered, error);
         if (status == HF_ERR_IO) return status;
         if (status) journal = hf_journal_new();
         if (status == HF_ERR_MALFORMED) hf_log("%s; some of its instance's allocations may be missing", error->message);
@@ -88,12 +91,16 @@ static hf_status load(hf_stream *stream, hf_journal_file *file, hf_error *error)
     return HF_OK;
 }
 
-/* With no room for the journal, delivery goes on from memory, since only that makes room. */
-static void save(hf_stream *stream, hf_journal_file *file) {
-    if (stream->is_unsaved)
-        stream->is_unsaved = !hf_journal_dir_save(stream->journal, file, stream->context->spool, stream->id);
-    hf_journal_file_close(file);
-    if (!stream->is_unsaved) g_clear_pointer(&stream->journal, hf_journal_free);
+/* With no room for the journal, delivery goes on from memory, since only that makes room. An ended host's ledger gives
+ * the same last reading again, so the keeper need not save that before its push is composed. */
+static void save(hf_stream *stream) {
+    hf_stream_context *context = stream->context;
+    if (!context->keeper || context->keeper == stream) context->keeper = stream->phase == NAMING ? stream : NULL;
+    const bool keeps = context->keeper == stream;
+    if (stream->is_unsaved && !(keeps && stream->has_ended))
+        stream->is_unsaved = !hf_journal_dir_save(stream->journal, &stream->file, context->spool, stream->id);
+    if (stream->has_ended || !stream->file.can_stay) hf_journal_file_close(&stream->file);
+    if (!stream->is_unsaved && !keeps) g_clear_pointer(&stream->journal, hf_journal_free);
 }
 
 static int64_t interval_ns(const hf_stream *stream) {
@@ -231,8 +238,19 @@ static hf_status work(GByteArray **out_body, hf_stream *stream, hf_error *error)
     if (stream->has_ended) stream->reading_ns = INT64_MAX;
     if (status || stream->phase != READY || now_ns < send_ns(stream)) return status;
     stream->sent_sequence = journal->sent.head.last_sequence;
-    *out_body = g_byte_array_append(g_byte_array_new(), journal->body->data, journal->body->len);
+    *out_body = g_byte_array_ref(journal->body);
     return HF_OK;
+}
+
+/* Stamping changes the body, so one that the journal still has is copied. */
+static void send_body(hf_stream *stream, GByteArray *body) {
+    if (stream->journal) {
+        g_autoptr(GByteArray) shared = body;
+        body = g_byte_array_append(g_byte_array_new(), shared->data, shared->len);
+    }
+    hf_push_stamp(body, hf_ledger_age_ns(stream->source.reader), hf_clock_unix_ns());
+    stream->phase = IN_FLIGHT;
+    hf_link_send(stream->context->link, body, on_answer, stream);
 }
 
 static void fail(hf_stream *stream, hf_status status, const hf_error *error) {
@@ -247,22 +265,17 @@ static void fail(hf_stream *stream, hf_status status, const hf_error *error) {
 void hf_stream_step(hf_stream *stream) {
     hf_error error;
     GByteArray *body = NULL;
-    hf_journal_file file = {0};
     hf_status status = hf_source_open(&stream->source, &error);
-    if (!status) status = load(stream, &file, &error);
+    if (!status) status = load(stream, &error);
     if (!status) {
         status = work(&body, stream, &error);
-        save(stream, &file);
+        save(stream);
     }
     if (status)
         fail(stream, status, &error);
     else
         stream->read_backoff = (hf_backoff){0};
-    if (body) {
-        hf_push_stamp(body, hf_ledger_age_ns(stream->source.reader), hf_clock_unix_ns());
-        stream->phase = IN_FLIGHT;
-        hf_link_send(stream->context->link, body, on_answer, stream);
-    }
+    if (body) send_body(stream, body);
     /* Thousands of these may pile up while the server is away. */
     if (stream->has_ended) hf_source_close(&stream->source);
 }

@@ -6,18 +6,19 @@
 #include "uplink/link.h"
 #include "uplink/modules.h"
 
+typedef struct hf_stream hf_stream;
+
 /* What all streams share. */
 typedef struct {
     hf_spool *spool;
     hf_link *link;
     hf_modules *modules;
-    bool is_stopping; /* A new stream does not wait for its host to come of age. */
+    const hf_stream *keeper; /* The one that keeps its journal in memory while it waits for names, if any. */
+    bool is_stopping;        /* A new stream does not wait for its host to come of age. */
 } hf_stream_context;
 
-typedef struct hf_stream hf_stream;
-
 /* Keeps `context`. */
-hf_stream *hf_stream_new(const hf_stream_context *context, const hf_spool_entry *entry);
+hf_stream *hf_stream_new(hf_stream_context *context, const hf_spool_entry *entry);
 /* Not while its push is in flight, unless the link has been freed. */
 void hf_stream_free(hf_stream *stream);
 

@@ -104,6 +104,20 @@ static void test_journal_records_only_what_changed(void **state) {
     hf_journal_free(journal);
 }
 
+static void test_journal_keeps_sent_snapshots_only_if_no_reading_can_follow(void **state) {
+    (void)state;
+    for (int ended = 0; ended <= 1; ended++) {
+        hf_journal *journal = hf_journal_new();
+        hf_journal_add_reading(journal, &(hf_ledger_reading){.ended = ended}, (hf_record){0});
+        hf_snapshots_add(&journal->snapshots[HF_SNAPSHOTS_BY_TIME]);
+        hf_journal_advance(journal);
+        hf_journal_note_snapshots_sent(journal);
+        hf_journal_forget_base(journal);
+        assert_int_equal(journal->snapshots[HF_SNAPSHOTS_BY_TIME].count, ended);
+        hf_journal_free(journal);
+    }
+}
+
 static void fill_body(hf_journal *journal, guint size_bytes, uint8_t value) {
     hf_journal_advance(journal);
     memset(g_byte_array_set_size(journal->body, size_bytes)->data, value, size_bytes);
@@ -199,6 +213,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_journal_loses_nothing_through_outages_and_restarts),
         cmocka_unit_test(test_journal_records_only_what_changed),
+        cmocka_unit_test(test_journal_keeps_sent_snapshots_only_if_no_reading_can_follow),
         cmocka_unit_test(test_journal_outlasts_a_save_that_stops_anywhere),
         cmocka_unit_test(test_journal_gives_back_the_room_of_a_large_push),
         cmocka_unit_test(test_journal_loads_a_file_that_is_one_image),
