@@ -1,0 +1,1 @@
+hf_test(test_shares LIBS hf_ingest)

@@ -1,0 +1,56 @@
+/* Who loses what, and who waits, as the store nears its budget. */
+#include "answers.h"
+
+static void test_a_full_disk_costs_the_finest_detail_of_the_largest_service(void **state) {
+    (void)state;
+    for (guint32 seed = 200; seed < 200 + SEEDS / 2; seed++) {
+        world *w = new_world(seed, (hf_bounds){.disk_bytes = 1 << 30});
+        w->fleet[1].service = "small";
+        w->fleet[1].count = MIN(w->fleet[1].count, 3);
+        live_through(w, 12);
+        assert_int_equal(w->widened, 0);
+        while (!w->squeezes[HF_LEVEL_DAY]) {
+            w->bounds.disk_bytes = held_bytes(w) * 100 / (HF_DISK_SQUEEZE_PERCENT + 4);
+            hf_writer_set_bounds(w->writer, &w->bounds);
+            retain(w);
+            assert_true(held_bytes(w) <= w->bounds.disk_bytes * HF_DISK_SQUEEZE_PERCENT / 100);
+            for (hf_level level = HF_LEVEL_MINUTE; level < HF_LEVEL_COUNT; level++)
+                assert_true(!w->squeezes[level] || w->squeezes[level - 1]);
+            check(w);
+        }
+        live_through(w, 3);
+        free_world(w);
+    }
+}
+
+static void test_a_service_that_fills_the_disk_at_once_waits_while_others_go_on(void **state) {
+    (void)state;
+    world *w = new_world(550, (hf_bounds){.disk_bytes = 1 << 30});
+    for (size_t i = 0; i < INSTANCES; i++) {
+        invent(&w->fleet[i], w, EPOCH_MS, 2);
+        w->fleet[i].readings[0].end_ms = EPOCH_MS + 1;
+        w->fleet[i].readings[1] = (reading){.start_ms = EPOCH_MS + 1, .end_ms = EPOCH_MS + 2};
+        w->fleet[i].count = 1;
+        w->fleet[i].exits = false;
+    }
+    w->fleet[0].service = "small";
+    w->now_ms += 10;
+    deliver(w);
+    for (int percent = 85; percent > 0; percent -= 50) {
+        w->bounds.disk_bytes = held_bytes(w) * 100 / (uint64_t)percent;
+        hf_writer_set_bounds(w->writer, &w->bounds);
+        retain(w);
+        assert_int_equal(hf_writer_begin(w->writer, NULL), HF_OK);
+        assert_int_equal(try_push(&(hf_ack){0}, w, 1, true), percent == 85 ? HF_ERR_LIMIT : HF_OK);
+        assert_int_equal(try_push(&(hf_ack){0}, w, 0, true), HF_OK);
+        hf_writer_abort(w->writer);
+    }
+    free_world(w);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(test_a_full_disk_costs_the_finest_detail_of_the_largest_service),
+        cmocka_unit_test(test_a_service_that_fills_the_disk_at_once_waits_while_others_go_on)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
