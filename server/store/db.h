@@ -60,6 +60,13 @@ typedef struct {
     int64_t arrived_ms, end_ms;
 } hf_log_times;
 
+/* See claims.c. */
+typedef struct {
+    GHashTable *by_service; /* Bytes: what its pushes of this minute took, and what their roll-ups may. */
+    int64_t minute_ms;
+    uint64_t used_bytes; /* Of the store when the push in hand was admitted, or zero. */
+} hf_claims;
+
 struct hf_writer {
     hf_view view;
     GByteArray *record;  /* Scratch. */
@@ -71,6 +78,7 @@ struct hf_writer {
     int64_t today_ms;      /* The end of the day on which the pushes in hand arrived. */
     int64_t used_until_ms; /* That of the last day on which they may count. */
     uint32_t held_service; /* Zero, or one that fills the disk and has nothing old to give up. */
+    hf_claims claims;
     bool admits_all;
 };
 

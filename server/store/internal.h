@@ -69,6 +69,13 @@ hf_status hf_horizons_save(hf_writer *writer, uint32_t service, const hf_horizon
 hf_status hf_release_add_expired(hf_writer *writer, const hf_instance *member, const hf_tally *allocated,
                                  hf_error *error);
 
+/* claims.c */
+void hf_claims_set_time(hf_claims *claims, int64_t now_ms);
+/* HF_ERR_LIMIT: the service's claim is more than the store has left. */
+hf_status hf_claims_admit(hf_writer *writer, const hf_instance *instance, hf_error *error);
+/* Call it once the push that was last admitted has been written. */
+hf_status hf_claims_charge(hf_writer *writer, uint32_t service, int64_t end_ms, size_t block_bytes, hf_error *error);
+
 /* quotas.c */
 hf_status hf_quota_count_instances(uint64_t *out, hf_view *view, uint32_t service, hf_error *error);
 hf_status hf_quota_return_instance(hf_writer *writer, uint32_t service, hf_error *error);

@@ -94,10 +94,12 @@ hf_status hf_writer_append(hf_writer *writer, hf_instance *instance, hf_block *b
     hf_block_put(record, &writer->view.codec, block, instance->progress.head);
     instance->progress.head = (hf_log_position){writer->segment_number, writer->segment->len};
     hf_put_blob(writer->segment, record->data, record->len);
+    const size_t block_bytes = record->len;
 
     if (writer->segment->len >= FULL_SEGMENT_BYTES) status = hf_log_flush(writer, error);
     if (!status) status = hf_rollup_schedule(writer, instance, error);
-    return status ? status : hf_instance_save_progress(writer, instance, error);
+    if (!status) status = hf_instance_save_progress(writer, instance, error);
+    return status ? status : hf_claims_charge(writer, instance->service, block->span.end_ms, block_bytes, error);
 }
 
 hf_status hf_writer_put_peak(hf_writer *writer, const hf_instance *instance, hf_profile *rows, uint64_t age_ns,

@@ -54,7 +54,8 @@ hf_status hf_writer_admit(hf_writer *writer, const hf_instance *instance, hf_err
         return hf_fail(error, HF_ERR_LIMIT,
                        "the store is near the server's --max-disk, and the service \"%s\" takes the most of it",
                        instance->identity.service);
-    return hf_view_admit(&writer->view, &writer->bounds, instance, error);
+    const hf_status status = hf_view_admit(&writer->view, &writer->bounds, instance, error);
+    return status ? status : hf_claims_admit(writer, instance, error);
 }
 
 hf_status hf_writer_stack_room(int64_t *out, hf_writer *writer, uint32_t service, hf_error *error) {

@@ -5,9 +5,6 @@
 #include "store/horizons.h"
 #include "store/writer.h"
 
-/* Shares of `disk_bytes`. The rest is headroom, since LMDB needs free pages to delete. */
-enum { HF_DISK_SQUEEZE_PERCENT = 75, HF_DISK_FULL_PERCENT = 90 };
-
 /* Told, once it is committed, that a level now goes up to `due_ms`, ahead of its time. `service` is NULL for all. */
 typedef void (*hf_squeeze_fn)(void *context, const char *service, hf_level level, int64_t due_ms, hf_drop_cause cause);
 

@@ -6,7 +6,8 @@ hf_writer *hf_writer_new(hf_store *store) {
     hf_writer *writer = g_new(hf_writer, 1);
     *writer = (hf_writer){.view = {.store = store, .copies = g_string_chunk_new(COPIES_CHUNK_BYTES)},
                           .record = g_byte_array_new(),
-                          .segment = g_byte_array_new()};
+                          .segment = g_byte_array_new(),
+                          .claims.by_service = g_hash_table_new(NULL, NULL)};
     return writer;
 }
 
@@ -16,6 +17,7 @@ void hf_writer_free(hf_writer *writer) {
     g_byte_array_unref(writer->record);
     g_byte_array_unref(writer->segment);
     hf_memos_clear(&writer->memos);
+    g_hash_table_unref(writer->claims.by_service);
     g_free(writer);
 }
 
@@ -26,6 +28,7 @@ void hf_writer_admit_all(hf_writer *writer) { writer->admits_all = true; }
 void hf_writer_set_time(hf_writer *writer, int64_t now_ms, int64_t counted_ms) {
     writer->used_until_ms = hf_level_window_ms(HF_LEVEL_DAY, counted_ms);
     writer->today_ms = hf_level_window_ms(HF_LEVEL_DAY, now_ms);
+    hf_claims_set_time(&writer->claims, now_ms);
 }
 
 hf_view *hf_writer_view(hf_writer *writer) { return &writer->view; }

@@ -2,6 +2,7 @@
 
 import base64
 import json
+import random
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -54,6 +55,22 @@ def test_a_burst_of_brief_processes_leaves_a_small_disk_to_the_others(tmp_path):
         assert refused.status == 429 and "--max-instances of 512" in refused.json()["detail"]
         Instance(server, "quiet").push()
         assert figure(server, "f", select="noisy") == 5120
+
+
+def test_a_service_that_would_fill_the_disk_within_a_minute_is_the_only_one_refused(tmp_path):
+    with Server(tmp_path, "--max-disk", "1MiB") as server:
+        # A clock that is ahead makes each push end as it arrives, in the minute that cannot be dropped.
+        noisy, quiet = (Instance(server, name, start=time.time() + 3600) for name in ("noisy", "quiet"))
+        rows = [Row(f"main;f{i}", 8 + i, random.Random(i).getrandbits(24)) for i in range(600)]
+        noisy.push(1, allocated=rows)
+        push = noisy.message(1, allocated=rows)
+        for sequence in range(2, 500):
+            push.first_sequence = push.last_sequence = sequence
+            if (answer := post(server, push.SerializeToString())).status != 200:
+                break
+        assert answer.status == 429 and 'the service "noisy" has taken its share' in answer.json()["detail"]
+        for _ in range(3):
+            assert post(server, quiet.message(1, allocated=[Row("main;f", 10)]).SerializeToString()).status == 200
 
 
 def test_stacks_past_the_limit_count_under_other(tmp_path, agent):

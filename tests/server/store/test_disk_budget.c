@@ -48,9 +48,42 @@ static void test_a_service_that_fills_the_disk_at_once_waits_while_others_go_on(
     free_world(w);
 }
 
+/* One push of every stack, which ends now. */
+static hf_status push_now(world *w, size_t number) {
+    process *p = &w->fleet[number];
+    reading *r = &p->readings[p->sent];
+    *r = (reading){.start_ms = p->sent ? r[-1].end_ms : w->now_ms};
+    r->end_ms = ++w->now_ms;
+    for (int k = 0; k < STACKS; k++) r->allocated[k] = r->live[k] = (double)between(w, 1, 1 << 20);
+    assert_int_equal(hf_writer_begin(w->writer, NULL), HF_OK);
+    const hf_status status = try_push(&(hf_ack){0}, w, number, true);
+    assert_int_equal(hf_writer_commit(w->writer, NULL), HF_OK);
+    p->sent += !status;
+    assert_in_range(held_bytes(w), 0, w->bounds.disk_bytes * HF_DISK_FULL_PERCENT / 100);
+    return status;
+}
+
+static void test_a_burst_within_one_minute_is_refused_to_its_own_service_until_the_next(void **state) {
+    (void)state;
+    world *w = new_world(560, (hf_bounds){.disk_bytes = 160 << 10});
+    for (size_t i = 0; i < INSTANCES; i++) w->fleet[i] = (process){.service = i ? "app" : "small"};
+    for (int minute = 0; minute < 2; minute++) {
+        w->now_ms = EPOCH_MS + minute * 60000 + 20000;
+        roll_up(w);
+        size_t taken = 0;
+        while (push_now(w, 1 + taken % (INSTANCES - 1)) == HF_OK) taken++;
+        assert_true(taken >= INSTANCES);
+        assert_int_equal(push_now(w, 1), HF_ERR_LIMIT);
+        for (int i = 0; i < 3; i++) assert_int_equal(push_now(w, 0), HF_OK);
+        check_range(w, (hf_range){HF_TIME_DEFAULT, w->now_ms}, 0);
+    }
+    free_world(w);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_a_full_disk_costs_the_finest_detail_of_the_largest_service),
-        cmocka_unit_test(test_a_service_that_fills_the_disk_at_once_waits_while_others_go_on)};
+        cmocka_unit_test(test_a_service_that_fills_the_disk_at_once_waits_while_others_go_on),
+        cmocka_unit_test(test_a_burst_within_one_minute_is_refused_to_its_own_service_until_the_next)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
