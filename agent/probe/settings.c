@@ -82,7 +82,8 @@ static hf_status load_rates(hf_ledger_description *description, hf_error *error)
 }
 
 static bool is_port(const char *text, const char *end) {
-    return text + strspn(text, "0123456789") == end && end - text <= 5 && strtol(text, NULL, 10) <= UINT16_MAX;
+    const size_t digits = strspn(text, "0123456789");
+    return text + digits == end && (digits < 5 || (digits == 5 && strncmp(text, "65535", 5) <= 0));
 }
 
 /* Whether a URL goes on from its scheme with [user@]host[:port], where the host may be in brackets. */

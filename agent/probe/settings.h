@@ -16,13 +16,14 @@ typedef struct {
     bool is_on;
     bool is_eager; /* The process gets its ledger at start-up, and not at its first sample. */
     hf_statistics_level statistics;
-    hf_ledger_description description;
     hf_ledger_module_entry executable;
     unsigned long long destination;
     char spool[HF_SPOOL_PATH_BYTES];  /* Absolute; empty for the default, which depends on the user at the time. */
     char uplink[HF_SPOOL_PATH_BYTES]; /* Absolute; empty if the probe starts none. */
     cpu_set_t uplink_cpus;            /* Those that the host had at start-up; none if they are not known. */
     char *uplink_environment[HF_UPLINK_VARIABLES + 1];
+    /* Last, as most of their pages are never touched. */
+    hf_ledger_description description;
     char uplink_environment_text[HF_UPLINK_ENVIRONMENT_BYTES];
 } hf_probe_settings;
 
