@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "ingest/apply.h"
+#include "ingest/roller.h"
 #include "ingest/shares.h"
 #include "ingest/upkeep.h"
 #include "ingest/waiter.h"
@@ -16,7 +17,6 @@ enum { MAX_CHANGED_IDS = 1 << 20 };
 /* A commit costs as much CPU as several pushes, so after a group of this many the next is given time to grow. Fewer may
  * be clients that each wait for their answer, whom that would only slow down. */
 enum { BUSY_GROUP = 16, GATHER_NS = 25000000, NAP_US = 2000 };
-static const int64_t ROLL_UP_EVERY_NS = HF_NS_PER_S, ROLL_UP_RETRY_NS = 30 * HF_NS_PER_S;
 static const int64_t COMPLAIN_EVERY_NS = 60 * HF_NS_PER_S;
 
 typedef struct {
@@ -39,9 +39,10 @@ struct hf_ingest {
     bool replays;
     _Atomic int64_t replayed_ms;
     hf_shares *shares;
-    hf_upkeep *upkeep; /* The thread's own. */
+    hf_upkeep *upkeep; /* These two are the thread's own. */
+    hf_roller *roller;
     GThread *thread;
-    GAsyncQueue *queue; /* Of jobs; the hf_ingest itself stands for "stop". */
+    GAsyncQueue *queue; /* Of jobs; the hf_ingest itself stands for "stop", and the roller for "collect". */
     hf_ingest_health health;
     int64_t complain_at_ns;
     GMutex changed_lock;
@@ -121,7 +122,7 @@ static void commit_group(hf_ingest *ingest, hf_writer *writer, GPtrArray *group)
 static bool take_group(GPtrArray *group, hf_ingest *ingest, int64_t wait_ns, int64_t gather_until_ns) {
     size_t group_bytes = 0;
     void *next = g_async_queue_timeout_pop(ingest->queue, (guint64)MAX(wait_ns, 0) / 1000);
-    while (next && next != ingest) {
+    while (next && next != ingest && next != ingest->roller) {
         g_ptr_array_add(group, next);
         group_bytes += ((job *)next)->size_bytes;
         if (group_bytes >= MAX_GROUP_BYTES) return true;
@@ -130,40 +131,31 @@ static bool take_group(GPtrArray *group, hf_ingest *ingest, int64_t wait_ns, int
         g_usleep(NAP_US);
         next = g_async_queue_try_pop(ingest->queue);
     }
-    return !next;
-}
-
-/* Returns how long to leave it until the next time. */
-static int64_t roll_up(hf_ingest *ingest, hf_writer *writer) {
-    bool more = false;
-    hf_error error;
-    if (!hf_writer_roll_up(&more, writer, hf_clock_unix_ms(), &error)) return more ? 0 : ROLL_UP_EVERY_NS;
-    ingest->health.failed_roll_ups++;
-    fprintf(stderr, "heapfleet: cannot build roll-ups, so queries will be slower: %s\n", error.message);
-    return ROLL_UP_RETRY_NS;
+    return next != ingest;
 }
 
 static gpointer run(gpointer context) {
     hf_ingest *ingest = context;
     hf_writer *writer = hf_writer_new(ingest->store);
     if (ingest->replays) hf_writer_admit_all(writer);
-    ingest->upkeep = hf_upkeep_new(ingest->store, writer, &ingest->bounds, &ingest->health);
+    hf_upkeep *upkeep = ingest->upkeep = hf_upkeep_new(ingest->store, writer, &ingest->bounds, &ingest->health);
+    hf_roller *roller = ingest->roller = hf_roller_new(ingest->store, ingest->queue, &ingest->health);
     g_autoptr(GPtrArray) group = g_ptr_array_new_with_free_func(g_free);
-    int64_t roll_up_at_ns = hf_clock_mono_ns(); /* At once, or a server that keeps dying would never get to it. */
     int64_t gather_until_ns = 0;
     for (bool going = true; going;) {
-        hf_upkeep_run(ingest->upkeep,
-                      ingest->replays ? MIN(ingest->replayed_ms, hf_clock_unix_ms()) : hf_clock_unix_ms());
-        const int64_t due_ns = MIN(roll_up_at_ns, hf_upkeep_due_ns(ingest->upkeep));
+        if (!hf_roller_is_busy(roller))
+            hf_upkeep_run(upkeep, ingest->replays ? MIN(ingest->replayed_ms, hf_clock_unix_ms()) : hf_clock_unix_ms());
+        hf_upkeep_measure(upkeep);
+        hf_roller_start_if_due(roller);
+        const int64_t due_ns = hf_roller_is_busy(roller) ? hf_clock_mono_ns() + HF_NS_PER_S
+                                                         : MIN(hf_roller_due_ns(roller), hf_upkeep_due_ns(upkeep));
         going = take_group(group, ingest, due_ns - hf_clock_mono_ns(), MIN(due_ns, gather_until_ns));
         gather_until_ns = group->len >= BUSY_GROUP ? hf_clock_mono_ns() + GATHER_NS : 0;
         if (group->len) commit_group(ingest, writer, group);
-        if (going && hf_clock_mono_ns() >= roll_up_at_ns) {
-            const int64_t pause_ns = roll_up(ingest, writer);
-            roll_up_at_ns = hf_clock_mono_ns() + pause_ns;
-        }
+        hf_roller_collect(roller, writer);
     }
-    hf_upkeep_free(ingest->upkeep);
+    hf_roller_free(roller, writer);
+    hf_upkeep_free(upkeep);
     hf_writer_free(writer);
     return NULL;
 }

@@ -1,4 +1,4 @@
-/* The writer thread: it applies each push once, commits them in groups, and in between builds roll-ups and removes old
+/* The writer thread: it applies each push once, commits them in groups, and in between stores roll-ups and removes old
  * data. */
 #pragma once
 

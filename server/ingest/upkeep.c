@@ -52,7 +52,7 @@ int64_t hf_upkeep_due_ns(const hf_upkeep *upkeep) { return upkeep->due_ns; }
 
 void hf_upkeep_hasten(hf_upkeep *upkeep) { upkeep->due_ns = MIN(upkeep->due_ns, upkeep->last_ns + PRESSED_PAUSE_NS); }
 
-static void measure(hf_upkeep *upkeep) {
+void hf_upkeep_measure(hf_upkeep *upkeep) {
     const uint64_t percent_bytes = upkeep->bounds.disk_bytes / 100;
     hf_store_size size;
     if (!percent_bytes || hf_store_read_size(&size, upkeep->store, NULL)) return;
@@ -68,18 +68,15 @@ static void measure(hf_upkeep *upkeep) {
 void hf_upkeep_run(hf_upkeep *upkeep, int64_t now_ms) {
     const int64_t began_ns = hf_clock_mono_ns();
     if (!now_ms) upkeep->due_ns = began_ns + SHORTEST_PAUSE_NS;
-    if (began_ns >= upkeep->due_ns) {
-        bool more;
-        hf_error error;
-        const hf_status status = hf_retention_step(&more, upkeep->retention, now_ms, &error);
-        upkeep->last_ns = hf_clock_mono_ns();
-        /* Resting as long as it worked leaves pushes at least half of the writer's time. */
-        upkeep->due_ns = upkeep->last_ns + (status ? RETRY_NS : more ? upkeep->last_ns - began_ns : upkeep->pause_ns);
-        if (status) {
-            upkeep->health->failed_retentions++;
-            upkeep->last_ns = upkeep->due_ns;
-            fprintf(stderr, "heapfleet: cannot remove old data: %s\n", error.message);
-        }
-    }
-    measure(upkeep);
+    if (began_ns < upkeep->due_ns) return;
+    bool more;
+    hf_error error;
+    const hf_status status = hf_retention_step(&more, upkeep->retention, now_ms, &error);
+    upkeep->last_ns = hf_clock_mono_ns();
+    /* Resting as long as it worked leaves pushes at least half of the writer's time. */
+    upkeep->due_ns = upkeep->last_ns + (status ? RETRY_NS : more ? upkeep->last_ns - began_ns : upkeep->pause_ns);
+    if (!status) return;
+    upkeep->health->failed_retentions++;
+    upkeep->last_ns = upkeep->due_ns;
+    fprintf(stderr, "heapfleet: cannot remove old data: %s\n", error.message);
 }

@@ -13,5 +13,7 @@ void hf_upkeep_free(hf_upkeep *upkeep);
 /* On the monotonic clock. */
 int64_t hf_upkeep_due_ns(const hf_upkeep *upkeep);
 void hf_upkeep_hasten(hf_upkeep *upkeep);
-/* Call it after each commit. It measures the store and, if that is due, does one slice of retention. */
-void hf_upkeep_run(hf_upkeep *upkeep, int64_t now_ms); /* Removes nothing while that is zero. */
+/* Call it after each commit. It finds out whether the store is full, or retention has to hurry. */
+void hf_upkeep_measure(hf_upkeep *upkeep);
+/* Does one slice of retention, if that is due. It removes nothing while `now_ms` is zero. */
+void hf_upkeep_run(hf_upkeep *upkeep, int64_t now_ms);

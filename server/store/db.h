@@ -43,8 +43,6 @@ struct hf_store {
 };
 
 typedef struct hf_merged hf_merged;
-/* What a transaction adds to releases' roll-ups. */
-typedef struct hf_rollup_sums hf_rollup_sums;
 
 struct hf_view {
     hf_merged *merged; /* If set, it has no store or transaction. */

@@ -3,6 +3,7 @@
 
 #include "store/db.h"
 #include "store/horizons.h"
+#include "store/rollup_sums.h"
 
 /* Rolls up whatever is about to go, deletes it, and saves the progress. `instance` needs no identity. With
  * HF_EXPIRED_ALL the instance has been removed. */

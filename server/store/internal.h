@@ -3,6 +3,7 @@
 
 #include "store/db.h"
 #include "store/horizons.h"
+#include "store/rollup_sums.h"
 
 /* instances.c */
 void hf_instance_take_identity(hf_instance *instance, hf_bytes *in);
@@ -36,10 +37,7 @@ hf_status hf_scan_find_rollup(hf_block_heading *out, hf_view *view, const hf_ins
 /* rollup.c: notes when the instance's next roll-up is due, and updates `due_ms`. */
 hf_status hf_rollup_schedule(hf_writer *writer, hf_instance *instance, hf_error *error);
 hf_status hf_rollup_unschedule(hf_writer *writer, const hf_instance *instance, hf_error *error);
-hf_rollup_sums *hf_rollup_sums_new(void);
-void hf_rollup_sums_free(hf_rollup_sums *sums);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(hf_rollup_sums, hf_rollup_sums_free)
-/* Empties them. */
+/* Writes what hf_rollup_close has added to releases' roll-ups. Call it before the commit. */
 hf_status hf_rollup_write_sums(hf_writer *writer, hf_rollup_sums *sums, hf_error *error);
 /* Rolls the level up to `until_ms` even if the instance has not moved past it. Later pushes are placed after it. */
 hf_status hf_rollup_close(hf_writer *writer, hf_rollup_sums *sums, hf_instance *instance, hf_level level,

@@ -3,6 +3,7 @@
 
 #include "store/db.h"
 #include "store/horizons.h"
+#include "store/rollup_sums.h"
 
 /* What the service has left. A time is INT64_MAX if there is no such thing. */
 typedef struct {

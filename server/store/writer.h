@@ -64,6 +64,13 @@ hf_status hf_writer_put_scan_history(hf_writer *writer, const hf_instance *insta
  * the caller has set all but `head`, `rolled_ms` and `due_ms`. */
 hf_status hf_writer_append(hf_writer *writer, hf_instance *instance, hf_block *block, hf_error *error);
 
-/* Builds roll-ups that were due by `now_ms`, in a transaction of its own that is kept short so that pushes wait little.
- * `out_more` says whether some are left. */
+/* Some of the roll-ups that were due, ready to be written. */
+typedef struct hf_rollups hf_rollups;
+
+/* From a snapshot, on any thread, in about 200 ms at most. Until they are committed the writer may take pushes and
+ * deletions, but there must be no other roll-ups and no step of retention. */
+hf_status hf_rollups_build(hf_rollups **out, hf_store *store, int64_t now_ms, hf_error *error);
+/* In a transaction of its own, and frees them whatever it returns. `out_more` says whether others were due. */
+hf_status hf_writer_commit_rollups(bool *out_more, hf_writer *writer, hf_rollups *rollups, hf_error *error);
+/* Both of those. */
 hf_status hf_writer_roll_up(bool *out_more, hf_writer *writer, int64_t now_ms, hf_error *error);
