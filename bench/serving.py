@@ -91,6 +91,27 @@ def floor_cost_us(directory, **fleet):
             shutil.rmtree(directory)
 
 
+def last_busy_s(process):
+    """Waits as `settle` does, and gives the Unix time by which the process had done its work."""
+    busy_s, before_s = time.time(), cpu_s(process)
+    while time.time() - busy_s < 1.5:
+        time.sleep(0.05)
+        if (now_s := cpu_s(process)) - before_s > 0.002:
+            busy_s = time.time()
+        before_s = now_s
+    return busy_s
+
+
+def sustained_row(directory):
+    """From the first push until the last roll-up. The sender has encoded them all before, as it shares the cores."""
+    fleet = past_an_hour(660) | {"instances": scaled(1000), "lifetime": DAY_S}
+    with serving(directory) as server:
+        sent = simulate(server=server.url, prepare=True, connections=256, **fleet)
+        rate = sent["pushes"] / (last_busy_s(server.process) - sent["first_sent_ms"] / 1000)
+        assert server.get("top", metric="alloc_bytes", from_=fleet["start"])["total"] == sent["alloc_bytes"]
+    return Row("Pushes a second from 256 connections, roll-ups included", f"{rate:,.0f}", "", "≥ 5,000", rate >= 5000)
+
+
 def past_an_hour(duration_s):
     """A run that ends a minute after the hour, so that it is rolled up into minutes and into an hour."""
     return {"start": (int(time.time()) - 120) // HOUR_S * HOUR_S + 60 - duration_s, "duration": duration_s}
@@ -101,7 +122,7 @@ def disk_bytes(server):
 
 
 def ingest(rig):
-    """the server's CPU and disk for a durable push of 200 sites, from 64 connections"""
+    """the server's CPU and disk for a durable push of 200 sites, from 64 connections, and the rate it sustains"""
     cases = {
         "roll-ups included": past_an_hour(660) | {"instances": scaled(500), "lifetime": DAY_S},
         "in the minute after every process restarts": past_an_hour(70) | {"instances": scaled(500), "new": 1},
@@ -117,6 +138,7 @@ def ingest(rig):
         if "lifetime" in fleet:
             yield Row("50,000 instances at 10 s", f"{ours_us / 200:.2f} cores", "", "< 1", ours_us < 200)
             yield Row("Disk per push, with its roll-ups", f"{rolled_bytes / 1000:.1f} KB")
+    yield sustained_row(rig.directory / "server")
 
     # All within one minute, which therefore stays open. The first run stores the stacks.
     fleet = {"instances": scaled(200), "start": int(time.time()) // 60 * 60 - 119, "interval": 1, "duration": 50}

@@ -51,6 +51,7 @@ typedef struct {
     /* Of what was acknowledged. */
     _Atomic uint64_t pushes, started, allocated_bytes, body_bytes, resent;
     _Atomic int64_t live_bytes;
+    int64_t first_sent_ms;
 } fleet;
 
 void fleet_init(fleet *f, const fleet_options *options);
@@ -67,9 +68,11 @@ void fleet_process_acknowledge(fleet_process *process, hf_push *push);
 typedef struct {
     const char *url, *token;
     int connections, patience_s;
+    gboolean prepares;
 } fleet_link;
 
-/* send.c: over HTTP, each push again and again until it is acknowledged. */
+/* send.c: over HTTP, each push again and again until it is acknowledged. With `prepares`, all are encoded
+ * before the first is sent, so that the fleet's own work does not set the pace. */
 hf_status fleet_send(fleet *f, const fleet_link *link, hf_error *error);
 /* fill.c: through the server's ingest code into a data directory, on the fleet's clock. */
 hf_status fleet_fill(fleet *f, const char *directory, hf_error *error);

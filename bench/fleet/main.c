@@ -14,9 +14,9 @@ static int64_t to_ms(double seconds) { return (int64_t)(seconds * 1000); }
 static void report(const fleet *f) {
     printf("{\"from_ms\": %" PRId64 ", \"to_ms\": %" PRId64 ", \"pushes\": %" PRIu64 ", \"resent\": %" PRIu64
            ", \"instances\": %" PRIu64 ", \"body_bytes\": %" PRIu64 ", \"alloc_bytes\": %" PRIu64
-           ", \"live_bytes\": %" PRId64 "}\n",
+           ", \"live_bytes\": %" PRId64 ", \"first_sent_ms\": %" PRId64 "}\n",
            f->options.start_ms, f->options.end_ms + f->options.interval_ms, f->pushes, f->resent, f->started,
-           f->body_bytes, f->allocated_bytes, f->live_bytes);
+           f->body_bytes, f->allocated_bytes, f->live_bytes, f->first_sent_ms);
 }
 
 int main(int argc, char **argv) {
@@ -30,6 +30,7 @@ int main(int argc, char **argv) {
         {"token", 0, 0, G_OPTION_ARG_STRING, &token, "The push token", "TEXT"},
         {"connections", 0, 0, G_OPTION_ARG_INT, &link.connections, "Pushes in flight (64)", "N"},
         {"patience", 0, 0, G_OPTION_ARG_INT, &link.patience_s, "How long to resend a push before failing (60)", "S"},
+        {"prepare", 0, 0, G_OPTION_ARG_NONE, &link.prepares, "Encode all pushes first, then send them flat out", NULL},
         {"service", 0, 0, G_OPTION_ARG_STRING, &service, "Its name (shop); several are NAME-0, NAME-1, ...", "NAME"},
         {"services", 0, 0, G_OPTION_ARG_INT, &o.services, "Among which the instances are divided (1)", "N"},
         {"instances", 0, 0, G_OPTION_ARG_INT, &o.instances, "Running at any time (100)", "N"},
