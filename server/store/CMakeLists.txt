@@ -4,5 +4,5 @@ hf_module(store
   PUBLIC hf_wire
   PRIVATE PkgConfig::LMDB PkgConfig::ZSTD)
 target_compile_options(hf_store PRIVATE -ffp-contract=off) # See plain.h.
-target_sources(hf_store PRIVATE block_sum.c claims.c live_sum.c memos.c rollup_sums.c terse.c terse_of_profile.c)
+target_sources(hf_store PRIVATE block_sum.c claims.c live_sum.c memos.c packed_sketch.c rollup_sums.c terse.c terse_of_profile.c)
 target_sources(hf_store PRIVATE id_map.c merged.c merged_errands.c merged_stacks.c share.c)

@@ -31,7 +31,15 @@ HF_BITS_INLINE void hf_put_bits(hf_bit_writer *out, uint64_t value, unsigned wid
     out->pending_bits %= 8;
 }
 
-HF_BITS_INLINE uint8_t *hf_bits_end(const hf_bit_writer *out) { return out->at + (out->pending_bits > 0); }
+/* For appending to `out`, which nothing else may change until hf_bits_end. */
+HF_BITS_INLINE hf_bit_writer hf_bits_begin(GByteArray *out, size_t room_bytes) {
+    const guint before = out->len;
+    return (hf_bit_writer){.at = g_byte_array_set_size(out, before + (guint)room_bytes)->data + before};
+}
+
+HF_BITS_INLINE void hf_bits_end(GByteArray *out, const hf_bit_writer *bits) {
+    g_byte_array_set_size(out, (guint)(bits->at + (bits->pending_bits > 0) - out->data));
+}
 
 /* Zero for 0 and 1. */
 HF_BITS_INLINE unsigned hf_highest_bit(uint64_t value) { return 63 ^ (unsigned)__builtin_clzll(value | 1); }

@@ -1,8 +1,6 @@
 /* Of a plain row, only the size and the samples are stored. */
 #include "store/packed.h"
 
-#include "base/memory.h"
-#include "summary/order.h"
 #include "summary/size_class.h"
 
 /* A row opens with one of these. A plain row that is not of the last one's form gives its own, added to ROW_OF_FORM.
@@ -181,23 +179,16 @@ HF_BITS_INLINE unsigned take_row(hf_plain *out, uint32_t *out_class, hf_bit_read
     return ROW_PLAIN;
 }
 
-/* Writes the heading of a table, and makes room for its rows. */
-HF_BITS_INLINE hf_bit_writer begin(GByteArray *out, size_t count, uint64_t gap) {
-    hf_put_varint(out, count);
-    hf_put_varint(out, gap);
-    const guint before = out->len;
-    return (hf_bit_writer){.at =
-                               g_byte_array_set_size(out, before + (guint)(count + 1) * MAX_ROW_BYTES)->data + before};
-}
-
 HF_FOR_EACH_CPU void hf_packed_put_terse(GByteArray *out, const hf_terse *table) {
     g_autofree uint64_t *order = hf_terse_order(table);
-    pen p = {begin(out, table->count, MAX(table->gap, 1)), .form = 0};
+    hf_put_varint(out, table->count);
+    hf_put_varint(out, MAX(table->gap, 1));
+    pen p = {hf_bits_begin(out, (table->count + 1) * MAX_ROW_BYTES), .form = 0};
     for (const uint64_t *next = order, *end = order + table->count; next < end;) {
         if ((p.form & HF_ALL_TRAITS) == table->traits) next = put_run(&p, table->rows, next, end);
         if (next < end) put_row(&p, table, &table->rows[(uint32_t)*next++]);
     }
-    g_byte_array_set_size(out, (guint)(hf_bits_end(&p.bits) - out->data));
+    hf_bits_end(out, &p.bits);
 }
 
 void hf_packed_put_profile(GByteArray *out, const hf_profile *profile) {
@@ -207,35 +198,87 @@ void hf_packed_put_profile(GByteArray *out, const hf_profile *profile) {
     hf_terse_fini(&table);
 }
 
-HF_FOR_EACH_CPU void hf_packed_take_terse(hf_terse *out, hf_bytes *in) {
+/* Where the reading of a table has got to. */
+typedef struct {
+    hf_bit_reader bits;
+    hf_climb stacks;
+    unsigned form;
+} bookmark;
+
+static HF_FOR_EACH_CPU void take_terse_row(hf_terse_row *out, hf_terse *table, bookmark *b) {
+    const uint64_t stack = (uint32_t)hf_take_climb(&b->bits, &b->stacks);
+    hf_plain plain;
+    uint32_t size_class;
+    const unsigned kind = take_row(&plain, &size_class, &b->bits, &b->form);
+    *out = (hf_terse_row){.key = stack << 8 | size_class};
+    if (kind == ROW_PLAIN && hf_shape_fits(plain)) {
+        *out = (hf_terse_row){out->key, hf_shape_of(plain), plain.samples, plain.birth_byte_s};
+        table->traits |= b->form & HF_ALL_TRAITS;
+    } else if (kind != ROW_EMPTY) {
+        hf_tally tally;
+        if (kind == ROW_SPELLED)
+            take_spelled(&tally, &b->bits);
+        else
+            tally = hf_plain_spell(plain, (double)table->gap);
+        out->shape = hf_terse_keep(table, &tally);
+    }
+}
+
+/* The counterpart of put_brief_rows. */
+HF_BITS_INLINE hf_terse_row *take_brief_rows(hf_terse_row *row, const hf_terse_row *end, bookmark *b,
+                                             const unsigned traits) {
+    hf_bit_reader bits = b->bits;
+    hf_climb stacks = b->stacks;
+    const unsigned rounding = b->form & HF_ROUNDING_MASK;
+    for (; row < end; row++) {
+        hf_code code = {.bits = hf_peek_bits(&bits)};
+        const uint64_t step = hf_code_take_small(&code, hf_climb_order(&stacks));
+        if (!(code.bits & 1)) break;
+        code = (hf_code){code.bits >> 1, code.width + 1};
+        uint64_t size = hf_code_take_small(&code, SIZE_ORDER) * 8;
+        size += hf_code_take_small(&code, 0);
+        const uint64_t samples = traits & HF_TRAIT_FRACTION ? 0 : hf_code_take_small(&code, 0) + 1;
+        if (code.width >= BRIEF_BITS || !size) break;
+        bits.position += code.width;
+        row->samples = traits & HF_TRAIT_FRACTION ? take_number(&bits) : (double)(int64_t)samples;
+        const unsigned size_class =
+            traits & HF_TRAIT_CLASS ? (uint8_t)hf_take_small(&bits, CLASS_ORDER) : hf_size_class_of(size);
+        row->key = (uint64_t)(uint32_t)hf_climb_by(&stacks, step) << 8 | size_class;
+        row->shape = hf_shape_of((hf_plain){size, .rounding = rounding});
+        row->birth_byte_s = traits & HF_TRAIT_BIRTH ? take_number(&bits) : 0;
+    }
+    b->bits.position = bits.position;
+    b->stacks = stacks;
+    return row;
+}
+
+static HF_FOR_EACH_CPU hf_terse_row *take_run(hf_terse_row *row, const hf_terse_row *end, bookmark *b) {
+    if ((b->form & HF_ROUNDING_MASK) == HF_ROUNDING_GIVEN) return row;
+    switch (b->form & HF_ALL_TRAITS) {
+    case 0:
+        return take_brief_rows(row, end, b, 0);
+    case HF_TRAIT_CLASS:
+        return take_brief_rows(row, end, b, HF_TRAIT_CLASS);
+    case HF_TRAIT_BIRTH:
+        return take_brief_rows(row, end, b, HF_TRAIT_BIRTH);
+    case HF_TRAIT_BIRTH | HF_TRAIT_FRACTION:
+        return take_brief_rows(row, end, b, HF_TRAIT_BIRTH | HF_TRAIT_FRACTION);
+    default:
+        return row;
+    }
+}
+
+void hf_packed_take_terse(hf_terse *out, hf_bytes *in) {
     const size_t count = hf_take_count(in, SIZE_MAX);
     out->gap = hf_take_varint(in);
     in->damaged |= (double)out->gap > HF_MAX_PLAIN;
-    hf_terse_row *rows = hf_terse_extend(out, count);
-    hf_bit_reader bits = {in->next, in->left_bytes, 0};
-    hf_climb stacks = {0};
-    unsigned form = 0, traits = 0;
-    for (size_t i = 0; i < count; i++) {
-        const uint64_t stack = (uint32_t)hf_take_climb(&bits, &stacks);
-        hf_plain plain;
-        uint32_t size_class;
-        const unsigned kind = take_row(&plain, &size_class, &bits, &form);
-        if (G_LIKELY(kind == ROW_PLAIN && hf_shape_fits(plain))) {
-            rows[i] = (hf_terse_row){stack << 8 | size_class, hf_shape_of(plain), plain.samples, plain.birth_byte_s};
-            traits |= form;
-            continue;
-        }
-        rows[i] = (hf_terse_row){.key = stack << 8 | size_class};
-        if (kind == ROW_EMPTY) continue;
-        hf_tally tally;
-        if (kind == ROW_SPELLED)
-            take_spelled(&tally, &bits);
-        else
-            tally = hf_plain_spell(plain, (double)out->gap);
-        rows[i].shape = hf_terse_keep(out, &tally);
+    bookmark b = {.bits = {in->next, in->left_bytes, 0}};
+    for (hf_terse_row *row = hf_terse_extend(out, count), *end = row + count; row < end;) {
+        row = take_run(row, end, &b);
+        out->traits |= b.form & HF_ALL_TRAITS;
+        if (row < end) take_terse_row(row++, out, &b);
     }
-    out->traits = traits & HF_ALL_TRAITS;
-    hf_bits_finish(&bits, in);
+    hf_bits_finish(&b.bits, in);
 }
 
 HF_FOR_EACH_CPU void hf_packed_take_profile(hf_profile *out, hf_bytes *in, uint32_t service) {
@@ -255,53 +298,6 @@ HF_FOR_EACH_CPU void hf_packed_take_profile(hf_profile *out, hf_bytes *in, uint3
             take_spelled(&rows[i].tally, &bits);
         else
             rows[i].tally = (hf_tally){0};
-    }
-    hf_bits_finish(&bits, in);
-}
-
-/* Zero for a size that is never plain. */
-HF_BITS_INLINE uint64_t bytes_of_sample(uint64_t size, double gap) {
-    const double real = (double)(int64_t)size;
-    return real < 1 || real > (gap > 1 ? gap : HF_MAX_PLAIN)
-               ? 0
-               : (uint64_t)(int64_t)hf_nearest(real * hf_plain_objects(real, gap));
-}
-
-/* An item is its size and a number of samples, or else zero and its bounds. */
-HF_FOR_EACH_CPU void hf_packed_put_sketch(GByteArray *out, const hf_sketch_list *list, uint64_t sample_gap) {
-    g_autofree hf_ordered *order = g_new(hf_ordered, list->count);
-    for (size_t i = 0; i < list->count; i++) order[i] = (hf_ordered){list->items[i].size_bytes, i};
-    hf_order_sort(order, list->count);
-    const double gap = list->count ? (double)MAX(sample_gap, 1) : 1;
-    hf_put_varint(out, list->floor_bytes);
-    hf_bit_writer bits = begin(out, list->count, (uint64_t)gap);
-    hf_climb sizes = {0};
-    for (size_t i = 0; i < list->count; i++) {
-        const hf_sketch_item *item = &list->items[order[i].index];
-        const uint64_t each = bytes_of_sample(item->size_bytes, gap);
-        const uint64_t samples = each && !item->error_bytes && item->bytes % each == 0 ? item->bytes / each : 0;
-        hf_put_climb(&bits, &sizes, item->size_bytes);
-        hf_put_small(&bits, samples, 1);
-        if (samples) continue;
-        hf_put_wide(&bits, item->bytes);
-        hf_put_wide(&bits, item->error_bytes);
-    }
-    g_byte_array_set_size(out, (guint)(hf_bits_end(&bits) - out->data));
-}
-
-HF_FOR_EACH_CPU void hf_packed_take_sketch(hf_sketch_list *out, hf_bytes *in) {
-    out->floor_bytes = hf_take_varint(in);
-    const uint64_t count = hf_take_varint(in), gap = hf_take_varint(in);
-    in->damaged |= count > HF_MAX_SKETCH_ITEMS || (double)gap > HF_MAX_PLAIN;
-    out->count = in->damaged ? 0 : count;
-    out->items = hf_resize(out->items, out->count, sizeof *out->items);
-    hf_bit_reader bits = {in->next, in->left_bytes, 0};
-    hf_climb sizes = {0};
-    for (hf_sketch_item *item = out->items, *end = item + out->count; item < end; item++) {
-        item->size_bytes = hf_take_climb(&bits, &sizes);
-        const uint64_t samples = hf_take_small(&bits, 1);
-        item->bytes = samples ? samples * bytes_of_sample(item->size_bytes, (double)gap) : hf_take_wide(&bits);
-        item->error_bytes = samples ? 0 : hf_take_wide(&bits);
     }
     hf_bits_finish(&bits, in);
 }
