@@ -22,7 +22,7 @@ add_executable(power programs/power.c)
 target_link_libraries(power PRIVATE simulated_fleet)
 hf_sanitize(power)
 
-add_executable(bench_fleet fleet/code.c fleet/fill.c fleet/main.c fleet/process.c fleet/send.c)
+add_executable(bench_fleet fleet/code.c fleet/fill.c fleet/flood.c fleet/main.c fleet/process.c fleet/send.c)
 target_link_libraries(bench_fleet PRIVATE hf_ingest PkgConfig::CURL m)
 set_target_properties(bench_fleet PROPERTIES OUTPUT_NAME simulate)
 hf_sanitize(bench_fleet)

@@ -103,11 +103,11 @@ def last_busy_s(process):
 
 
 def sustained_row(directory):
-    """From the first push until the last roll-up. The sender has encoded them all before, as it shares the cores."""
+    """From the first push until the last roll-up."""
     fleet = past_an_hour(660) | {"instances": scaled(1000), "lifetime": DAY_S}
     with serving(directory) as server:
-        sent = simulate(server=server.url, prepare=True, connections=256, **fleet)
-        rate = sent["pushes"] / (last_busy_s(server.process) - sent["first_sent_ms"] / 1000)
+        sent = simulate(server=server.url, flood=True, connections=256, **fleet)
+        rate = sent["pushes"] / (last_busy_s(server.process) - sent["flooded_ms"] / 1000)
         assert server.get("top", metric="alloc_bytes", from_=fleet["start"])["total"] == sent["alloc_bytes"]
     return Row("Pushes a second from 256 connections, roll-ups included", f"{rate:,.0f}", "", "≥ 5,000", rate >= 5000)
 

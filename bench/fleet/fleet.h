@@ -51,7 +51,7 @@ typedef struct {
     /* Of what was acknowledged. */
     _Atomic uint64_t pushes, started, allocated_bytes, body_bytes, resent;
     _Atomic int64_t live_bytes;
-    int64_t first_sent_ms;
+    int64_t flooded_ms; /* When fleet_flood began to send. */
 } fleet;
 
 void fleet_init(fleet *f, const fleet_options *options);
@@ -68,11 +68,11 @@ void fleet_process_acknowledge(fleet_process *process, hf_push *push);
 typedef struct {
     const char *url, *token;
     int connections, patience_s;
-    gboolean prepares;
 } fleet_link;
 
-/* send.c: over HTTP, each push again and again until it is acknowledged. With `prepares`, all are encoded
- * before the first is sent, so that the fleet's own work does not set the pace. */
+/* send.c: over HTTP, each push again and again until it is acknowledged. */
 hf_status fleet_send(fleet *f, const fleet_link *link, hf_error *error);
+/* flood.c: the same pushes, as fast as the server takes them. */
+hf_status fleet_flood(fleet *f, const fleet_link *link, hf_error *error);
 /* fill.c: through the server's ingest code into a data directory, on the fleet's clock. */
 hf_status fleet_fill(fleet *f, const char *directory, hf_error *error);

@@ -14,15 +14,16 @@ static int64_t to_ms(double seconds) { return (int64_t)(seconds * 1000); }
 static void report(const fleet *f) {
     printf("{\"from_ms\": %" PRId64 ", \"to_ms\": %" PRId64 ", \"pushes\": %" PRIu64 ", \"resent\": %" PRIu64
            ", \"instances\": %" PRIu64 ", \"body_bytes\": %" PRIu64 ", \"alloc_bytes\": %" PRIu64
-           ", \"live_bytes\": %" PRId64 ", \"first_sent_ms\": %" PRId64 "}\n",
+           ", \"live_bytes\": %" PRId64 ", \"flooded_ms\": %" PRId64 "}\n",
            f->options.start_ms, f->options.end_ms + f->options.interval_ms, f->pushes, f->resent, f->started,
-           f->body_bytes, f->allocated_bytes, f->live_bytes, f->first_sent_ms);
+           f->body_bytes, f->allocated_bytes, f->live_bytes, f->flooded_ms);
 }
 
 int main(int argc, char **argv) {
     fleet_options o = {.services = 1, .instances = 100, .stacks = 20000, .sites = 200, .seed = 1};
     fleet_link link = {.connections = 64, .patience_s = 60};
     double duration_s = 60, interval_s = 10, start_s = 0, lifetime_s = 0, release_s = 0, fold_s = 0, recent_s = 0;
+    gboolean floods = false;
     g_autofree char *url = NULL, *token = NULL, *directory = NULL, *service = NULL;
     const GOptionEntry entries[] = {
         {"server", 0, 0, G_OPTION_ARG_STRING, &url, "Push to this server", "URL"},
@@ -30,7 +31,7 @@ int main(int argc, char **argv) {
         {"token", 0, 0, G_OPTION_ARG_STRING, &token, "The push token", "TEXT"},
         {"connections", 0, 0, G_OPTION_ARG_INT, &link.connections, "Pushes in flight (64)", "N"},
         {"patience", 0, 0, G_OPTION_ARG_INT, &link.patience_s, "How long to resend a push before failing (60)", "S"},
-        {"prepare", 0, 0, G_OPTION_ARG_NONE, &link.prepares, "Encode all pushes first, then send them flat out", NULL},
+        {"flood", 0, 0, G_OPTION_ARG_NONE, &floods, "Encode all pushes first, then send them flat out", NULL},
         {"service", 0, 0, G_OPTION_ARG_STRING, &service, "Its name (shop); several are NAME-0, NAME-1, ...", "NAME"},
         {"services", 0, 0, G_OPTION_ARG_INT, &o.services, "Among which the instances are divided (1)", "N"},
         {"instances", 0, 0, G_OPTION_ARG_INT, &o.instances, "Running at any time (100)", "N"},
@@ -72,7 +73,8 @@ int main(int argc, char **argv) {
     fleet f;
     hf_error error;
     fleet_init(&f, &o);
-    const hf_status status = url ? fleet_send(&f, &link, &error) : fleet_fill(&f, directory, &error);
+    const hf_status status =
+        url ? (floods ? fleet_flood : fleet_send)(&f, &link, &error) : fleet_fill(&f, directory, &error);
     report(&f);
     if (status) fprintf(stderr, "simulate: %s\n", error.message);
     fleet_fini(&f);

@@ -13,8 +13,6 @@ typedef struct {
     const fleet_link *link;
     GAsyncQueue *turns; /* Of processes; the sender itself stands for "stop". */
     atomic_int unfinished;
-    GPtrArray *prepared; /* Bodies in order of time, if they are made first. */
-    atomic_uint taken;
     atomic_bool failed;
     hf_error *error;
 } sender;
@@ -25,7 +23,8 @@ static size_t take_answer(char *data, size_t size, size_t count, void *answer) {
 }
 
 /* HF_ERR_FULL: worth another attempt. */
-static hf_status attempt(hf_ack *out, sender *s, CURL *curl, const GByteArray *body, hf_error *error) {
+static hf_status attempt(hf_ack *out, sender *s, CURL *curl, const hf_push *push, hf_error *error) {
+    g_autoptr(GByteArray) body = hf_push_encode(push);
     g_autoptr(GString) answer = g_string_new(NULL);
     curl_easy_setopt(curl, CURLOPT_POSTFIELDS, body->data);
     curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE, (long)body->len);
@@ -47,8 +46,7 @@ static hf_status deliver(sender *s, CURL *curl, fleet_process *process, hf_error
     const int64_t deadline_ns = hf_clock_mono_ns() + s->link->patience_s * HF_NS_PER_S;
     for (;; s->fleet->resent++) {
         hf_ack ack;
-        g_autoptr(GByteArray) body = hf_push_encode(push);
-        const hf_status status = attempt(&ack, s, curl, body, error);
+        const hf_status status = attempt(&ack, s, curl, push, error);
         if (!status && ack.result != HF_ACK_NEED_STATE) break;
         if (!status)
             fleet_process_complete(process, push);
@@ -59,53 +57,6 @@ static hf_status deliver(sender *s, CURL *curl, fleet_process *process, hf_error
     }
     fleet_process_acknowledge(process, push);
     return HF_OK;
-}
-
-/* As when they are sent, a push is acknowledged only after `in_flight` others have been made, which therefore define
- * the same new stacks again. */
-static GPtrArray *prepare(fleet *f, int in_flight) {
-    const int count = f->options.instances, lag = MIN(in_flight, count - 1);
-    GPtrArray *bodies = g_ptr_array_new_with_free_func((GDestroyNotify)g_byte_array_unref);
-    g_autofree hf_push **pending = g_new0(hf_push *, (size_t)count);
-    for (int turn = 0, idle = 0; idle < 2 * count; turn = (turn + 1) % count) {
-        const bool is_due = fleet_process_due_ms(f->processes[turn]) != INT64_MAX;
-        if (is_due) g_ptr_array_add(bodies, hf_push_encode(pending[turn] = fleet_process_advance(f->processes[turn])));
-        idle = is_due ? 0 : idle + 1;
-        const int oldest = (turn + count - lag) % count;
-        if (pending[oldest]) fleet_process_acknowledge(f->processes[oldest], g_steal_pointer(&pending[oldest]));
-    }
-    return bodies;
-}
-
-/* What the server lacks is in an earlier body, which another connection is sending. */
-static hf_status deliver_prepared(sender *s, CURL *curl, const GByteArray *body, hf_error *error) {
-    const int64_t deadline_ns = hf_clock_mono_ns() + s->link->patience_s * HF_NS_PER_S;
-    for (;; s->fleet->resent++) {
-        hf_ack ack;
-        hf_status status = attempt(&ack, s, curl, body, error);
-        if (!status && ack.result == HF_ACK_NEED_STATE) status = hf_fail(error, HF_ERR_FULL, "the server lacks state");
-        if (status != HF_ERR_FULL || hf_clock_mono_ns() > deadline_ns) return status;
-        g_usleep(RETRY_US);
-    }
-}
-
-static void send_prepared(sender *s, CURL *curl) {
-    for (guint i; !s->failed && (i = s->taken++) < s->prepared->len;) {
-        hf_error error;
-        if (deliver_prepared(s, curl, s->prepared->pdata[i], &error) && !atomic_exchange(&s->failed, true))
-            *s->error = error;
-    }
-}
-
-static void take_turns(sender *s, CURL *curl) {
-    for (void *process; (process = g_async_queue_pop(s->turns)) != s;) {
-        hf_error error;
-        if (!s->failed && deliver(s, curl, process, &error) && !atomic_exchange(&s->failed, true)) *s->error = error;
-        if (!s->failed && fleet_process_due_ms(process) != INT64_MAX)
-            g_async_queue_push(s->turns, process);
-        else if (!--s->unfinished)
-            for (int i = 0; i < s->link->connections; i++) g_async_queue_push(s->turns, s);
-    }
 }
 
 static void *run_connection(void *context) {
@@ -121,7 +72,14 @@ static void *run_connection(void *context) {
     curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, take_answer);
     if (s->link->token) curl_easy_setopt(curl, CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
     curl_easy_setopt(curl, CURLOPT_XOAUTH2_BEARER, s->link->token);
-    (s->prepared ? send_prepared : take_turns)(s, curl);
+    for (void *process; (process = g_async_queue_pop(s->turns)) != s;) {
+        hf_error error;
+        if (!s->failed && deliver(s, curl, process, &error) && !atomic_exchange(&s->failed, true)) *s->error = error;
+        if (!s->failed && fleet_process_due_ms(process) != INT64_MAX)
+            g_async_queue_push(s->turns, process);
+        else if (!--s->unfinished)
+            for (int i = 0; i < s->link->connections; i++) g_async_queue_push(s->turns, s);
+    }
     curl_easy_cleanup(curl);
     curl_slist_free_all(headers);
     return NULL;
@@ -130,14 +88,11 @@ static void *run_connection(void *context) {
 hf_status fleet_send(fleet *f, const fleet_link *link, hf_error *error) {
     curl_global_init(CURL_GLOBAL_DEFAULT);
     g_autoptr(GAsyncQueue) turns = g_async_queue_new();
-    sender s = {f, link, turns, f->options.instances, .error = error};
-    if (link->prepares) s.prepared = prepare(f, link->connections);
-    f->first_sent_ms = hf_clock_unix_ms();
+    sender s = {f, link, turns, f->options.instances, false, error};
     for (int i = 0; i < f->options.instances; i++) g_async_queue_push(turns, f->processes[i]);
     g_autofree GThread **threads = g_new(GThread *, (size_t)link->connections);
     for (int i = 0; i < link->connections; i++) threads[i] = g_thread_new("connection", run_connection, &s);
     for (int i = 0; i < link->connections; i++) g_thread_join(threads[i]);
-    g_clear_pointer(&s.prepared, g_ptr_array_unref);
     curl_global_cleanup();
     return s.failed ? HF_ERR_IO : HF_OK;
 }
