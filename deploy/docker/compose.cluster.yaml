@@ -1,4 +1,5 @@
-# Three NATS nodes, and three servers on this machine's ports 7471 to 7473. Each partition is on two of the servers.
+# Three NATS nodes, and four servers on this machine's ports 7471 to 7474. The servers are two pairs of replicas:
+# lists of partitions that overlap in part would be counted twice in a sum over their /metrics.
 # Run ./make-secrets first.
 x-hardened: &hardened
   restart: unless-stopped
@@ -54,19 +55,24 @@ services:
 
   server1:
     <<: *server
-    command: [--partitions=0-42]
+    command: [--partitions=0-31]
     ports: ["127.0.0.1:7471:7470"]
     volumes: ["server1:/var/lib/heapfleet"]
   server2:
     <<: *server
-    command: [--partitions=21-63]
+    command: [--partitions=32-63]
     ports: ["127.0.0.1:7472:7470"]
     volumes: ["server2:/var/lib/heapfleet"]
   server3:
     <<: *server
-    command: ["--partitions=0-20,43-63"]
+    command: [--partitions=0-31]
     ports: ["127.0.0.1:7473:7470"]
     volumes: ["server3:/var/lib/heapfleet"]
+  server4:
+    <<: *server
+    command: [--partitions=32-63]
+    ports: ["127.0.0.1:7474:7470"]
+    volumes: ["server4:/var/lib/heapfleet"]
 
 networks:
   log: { internal: true }
@@ -78,6 +84,7 @@ volumes:
   server1:
   server2:
   server3:
+  server4:
 
 secrets:
   push: { file: secrets/push }

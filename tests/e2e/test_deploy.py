@@ -11,6 +11,7 @@ import subprocess
 from contextlib import ExitStack, closing
 from pathlib import Path
 from urllib.parse import urlencode, urljoin
+from urllib.request import Request, urlopen
 
 import pytest
 import yaml
@@ -38,6 +39,13 @@ def held(url, **variables):
     arguments = "top", "--server", url, "--json", "--metric=alloc_bytes"
     answer = json.loads(cli(*arguments, env=environment(**variables), expect=None).stdout or '{"rows": []}')
     return {row["name"]: row["self"] for row in answer["rows"]}.get("hold_blocks")
+
+
+def reported_partitions(urls, token):
+    """By list, as the manual's query and the example alert take one of each set of replicas."""
+    pages = (urlopen(Request(f"{url}/metrics", headers={"Authorization": f"Bearer {token}"})).read() for url in urls)
+    found = re.findall(r'reported_partitions\{partitions="(.*)"\} (\d+)', b"".join(pages).decode())
+    return {partitions: int(count) for partitions, count in found}
 
 
 class Proxy(Daemon):
@@ -140,6 +148,9 @@ def test_the_compose_files_commands_make_a_working_service(tmp_path, agent, file
         urls = [f"http://127.0.0.1:{ports[name, '7470']}" for name in services if "ports" in services[name]]
         profile(agent, urls[0], token_file=directory / "secrets/push")
         wait_until(lambda: {held(url, HEAPFLEET_TOKEN_FILE=directory / "secrets/read") for url in urls} == {7000})
+        if len(urls) > 1:
+            token = (directory / "secrets/read").read_text().strip()
+            wait_until(lambda: sum(reported_partitions(urls, token).values()) == 64, "each partition to count once")
     finally:
         for process in processes.values():
             process.kill()
