@@ -43,6 +43,14 @@ void hf_print_omitted(const json_t *answer, const char *noun) {
     if (omitted > 0) printf("\n%s left out; --limit shows more.\n", hf_count_of(omitted, noun).text);
 }
 
+bool hf_has_high_top(const json_t *counted) {
+    return hf_field_number(counted, "high") > 2 * hf_field_number(counted, "total");
+}
+
+void hf_explain_high_tops(void) {
+    puts("\nA count's upper bound allows for small blocks that no sample showed; finer sampling lowers it.");
+}
+
 static void warn_of_count(const json_t *counts, const char *key, const char *noun, const char *consequence) {
     const double count = hf_field_number(counts, key);
     if (count > 0) hf_say("warning: %s %s", hf_count_of(count, noun).text, consequence);

@@ -29,3 +29,8 @@ void hf_print_scope(const json_t *answer);
 
 /* Says how many rows the answer left out, if any. */
 void hf_print_omitted(const json_t *answer, const char *noun);
+
+/* Whether the top of a count's interval is more than twice its estimate, as that of a few large blocks is. */
+bool hf_has_high_top(const json_t *counted);
+/* Says why. */
+void hf_explain_high_tops(void);

@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "cli/ask.h"
 #include "cli/run.h"
 #include "cli/table.h"
 #include "present/fields.h"
@@ -53,6 +54,7 @@ void hf_run_print_summary(hf_client *client, int64_t start_unix_ms) {
     g_autofree char *from = g_strdup_printf("%.3f", (double)(start_unix_ms - 1) / 1000);
     g_autoptr(hf_text_table) totals = hf_text_table_of("HEAP", ">TOTAL", "95% INTERVAL");
     json_auto_t *allocated = NULL;
+    bool has_high_top = false;
     for (size_t i = 0; i < G_N_ELEMENTS(TOTALS); i++) {
         json_auto_t *top = NULL;
         hf_error error;
@@ -63,11 +65,14 @@ void hf_run_print_summary(hf_client *client, int64_t start_unix_ms) {
         if (!i && isnan(hf_field_number(top, "total"))) return; /* A shadowed agent has said so itself. */
         add_total(totals, TOTALS[i].title, TOTALS[i].metric, top);
         if (!i) allocated = json_incref(top);
+        if (g_str_has_suffix(TOTALS[i].metric, "objects"))
+            has_high_top = hf_field_number(top, "total") > 0 && hf_has_high_top(top);
     }
     dup2(STDERR_FILENO, STDOUT_FILENO); /* Standard output is the command's alone. */
     putchar('\n');
     hf_text_table_print(totals);
     print_functions(allocated);
+    if (has_high_top) hf_explain_high_tops();
     /* A summary that could not be shown must not replace the command's status. */
     fflush(stdout);
     clearerr(stdout);

@@ -77,10 +77,14 @@ static void print(const json_t *answer) {
     g_autoptr(hf_text_table) table = hf_text_table_of(">SHARE", counts_objects(answer) ? ">BYTES" : ">OBJECTS", ">SELF",
                                                       ">TOTAL", ">95% INTERVAL", "FUNCTION");
     size_t shown = 0;
-    for (; shown < json_array_size(rows) && !is_mere_caller(answer, json_array_get(rows, shown)); shown++)
+    bool has_high_top = hf_has_high_top(answer);
+    for (; shown < json_array_size(rows) && !is_mere_caller(answer, json_array_get(rows, shown)); shown++) {
         add_row(table, answer, json_array_get(rows, shown));
+        has_high_top |= hf_has_high_top(json_array_get(rows, shown));
+    }
     putchar('\n');
     hf_text_table_print(table);
+    if (has_high_top && counts_objects(answer)) hf_explain_high_tops();
     if (hf_field_is(json_array_get(rows, 0), "function", "[snapshot without a tree]"))
         puts("\nMassif's last snapshot has no stacks. Try --metric peak_bytes, or record with --detailed-freq=1.");
     if (shown == json_array_size(rows))

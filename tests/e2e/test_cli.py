@@ -268,6 +268,8 @@ def test_a_sampled_answer_has_intervals_and_warnings(module_server):
         float, re.search(r"10.0 MiB allocated \(95% interval: (\S+) MiB to (\S+) MiB", done.stdout).groups()
     )
     assert 5 < low < 7 and 14 < high < 16  # A Poisson count of 20 gives 12.2 to 30.9.
+    why = "small blocks that no sample showed"
+    assert why not in done.stdout and why in module_server.cli("top", "sampled", "--metric", "alloc_objects").stdout
     for warning in ["7 samples could not", "100% of the bytes", "20 samples", "1 instance may have"]:
         assert warning in done.stderr
     assert f"{instance.id}: shadowed by another allocator" in module_server.cli("instances", "sampled").stderr

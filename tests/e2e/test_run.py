@@ -67,7 +67,9 @@ def test_without_a_server_it_prints_a_summary_and_leaves_nothing(run, agent):
 
 
 def test_a_sampled_summary_has_intervals(run):
-    assert re.search(r"Allocated .* MiB +[\d.]+ MiB to [\d.]+ MiB\n", run(SCRIPTED_HOST, "churn 100000 1000").stderr)
+    summary = run(SCRIPTED_HOST, "churn 1000 100000").stderr
+    assert re.search(r"Allocated .* MiB +[\d.]+ MiB to [\d.]+ MiB\n", summary)
+    assert "small blocks that no sample showed" in summary
     assert "--exact records them all" in run("true", sample_bytes="1TiB").stderr
 
 
