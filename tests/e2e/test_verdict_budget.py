@@ -114,6 +114,15 @@ def test_a_limit_that_may_be_exceeded_is_no_pass(service):
     assert unread["verdict"] == "inconclusive" and "reports the metric" in unread["more_data"]["text"]
 
 
+def test_a_limit_on_objects_allows_for_small_blocks_that_no_sample_saw(service):
+    rows = [Row("main;large", 65536, count=8600), Row("main;small", 32, count=2000)]
+    for version in "111222":
+        service.run(version, rows, sample_bytes=512 << 10, rng=service.rng)
+    for most, verdict in [(10_000, "inconclusive"), (100_000, "within")]:
+        (limit,) = judged(service, limits=[{"metric": "alloc_objects", "per": "second", "max": most}])["limits"]
+        assert limit["verdict"] == verdict and limit["low"] <= 10_600 <= limit["high"]
+
+
 def test_a_rule_that_matches_nothing_is_noted(service):
     service.compare_runs(USUAL, USUAL)
     answer = judged(
