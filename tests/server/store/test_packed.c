@@ -66,6 +66,17 @@ static size_t check_round_trip(const hf_profile *given) {
         if (!cut) assert_int_equal(in.left_bytes, 0);
         if (!cut) assert_same_rows(&got, given);
         hf_profile_fini(&got);
+
+        hf_terse terse = {0};
+        in = (hf_bytes){.next = part, .left_bytes = record->len - cut};
+        hf_packed_take_terse(&terse, &in);
+        assert_int_equal(in.damaged, cut > 0);
+        g_autoptr(GByteArray) again = g_byte_array_new();
+        if (!cut) hf_packed_put_terse(again, &terse);
+        if (!cut) hf_packed_take_profile(&got, &(hf_bytes){.next = again->data, .left_bytes = again->len}, SERVICE);
+        if (!cut) assert_same_rows(&got, given);
+        hf_profile_fini(&got);
+        hf_terse_fini(&terse);
     }
     return record->len;
 }
