@@ -7,9 +7,10 @@ enum { RATE_NS = 10 * HF_TICKER_SPAN_NS, AGREEING_PARTS = 1024, LONGEST_READING_
 
 /* False until there is a new one. It is 0 if the counter makes no sense. */
 static bool measure_rate(uint64_t *out, hf_ticker_mark from, hf_ticker_mark to) {
-    if ((uint64_t)(to.ns - from.ns) < RATE_NS) return false;
-    const double ns_per_tick = (double)(to.ns - from.ns) / ((double)(to.ticks - from.ticks) + 1);
-    *out = ns_per_tick < 100 ? (uint64_t)(ns_per_tick * (double)(UINT64_C(1) << HF_TICKER_RATE_SHIFT)) : 0;
+    const uint64_t elapsed_ns = (uint64_t)(to.ns - from.ns); /* Huge if the clock fell back. */
+    if (elapsed_ns < RATE_NS) return false;
+    const double ns_per_tick = (double)elapsed_ns / ((double)(to.ticks - from.ticks) + 1);
+    *out = (uint64_t)((ns_per_tick < 100 ? ns_per_tick : 0) * (double)(UINT64_C(1) << HF_TICKER_RATE_SHIFT));
     return true;
 }
 

@@ -1,5 +1,5 @@
 hf_test(test_sampler LIBS hf_probe_guest)
-hf_test(test_ticker LIBS hf_probe_guest)
+hf_test(test_ticker LIBS hf_probe_guest m)
 hf_test(test_heap_table LIBS hf_probe_guest PkgConfig::GLIB)
 hf_test(test_live_table LIBS hf_probe_guest Threads::Threads)
 

@@ -1,5 +1,6 @@
 #include "unit.h"
 
+#include <fenv.h>
 #include <stdlib.h>
 
 #include "probe/sampler.h"
@@ -75,6 +76,21 @@ static void test_an_interrupted_reading_is_not_learnt(void **state) {
     assert_in_range(preempted.worst_error_ns, 0, 2);
 }
 
+/* As in a child that was forked into a time namespace. A host may have asked for SIGFPE on an invalid operation. */
+static void test_a_clock_that_falls_back_raises_no_exception(void **state) {
+    (void)state;
+    machine moved = warm_machine();
+    moved.now_ns += HF_NS_PER_S * 86400 * 365;
+    moved.ticks += 300000;
+    run(&moved, STEPS, 5);
+    feclearexcept(FE_INVALID);
+    moved.now_ns = HF_NS_PER_S;
+    moved.ticks += 300000;
+    run(&moved, STEPS, 5);
+    assert_false(fetestexcept(FE_INVALID));
+    assert_in_range(moved.worst_error_ns, 0, 2);
+}
+
 static void test_it_follows_the_real_clock(void **state) {
     (void)state;
     hf_ticker ticker = {0};
@@ -90,6 +106,7 @@ int main(void) {
         cmocka_unit_test(test_a_counter_that_jumps_is_not_believed),
         cmocka_unit_test(test_a_counter_whose_rate_wanders_is_not_used),
         cmocka_unit_test(test_an_interrupted_reading_is_not_learnt),
+        cmocka_unit_test(test_a_clock_that_falls_back_raises_no_exception),
         cmocka_unit_test(test_it_follows_the_real_clock),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
