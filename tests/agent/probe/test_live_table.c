@@ -50,6 +50,21 @@ static void test_it_agrees_with_an_array_through_growth_and_reuse(void **state) 
     }
 }
 
+/* With half the buckets' number of blocks, a perfect scatter would take 1.25 steps to find one. */
+static void test_no_stride_makes_long_chains(void **state) {
+    (void)state;
+    enum { BLOCKS = 1 << 14, MASK = 2 * BLOCKS - 1 };
+    for (uintptr_t power = 8; power <= 1 << 30; power *= 2) {
+        for (const uintptr_t *stride = (const uintptr_t[]){power, power + 16, power + 4096, 0}; *stride; stride++) {
+            uint16_t lengths[MASK + 1] = {0};
+            size_t steps = 0;
+            for (uintptr_t i = 0; i < BLOCKS; i++)
+                steps += ++lengths[hf_live_place(0x7f0000000000 - i * *stride, MASK)];
+            assert_in_range(steps, BLOCKS, 8 * BLOCKS);
+        }
+    }
+}
+
 static uint64_t visited_bytes;
 
 static void add_up(const hf_live_sample *sample) { visited_bytes += sample->size_bytes; }
@@ -86,6 +101,7 @@ static void test_a_filter_slot_that_overflows_never_hides_a_sample(void **state)
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_it_agrees_with_an_array_through_growth_and_reuse),
+        cmocka_unit_test(test_no_stride_makes_long_chains),
         cmocka_unit_test(test_a_change_that_a_fork_cut_short_is_mended),
         cmocka_unit_test(test_a_filter_slot_that_overflows_never_hides_a_sample),
     };
