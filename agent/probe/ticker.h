@@ -1,8 +1,9 @@
 /* The monotonic clock, for a thread that reads it millions of times a second. For up to 100 µs after a true reading it
  * goes by the processor's counter, as the kernel's own code does, but without waiting for the loads before it.
  *
- * Nothing is assumed of the counter. It is used only while its last two rates agree, and one that jumps, as between
- * cores that are out of step, brings on a true reading. Readings may fall back by some tens of nanoseconds. */
+ * The counter is used only while its last two rates agree, and one that jumps, as between cores that are out of step,
+ * brings on a true reading. One that stops while the thread sleeps hides that sleep until the next true reading.
+ * Readings may fall back by some tens of nanoseconds. */
 #pragma once
 
 #include <stdint.h>

@@ -32,8 +32,8 @@ void hf_sketch_sum_fini(hf_sketch_sum *sum);
 void hf_sketch_sum_clear(hf_sketch_sum *sum); /* Keeps the storage. */
 void hf_sketch_sum_add(hf_sketch_sum *sum, const hf_sketch_list *list);
 
-/* The `limit` sizes with the highest lower bounds, highest first; the rest raise the floor. Free `items` with free().
- */
+/* The `limit` sizes with the highest lower bounds, highest first; the rest raise the floor. `limit` is at least 1.
+ * Free `items` with free(). */
 hf_sketch_list hf_sketch_sum_cut(const hf_sketch_sum *sum, size_t limit);
 /* The same sizes, the smallest first. */
 hf_sketch_list hf_sketch_sum_cut_by_size(const hf_sketch_sum *sum, size_t limit);
