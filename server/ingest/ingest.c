@@ -15,8 +15,9 @@
 enum { MAX_QUEUED_BYTES = 2 * HF_MAX_PUSH_BYTES, MIN_JOB_BYTES = 4096, MAX_GROUP_BYTES = 16 << 20 };
 enum { MAX_CHANGED_IDS = 1 << 20 };
 /* A commit costs as much CPU as several pushes, so after a group of this many the next is given time to grow. Fewer may
- * be clients that each wait for their answer, whom that would only slow down. */
-enum { BUSY_GROUP = 16, GATHER_NS = 25000000, NAP_US = 2000 };
+ * be clients that each wait for their answer, whom that would only slow down. Past an ample group there is little
+ * left to save, and clients would wait for the writer while it could work beside them. */
+enum { BUSY_GROUP = 16, AMPLE_GROUP = 64, GATHER_NS = 25000000, NAP_US = 2000 };
 static const int64_t COMPLAIN_EVERY_NS = 60 * HF_NS_PER_S;
 
 typedef struct {
@@ -127,7 +128,7 @@ static bool take_group(GPtrArray *group, hf_ingest *ingest, int64_t wait_ns, int
         group_bytes += ((job *)next)->size_bytes;
         if (group_bytes >= MAX_GROUP_BYTES) return true;
         next = g_async_queue_try_pop(ingest->queue);
-        if (next || hf_clock_mono_ns() >= gather_until_ns) continue;
+        if (next || group->len >= AMPLE_GROUP || hf_clock_mono_ns() >= gather_until_ns) continue;
         g_usleep(NAP_US);
         next = g_async_queue_try_pop(ingest->queue);
     }
