@@ -104,7 +104,7 @@ def last_busy_s(process):
 
 def sustained_row(directory):
     """From the first push until the last roll-up."""
-    fleet = past_an_hour(660) | {"instances": scaled(1000), "lifetime": DAY_S}
+    fleet = past_an_hour(660) | {"instances": scaled(2000), "lifetime": DAY_S}
     with serving(directory) as server:
         sent = simulate(server=server.url, flood=True, connections=256, **fleet)
         rate = sent["pushes"] / (last_busy_s(server.process) - sent["flooded_ms"] / 1000)

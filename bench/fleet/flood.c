@@ -12,14 +12,14 @@
 #include "base/clock.h"
 #include "wire/codec.h"
 
-enum { RETRY_US = 20000, MAX_ANSWER_BYTES = 4096 };
+enum { RETRY_US = 20000, MAX_ANSWER_BYTES = 4096, WAVE_INSTANCES = 500 };
 
 typedef struct {
     fleet *fleet;
     const fleet_link *link;
     const char *authority;
     const struct addrinfo *address;
-    GPtrArray *bodies; /* In order of time. */
+    GPtrArray *bodies; /* Each instance's in order. */
     atomic_uint taken;
     atomic_bool failed;
     hf_error *error;
@@ -27,17 +27,24 @@ typedef struct {
 
 /* As when they are sent, a push is acknowledged only after `in_flight` others have been made, which therefore define
  * the same new stacks again. */
-static GPtrArray *prepare(fleet *f, int in_flight) {
-    const int count = f->options.instances, lag = MIN(in_flight, count - 1);
-    GPtrArray *bodies = g_ptr_array_new_with_free_func((GDestroyNotify)g_byte_array_unref);
+static void prepare_wave(GPtrArray *bodies, fleet_process **processes, int count, int in_flight) {
+    const int lag = MIN(in_flight, count - 1);
     g_autofree hf_push **pending = g_new0(hf_push *, (size_t)count);
     for (int turn = 0, idle = 0; idle < 2 * count; turn = (turn + 1) % count) {
-        const bool is_due = fleet_process_due_ms(f->processes[turn]) != INT64_MAX;
-        if (is_due) g_ptr_array_add(bodies, hf_push_encode(pending[turn] = fleet_process_advance(f->processes[turn])));
+        const bool is_due = fleet_process_due_ms(processes[turn]) != INT64_MAX;
+        if (is_due) g_ptr_array_add(bodies, hf_push_encode(pending[turn] = fleet_process_advance(processes[turn])));
         idle = is_due ? 0 : idle + 1;
         const int oldest = (turn + count - lag) % count;
-        if (pending[oldest]) fleet_process_acknowledge(f->processes[oldest], g_steal_pointer(&pending[oldest]));
+        if (pending[oldest]) fleet_process_acknowledge(processes[oldest], g_steal_pointer(&pending[oldest]));
     }
+}
+
+/* One wave of instances goes through the whole run before the next begins. So its last roll-ups are built beside the
+ * next one's pushes, as an hour's are in a fleet that goes on. */
+static GPtrArray *prepare(fleet *f, int in_flight) {
+    GPtrArray *bodies = g_ptr_array_new_with_free_func((GDestroyNotify)g_byte_array_unref);
+    for (int first = 0; first < f->options.instances; first += WAVE_INSTANCES)
+        prepare_wave(bodies, f->processes + first, MIN(f->options.instances - first, WAVE_INSTANCES), in_flight);
     return bodies;
 }
 
