@@ -52,4 +52,6 @@ void hf_writer_abort(hf_writer *writer) {
     g_byte_array_set_size(writer->segment, 0);
     /* Some memos may name stacks that were never committed. */
     hf_memos_clear(&writer->memos);
+    /* Its pushes will come again, and must not be charged for each attempt. */
+    g_hash_table_remove_all(writer->claims.by_service);
 }

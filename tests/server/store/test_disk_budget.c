@@ -48,17 +48,21 @@ static void test_a_service_that_fills_the_disk_at_once_waits_while_others_go_on(
     free_world(w);
 }
 
-/* One push of every stack, which ends now. */
-static hf_status push_now(world *w, size_t number) {
+/* One push of every stack, which ends now. It leaves the transaction open. */
+static hf_status apply_now(world *w, size_t number) {
     process *p = &w->fleet[number];
     reading *r = &p->readings[p->sent];
     *r = (reading){.start_ms = p->sent ? r[-1].end_ms : w->now_ms};
     r->end_ms = ++w->now_ms;
     for (int k = 0; k < STACKS; k++) r->allocated[k] = r->live[k] = (double)between(w, 1, 1 << 20);
     assert_int_equal(hf_writer_begin(w->writer, NULL), HF_OK);
-    const hf_status status = try_push(&(hf_ack){0}, w, number, true);
+    return try_push(&(hf_ack){0}, w, number, true);
+}
+
+static hf_status push_now(world *w, size_t number) {
+    const hf_status status = apply_now(w, number);
     assert_int_equal(hf_writer_commit(w->writer, NULL), HF_OK);
-    p->sent += !status;
+    w->fleet[number].sent += !status;
     assert_in_range(held_bytes(w), 0, w->bounds.disk_bytes * HF_DISK_FULL_PERCENT / 100);
     return status;
 }
@@ -80,10 +84,25 @@ static void test_a_burst_within_one_minute_is_refused_to_its_own_service_until_t
     free_world(w);
 }
 
+static void test_pushes_whose_commit_failed_take_nothing_from_a_share(void **state) {
+    (void)state;
+    world *w = new_world(570, (hf_bounds){.disk_bytes = 160 << 10});
+    w->fleet[0] = (process){.service = "app"};
+    w->now_ms = EPOCH_MS + 20000;
+    assert_int_equal(push_now(w, 0), HF_OK);
+    for (int attempt = 0; attempt < 1000; attempt++) {
+        assert_int_equal(apply_now(w, 0), HF_OK);
+        hf_writer_abort(w->writer);
+    }
+    assert_int_equal(push_now(w, 0), HF_OK);
+    free_world(w);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_a_full_disk_costs_the_finest_detail_of_the_largest_service),
         cmocka_unit_test(test_a_service_that_fills_the_disk_at_once_waits_while_others_go_on),
-        cmocka_unit_test(test_a_burst_within_one_minute_is_refused_to_its_own_service_until_the_next)};
+        cmocka_unit_test(test_a_burst_within_one_minute_is_refused_to_its_own_service_until_the_next),
+        cmocka_unit_test(test_pushes_whose_commit_failed_take_nothing_from_a_share)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
