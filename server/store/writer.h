@@ -67,8 +67,8 @@ hf_status hf_writer_append(hf_writer *writer, hf_instance *instance, hf_block *b
 /* Some of the roll-ups that were due, ready to be written. */
 typedef struct hf_rollups hf_rollups;
 
-/* From a snapshot, on any thread, in about 200 ms at most. Until they are committed the writer may take pushes and
- * deletions, but there must be no other roll-ups and no step of retention. */
+/* From a snapshot, on any thread. It begins no further instance after 200 ms. Until they are committed the writer may
+ * take pushes and deletions, but there must be no other roll-ups and no step of retention. */
 hf_status hf_rollups_build(hf_rollups **out, hf_store *store, int64_t now_ms, hf_error *error);
 /* In a transaction of its own, and frees them whatever it returns. `out_more` says whether others were due. */
 hf_status hf_writer_commit_rollups(bool *out_more, hf_writer *writer, hf_rollups *rollups, hf_error *error);

@@ -5,6 +5,10 @@ static void test_a_deleted_service_starts_afresh_while_its_records_go(void **sta
     (void)state;
     world *w = new_world(600, TIERS);
     live_through(w, 4);
+    w->now_ms += DAY_MS / 2;
+    deliver(w);
+    hf_rollups *under_way;
+    assert_int_equal(hf_rollups_build(&under_way, w->store, w->now_ms, NULL), HF_OK);
     uint64_t instances;
     assert_int_equal(hf_writer_begin(w->writer, NULL), HF_OK);
     assert_int_equal(hf_writer_delete_service(&instances, w->writer, "app", NULL), HF_OK);
@@ -16,6 +20,9 @@ static void test_a_deleted_service_starts_afresh_while_its_records_go(void **sta
         for (size_t i = 0; i < p->sent; i++) memset(p->readings[i].allocated, 0, sizeof p->readings[i].allocated);
     w->now_ms += DAY_MS;
     deliver(w);
+    const uint64_t rolled = records_in(w, HF_TABLE_ROLLUPS);
+    assert_int_equal(hf_writer_commit_rollups(&(bool){0}, w->writer, under_way, NULL), HF_OK);
+    assert_true(records_in(w, HF_TABLE_ROLLUPS) > rolled);
     const size_t healed = count_selected(w, "app");
     assert_true(healed && w->asked_for_state >= healed);
     reopen_store(w);

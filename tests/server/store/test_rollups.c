@@ -118,7 +118,31 @@ static void test_answers_do_not_depend_on_rolling_up_resends_or_restarts(void **
     }
 }
 
+static void test_pushes_may_come_between_building_rollups_and_storing_them(void **state) {
+    (void)state;
+    for (guint32 seed = 100; seed < 100 + SEEDS / 2; seed++) {
+        world *w = new_world(seed, (hf_bounds){0});
+        w->is_late = true;
+        for (size_t i = 0; i < INSTANCES; i++) invent_busy(&w->fleet[i], w, i % 4);
+        w->now_ms += DAY_MS;
+        for (int round = 0; round < 8; round++) {
+            hf_rollups *rollups;
+            assert_int_equal(hf_rollups_build(&rollups, w->store, w->now_ms, NULL), HF_OK);
+            w->now_ms += between(w, 1, DAY_MS / 2);
+            deliver_and_repeat(w, round < 7);
+            assert_int_equal(hf_writer_commit_rollups(&(bool){0}, w->writer, rollups, NULL), HF_OK);
+            check_ranges(w);
+            if (round % 3 == 2) roll_up(w);
+        }
+        roll_up(w);
+        check_ranges(w);
+        free_world(w);
+    }
+}
+
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(test_answers_do_not_depend_on_rolling_up_resends_or_restarts)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(test_answers_do_not_depend_on_rolling_up_resends_or_restarts),
+        cmocka_unit_test(test_pushes_may_come_between_building_rollups_and_storing_them)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
