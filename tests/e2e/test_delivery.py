@@ -14,6 +14,7 @@ from support.uplink import Machine, figure
 from support.wire import DUPLICATE, NEED_STATE
 
 MIB = 1 << 20
+SNAPSHOTS = "by_time", "by_bytes", "ages"
 
 
 @pytest.fixture
@@ -56,8 +57,10 @@ def test_a_push_carries_what_changed_and_each_stack_once(relayed, relay):
     host.tell("churn 2 20000", "release", "work 1")
     wait_until(lambda: work_done() == 8)
     seen = len(relay.pushes)
-    wait_until(lambda: len(relay.pushes) > seen + 1)
-    quiet = relay.pushes[-1]
+    # Snapshots come on a schedule of their own, some intervals after they were taken.
+    quiet = wait_until(
+        lambda: next((push for push in relay.pushes[seen + 1 :] if not any(map(push.HasField, SNAPSHOTS))), None)
+    )
     host.end()
     relayed.drain()
     pushes = relay.pushes
