@@ -27,7 +27,7 @@ def exact(rig):
 
     for name, program in WORKLOADS.items():
         cpu = interleave(
-            7,
+            21 if name == "sqlite3" else 7,  # Its runs differ by as much as is added to them.
             native=partial(cpu_seconds, program.run),
             ours=partial(cpu_seconds, partial(run_exactly, program)),
             heaptrack=partial(cpu_seconds, partial(program.run, prefix=["heaptrack", "-o", rig.directory / name])),
