@@ -1,7 +1,9 @@
 #include <malloc.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/units.h"
@@ -42,6 +44,14 @@ static sigset_t block_signals(void) {
     return signals;
 }
 
+static atomic_bool has_given_up;
+
+/* Ends with a failure, so that whatever runs the server starts it again, with its files read anew. */
+static void give_up(void) {
+    has_given_up = true;
+    kill(getpid(), SIGTERM);
+}
+
 static GStrv split_patterns(const char *list) {
     GStrv patterns = g_strsplit(list ? list : "", ",", 0);
     for (char **pattern = patterns; *pattern; pattern++) g_strstrip(*pattern);
@@ -80,6 +90,7 @@ static int run(const hf_arguments *arguments) {
     if (hf_serve_read_access(&options, arguments)) return HF_EXIT_ERROR;
     g_auto(GStrv) nats = hf_argument(arguments, "nats") ? split_patterns(hf_argument(arguments, "nats")) : NULL;
     options.cluster.urls = (const char *const *)nats;
+    options.cluster.give_up = give_up;
     if (hf_serve_read_cluster(&options.cluster, arguments)) return HF_EXIT_ERROR;
     const sigset_t signals = block_signals();
     signal(SIGPIPE, SIG_IGN); /* The reader of the log may go away. */
@@ -93,7 +104,7 @@ static int run(const hf_arguments *arguments) {
     for (int received; sigwait(&signals, &received) == 0 && received == SIGHUP;) hf_server_reload(server, hf_say);
     hf_server_stop(server);
     hf_say("stopped");
-    return 0;
+    return has_given_up ? HF_EXIT_ERROR : 0;
 }
 
 static const hf_option OPTIONS[] = {

@@ -35,12 +35,18 @@ static char *token_of(char *line) {
     return !next || next == '#' ? start : NULL;
 }
 
-hf_status hf_token_file_read(GStrv *out, const char *path, hf_error *error) {
+hf_status hf_secret_file_read(char **out, const char *path, hf_error *error) {
     g_autoptr(GString) bytes = g_string_new(NULL);
     const hf_status status = read_bytes(bytes, path, error);
     if (status) return status;
-    g_autofree char *text = decode(bytes);
-    if (!text) return hf_fail(error, HF_ERR_MALFORMED, "%s is not a text file", path);
+    *out = decode(bytes);
+    return *out ? HF_OK : hf_fail(error, HF_ERR_MALFORMED, "%s is not a text file", path);
+}
+
+hf_status hf_token_file_read(GStrv *out, const char *path, hf_error *error) {
+    g_autofree char *text = NULL;
+    const hf_status status = hf_secret_file_read(&text, path, error);
+    if (status) return status;
     g_auto(GStrv) lines = g_strsplit(text, strchr(text, '\n') ? "\n" : "\r", 0);
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
     for (char **line = lines; *line; line++) {

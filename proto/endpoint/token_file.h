@@ -12,3 +12,5 @@ enum { HF_MAX_TOKEN_FILE_BYTES = 256 << 10 };
  * HF_ERR_IO: it cannot be read. HF_ERR_LIMIT: it is too large. HF_ERR_MALFORMED: it has no token, or a line that is
  * not one word of visible ASCII characters. */
 hf_status hf_token_file_read(GStrv *out, const char *path, hf_error *error);
+/* The whole text, for a secret of another form, to release with g_free. It fails likewise. */
+hf_status hf_secret_file_read(char **out, const char *path, hf_error *error);

@@ -1,12 +1,14 @@
 #include "cluster/connection.h"
 
+#include <stdatomic.h>
 #include <stdio.h>
 
+#include "cluster/credentials.h"
 #include "endpoint/token_file.h"
 
 /* A node that is frozen or cut off closes no socket, so only unanswered pings tell of it. */
 enum { PING_MS = 1000, MAX_UNANSWERED_PINGS = 3, CONNECT_MS = 2000, WRITE_MS = 5000, RECONNECT_MS = 250 };
-enum { CLOSE_MS = 5000 };
+enum { CLOSE_MS = 5000, MAX_CHALLENGES = 8 };
 
 #define URL_PATTERN "^((nats|tls)://)?([^/@\\s]+@)?([\\w.-]+|\\[[\\da-fA-F:]+\\])(:\\d{1,5})?$"
 
@@ -63,8 +65,7 @@ static hf_status set_credentials(natsOptions *settings, const hf_cluster_options
         natsOptions_SetUserInfo(settings, options->user, secrets[0]);
     else if (secrets)
         natsOptions_SetToken(settings, secrets[0]);
-    if (options->credentials_file) natsOptions_SetUserCredentialsFromFiles(settings, options->credentials_file, NULL);
-    return HF_OK;
+    return options->credentials_file ? hf_credentials_use(settings, options->credentials_file, error) : HF_OK;
 }
 
 static void set_patience(natsOptions *settings) {
@@ -102,14 +103,35 @@ static const char *explain(natsStatus status) {
     }
 }
 
+static atomic_bool is_closing;
+static void (*give_up)(void);
+
+/* libnats stops trying once a node has twice refused the credentials, or has sent an error that it does not know. */
+static void on_closed(natsConnection *connection, void *context) {
+    (void)context;
+    if (is_closing) return;
+    fprintf(stderr, "heapfleet: NATS has shut this server out: %s\n",
+            explain(natsConnection_GetLastError(connection, &(const char *){NULL})));
+    give_up();
+}
+
+static natsStatus sign_in(natsConnection **out, natsOptions *settings) {
+    natsStatus status = HF_UNLUCKY_CHALLENGE;
+    for (int i = 0; i < MAX_CHALLENGES && status == HF_UNLUCKY_CHALLENGE; i++)
+        status = natsConnection_Connect(out, settings);
+    return status;
+}
+
 hf_status hf_connection_open(natsConnection **out, const hf_cluster_options *options, hf_error *error) {
     natsOptions *settings;
     if (natsOptions_Create(&settings)) return hf_fail(error, HF_ERR_NOMEM, "cannot start libnats");
     set_patience(settings);
+    give_up = options->give_up;
+    natsOptions_SetClosedCB(settings, on_closed, NULL);
     hf_status status = set_urls(settings, options, error);
     if (!status) status = set_tls(settings, options, error);
     if (!status) status = set_credentials(settings, options, error);
-    const natsStatus connected = status ? NATS_OK : natsConnection_Connect(out, settings);
+    const natsStatus connected = status ? NATS_OK : sign_in(out, settings);
     natsOptions_Destroy(settings);
     if (connected) status = hf_fail(error, HF_ERR_IO, "cannot connect to NATS: %s", explain(connected));
     if (status) nats_CloseAndWait(CLOSE_MS);
@@ -126,6 +148,7 @@ void hf_connection_retire(natsSubscription *subscription) {
 }
 
 void hf_connection_close(natsConnection *connection) {
+    is_closing = true;
     natsConnection_Close(connection); /* Which waits for the thread that reads messages. */
     g_clear_slist(&retired, (GDestroyNotify)natsSubscription_Destroy);
     natsConnection_Destroy(connection);

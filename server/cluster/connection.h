@@ -1,4 +1,4 @@
-/* The one connection to NATS. It reconnects for ever, and says on stderr when it is lost and found. */
+/* The one connection to NATS. It reconnects until NATS refuses it, and says on stderr when it is lost and found. */
 #pragma once
 
 #include <nats/nats.h>

@@ -63,7 +63,9 @@ hf_status hf_streams_inspect(hf_stream_extent *out, hf_streams *streams, unsigne
         return hf_fail(error, will_pass(status, code) ? HF_ERR_FULL : HF_ERR_IO,
                        "NATS cannot provide the stream %s: %s", name_of(streams, stream).text, words);
     }
-    const bool is_ours = info->Config->RePublish;
+    const jsStreamConfig *config = info->Config;
+    const bool is_ours = config->RePublish && config->SubjectsLen == 1 &&
+                         g_str_equal(config->Subjects[0], hf_streams_subject(streams, "log", stream).text);
     *out = (hf_stream_extent){info->State.FirstSeq, info->State.LastSeq};
     jsStreamInfo_Destroy(info);
     if (is_ours) return HF_OK;

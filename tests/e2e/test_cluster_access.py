@@ -4,7 +4,14 @@ import base64
 import binascii
 import hashlib
 import json
+import re
+import socket
 import subprocess
+from contextlib import suppress
+from itertools import count
+from select import select
+from socketserver import ThreadingTCPServer
+from threading import Thread
 
 import pytest
 from cryptography.hazmat.primitives import serialization
@@ -12,7 +19,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from support import cli, free_port, wait_until
 from support.access import certify
-from support.cluster import Cluster, Nats
+from support.cluster import Cluster, Nats, wait_until_healthy
 from support.wire import Instance, Row
 
 SECRET = "pa55-w0rd"
@@ -45,6 +52,14 @@ def test_a_password_or_a_token(tmp_path, setting, options):
         assert "refuses the credentials" in refusal(tmp_path, cluster.nats.urls, *options, tmp_path / "wrong")
         assert "refuses the credentials" in refusal(tmp_path, cluster.nats.urls)
 
+        (server,), (node,) = cluster.servers, cluster.nats.nodes
+        node.kill()
+        node.settings = settings.replace(SECRET, "another")
+        node.start()
+        assert server.process.wait(60) == 2
+        assert "NATS has shut this server out: it refuses the credentials" in server.log.read_text()
+        server.kill()
+
 
 class Key:
     """An NKey: Ed25519, written in base 32 between a letter for its role and a checksum."""
@@ -74,6 +89,35 @@ class Key:
         return (signed + b"." + part(self.private.sign(signed))).decode()
 
 
+class Doorway(ThreadingTCPServer):
+    """Relays to a node, but swaps the challenge of every other connection for one whose signature begins with zero."""
+
+    daemon_threads = True
+
+    def __init__(self, node, key):
+        super().__init__(("127.0.0.1", 0), None)
+        self.node, self.url, self.connections = node, f"127.0.0.1:{self.server_address[1]}", count()
+        self.challenge = next(text for text in (b"%d" % i for i in count()) if key.private.sign(text)[0] == 0)
+
+    def __enter__(self):
+        Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        self.shutdown()
+        self.server_close()
+
+    def finish_request(self, client, _):
+        with suppress(OSError), socket.create_connection((self.node.host, self.node.port)) as node:
+            with node.makefile("rb", 0) as lines:
+                greeting = lines.readline()
+            if next(self.connections) % 2 == 0:
+                greeting = re.sub(rb'(?<="nonce":")[^"]+', self.challenge, greeting)
+            client.sendall(greeting)
+            while data := (source := select([client, node], [], [])[0][0]).recv(1 << 16):
+                (node if source is client else client).sendall(data)
+
+
 def test_a_creds_file(tmp_path):
     operator, system, account, user = map(Key, "OAAU")
     unlimited = dict.fromkeys(["subs", "data", "payload"], -1)
@@ -84,11 +128,27 @@ def test_a_creds_file(tmp_path):
     }
     settings = f'operator: "{operator.vouch(operator, "operator")}"\nsystem_account: {system.public}\n'
     settings += f"resolver: MEMORY\nresolver_preload: {json.dumps(accounts)}"
-    (tmp_path / "right").write_text(user.creds(account.vouch(user, "user", **unlimited)))
-    (tmp_path / "wrong").write_text(Key("U").creds(account.vouch(user, "user", **unlimited)))
-    with Cluster(tmp_path, "0-63", settings=settings, arguments=["--nats-creds", tmp_path / "right"]) as cluster:
-        check_works(cluster)
-        assert "refuses the credentials" in refusal(tmp_path, cluster.nats.urls, "--nats-creds", tmp_path / "wrong")
+    right = user.creds(account.vouch(user, "user", **unlimited))
+    files = {
+        "right": "\ufeff" + right.replace("\n", " \r\n\r\n"),
+        "wrong": Key("U").creds(account.vouch(user, "user", **unlimited)),
+        "cut": right[: right.index("-----BEGIN USER")],
+        "damaged": re.sub(r"(?m)^(SU\w{9})(\w)", lambda found: found[1] + "AB"[found[2] == "A"], right),
+    }
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    with Cluster(tmp_path, settings=settings, arguments=["--nats-creds", tmp_path / "right"]) as cluster:
+        with Doorway(cluster.nats.nodes[0], user) as doorway:
+            server = cluster.add(nodes=[doorway])
+            wait_until_healthy(server)
+            check_works(cluster)
+            doorway.node.kill()
+            doorway.node.start()
+            wait_until(lambda: "connected to NATS again" in server.log.read_text(), "the server to sign in again")
+            assert "NATS says" not in server.log.read_text()
+            server.stop()
+        for name, said in ("wrong", "refuses the credentials"), ("cut", "no user's seed"), ("damaged", "is damaged"):
+            assert said in refusal(tmp_path, cluster.nats.urls, "--nats-creds", tmp_path / name)
 
 
 def test_tls_in_both_directions(tmp_path):
