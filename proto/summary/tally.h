@@ -34,3 +34,10 @@ static inline void hf_tally_add_weighted(hf_tally *dst, const hf_tally *src, dou
 static inline void hf_tally_add(hf_tally *dst, const hf_tally *src) { hf_tally_add_weighted(dst, src, 1); }
 
 static inline bool hf_tally_is_empty(const hf_tally *tally) { return tally->bytes == 0 && tally->objects == 0; }
+
+static inline bool hf_tally_is_all_zeros(const hf_tally *tally) {
+    return hf_tally_is_empty(tally) && tally->samples == 0 && tally->usable_bytes == 0 && tally->birth_byte_s == 0 &&
+           tally->bytes_variance == 0 && tally->objects_variance == 0;
+}
+
+static inline bool hf_is_whole(double value) { return value >= 0 && value < 0x1p62 && value == (double)(int64_t)value; }

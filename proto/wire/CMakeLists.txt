@@ -7,8 +7,8 @@ add_custom_command(
   DEPENDS heapfleet.proto)
 
 hf_module(wire
-  SOURCES ack.c decode.c decode_details.c decode_identity.c decode_stacks.c decoder.c encode.c encode_details.c
-          encode_rows.c keys.c ${generated}/heapfleet.pb-c.c
+  SOURCES ack.c decode.c decode_details.c decode_identity.c decode_rows.c decode_stacks.c decoder.c encode.c
+          encode_details.c encode_plain.c encode_rows.c keys.c ${generated}/heapfleet.pb-c.c
   PUBLIC hf_summary PkgConfig::PROTOBUF_C PkgConfig::GLIB
   PRIVATE PkgConfig::XXHASH)
 target_include_directories(hf_wire SYSTEM PUBLIC ${generated})

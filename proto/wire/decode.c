@@ -5,14 +5,11 @@
 
 #include "base/clock.h"
 #include "summary/order.h"
-#include "summary/size_class.h"
 #include "wire/decoder.h"
 
 /* Honest pushes unpack to under 8 times their size; empty submessages and unknown fields reach 60 times. */
 enum { BUDGET_PER_INPUT_BYTE = 16, BUDGET_BASE_BYTES = 64 << 10 };
 static const uint64_t MAX_AGE_NS = UINT64_C(100) * 366 * 86400 * HF_NS_PER_S;
-/* Far above anything real, and low enough that no sum over a fleet overflows. */
-static const double MAX_QUANTITY = 0x1p60, MAX_SQUARED = 0x1p100;
 
 static void *budgeted_alloc(void *context, size_t size_bytes) {
     hf_decoder *decoder = context;
@@ -28,48 +25,15 @@ static void keep(void *context, void *pointer) {
     (void)pointer;
 }
 
-static bool within(double value, double limit) { return value >= 0 && value <= limit; }
-
 static bool is_inheritable(const hf_tally *tally) {
-    return within(tally->bytes, MAX_QUANTITY) && within(tally->objects, MAX_QUANTITY) &&
-           within(tally->bytes_variance, MAX_SQUARED) && within(tally->objects_variance, MAX_SQUARED);
-}
-
-hf_status hf_decode_rows(hf_profile *out, hf_error *error, const Hf__Rows *m, const char *table) {
-    if (!m) return HF_OK;
-    const size_t count = m->n_stacks;
-    if (m->n_size_classes != count || m->n_bytes != count || m->n_objects != count || m->n_bytes_variances != count ||
-        m->n_objects_variances != count || m->n_samples != count || (m->n_usable_bytes && m->n_usable_bytes != count) ||
-        (m->n_birth_byte_seconds && m->n_birth_byte_seconds != count))
-        return hf_fail(error, HF_ERR_MALFORMED, "the columns of `%s` differ in length", table);
-    if (count > HF_MAX_PUSH_ROWS)
-        return hf_fail(error, HF_ERR_LIMIT, "`%s` has %zu rows; the limit is %d", table, count, HF_MAX_PUSH_ROWS);
-    hf_row *rows = hf_profile_extend(out, count);
-    for (size_t i = 0; i < count; i++) {
-        const uint64_t bytes = m->bytes[i], samples = m->samples[i],
-                       usable = m->n_usable_bytes ? m->usable_bytes[i] : 0;
-        const double birth = m->n_birth_byte_seconds ? m->birth_byte_seconds[i] : 0;
-        if (m->size_classes[i] >= HF_SIZE_CLASS_COUNT && m->size_classes[i] != HF_SIZE_CLASS_UNKNOWN)
-            return hf_fail(error, HF_ERR_MALFORMED, "row %zu of `%s` has size class %u, which does not exist", i, table,
-                           m->size_classes[i]);
-        if (MAX(MAX(bytes, samples), usable) > (uint64_t)MAX_QUANTITY || !within(m->objects[i], MAX_QUANTITY) ||
-            !within(m->bytes_variances[i], MAX_SQUARED) || !within(m->objects_variances[i], MAX_SQUARED) ||
-            !within(birth, MAX_SQUARED))
-            return hf_fail(error, HF_ERR_MALFORMED,
-                           "row %zu of `%s` has a value that is negative, not a number or too large", i, table);
-        rows[i] = (hf_row){m->stacks[i],
-                           m->size_classes[i],
-                           {(double)(int64_t)bytes, m->objects[i], m->bytes_variances[i], m->objects_variances[i],
-                            (double)(int64_t)samples, (double)(int64_t)usable, birth}};
-    }
-    hf_profile_merge_repeats(out);
-    return HF_OK;
+    return hf_is_within(tally->bytes, HF_MAX_QUANTITY) && hf_is_within(tally->objects, HF_MAX_QUANTITY) &&
+           hf_is_within(tally->bytes_variance, HF_MAX_SQUARED) && hf_is_within(tally->objects_variance, HF_MAX_SQUARED);
 }
 
 static hf_status decode_sketch(hf_sketch_list *out, hf_decoder *decoder, const Hf__Sketch *m, const char *name) {
     if (!m) return HF_OK;
     const size_t count = m->n_sizes;
-    if (m->n_bytes != count || m->n_errors != count)
+    if (m->n_bytes != count || (m->n_errors && m->n_errors != count))
         return hf_fail(decoder->error, HF_ERR_MALFORMED, "the columns of `%s` differ in length", name);
     if (count > HF_MAX_SKETCH_ITEMS)
         return hf_fail(decoder->error, HF_ERR_LIMIT, "`%s` has %zu sizes; the limit is %d", name, count,
@@ -79,16 +43,17 @@ static hf_status decode_sketch(hf_sketch_list *out, hf_decoder *decoder, const H
     for (size_t i = 0; i < count; i++) order[i] = (hf_ordered){m->sizes[i], i};
     hf_order_sort(order, count);
     for (size_t i = 0; i < count; i++) {
-        items[i] = (hf_sketch_item){order[i].key, m->bytes[order[i].index], m->errors[order[i].index]};
+        items[i] =
+            (hf_sketch_item){order[i].key, m->bytes[order[i].index], m->n_errors ? m->errors[order[i].index] : 0};
         if (i && items[i].size_bytes == items[i - 1].size_bytes)
             return hf_fail(decoder->error, HF_ERR_MALFORMED, "`%s` lists size %" PRIu64 " twice", name,
                            items[i].size_bytes);
         if (items[i].error_bytes > items[i].bytes || items[i].size_bytes > INT64_MAX ||
-            (double)items[i].bytes > MAX_QUANTITY)
+            (double)items[i].bytes > HF_MAX_QUANTITY)
             return hf_fail(decoder->error, HF_ERR_MALFORMED, "`%s` has an impossible weight or error for size %" PRIu64,
                            name, items[i].size_bytes);
     }
-    if ((double)m->floor_bytes > MAX_QUANTITY)
+    if ((double)m->floor_bytes > HF_MAX_QUANTITY)
         return hf_fail(decoder->error, HF_ERR_MALFORMED, "`%s` has an impossible floor", name);
     *out = (hf_sketch_list){items, count, m->floor_bytes};
     return HF_OK;
@@ -170,6 +135,11 @@ static hf_status decode_message(hf_decoder *decoder, const uint8_t *body, size_t
     if (!status) status = hf_decode_stacks(decoder, m->stacks);
     if (!status) status = hf_decode_rows(&push->allocated, decoder->error, m->allocated, "allocated");
     if (!status) status = hf_decode_rows(&push->live, decoder->error, m->live, "live");
+    if (!status)
+        status = hf_decode_plain_rows(&push->plain[HF_PLAIN_ALLOCATED], &push->allocated, decoder, m->plain_allocated,
+                                      "plain_allocated");
+    if (!status)
+        status = hf_decode_plain_rows(&push->plain[HF_PLAIN_LIVE], &push->live, decoder, m->plain_live, "plain_live");
     if (!status && m->peak) status = hf_decode_rows(&push->peak, decoder->error, m->peak->rows, "peak");
     if (!status) status = decode_sketch(&push->sizes, decoder, m->sizes, "sizes");
     if (!status) status = decode_sketch(&push->large_sizes, decoder, m->large_sizes, "large_sizes");
@@ -186,6 +156,9 @@ hf_status hf_push_decode(hf_push **out, const uint8_t *body, size_t size_bytes, 
     hf_decoder *decoder = g_new0(hf_decoder, 1);
     decoder->budget_bytes = BUDGET_BASE_BYTES + BUDGET_PER_INPUT_BYTE * size_bytes;
     decoder->error = error;
+    /* An ordinary push then takes one chunk of each. */
+    decoder->kept.expected_bytes = 2 * size_bytes;
+    decoder->message.expected_bytes = 3 * size_bytes;
     const hf_status status = decode_message(decoder, body, size_bytes);
     hf_arena_fini(&decoder->message);
     if (status)

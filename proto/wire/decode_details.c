@@ -6,12 +6,13 @@
 /* No sum over a fleet overflows below this. It is 36 years, or an exbibyte. */
 #define MAX_COUNT (UINT64_C(1) << 60)
 
-static hf_status check_lifetimes(const hf_profile *rows, hf_error *error, const char *table) {
-    for (size_t i = 0; i < rows->count; i++)
-        if (rows->rows[i].size_class >= HF_LIFETIME_CLASS_COUNT)
-            return hf_fail(error, HF_ERR_MALFORMED, "`%s` has lifetime class %u, which does not exist", table,
-                           rows->rows[i].size_class);
-    return HF_OK;
+static hf_status check_lifetimes(const hf_profile *rows, const hf_plain_rows *plain, hf_error *error,
+                                 const char *table) {
+    uint32_t highest = 0;
+    for (size_t i = 0; i < rows->count; i++) highest = MAX(highest, rows->rows[i].size_class);
+    for (size_t i = 0; plain && i < plain->count; i++) highest = MAX(highest, plain->classes[i]);
+    if (highest < HF_LIFETIME_CLASS_COUNT) return HF_OK;
+    return hf_fail(error, HF_ERR_MALFORMED, "`%s` has lifetime class %u, which does not exist", table, highest);
 }
 
 static hf_status decode_snapshots(hf_snapshots *out, hf_error *error, const Hf__Snapshots *m, size_t limit,
@@ -126,13 +127,15 @@ hf_status hf_decode_details(hf_decoder *decoder, const Hf__Push *m) {
     hf_error *error = decoder->error;
     hf_snapshots *lists = decoder->push.snapshots, *ages = &lists[HF_SNAPSHOTS_OF_AGES];
     hf_status status = hf_decode_rows(&decoder->push.freed, error, m->freed, "freed");
-    if (!status) status = check_lifetimes(&decoder->push.freed, error, "freed");
+    hf_plain_rows *plain = &decoder->push.plain[HF_PLAIN_FREED];
+    if (!status) status = hf_decode_plain_rows(plain, &decoder->push.freed, decoder, m->plain_freed, "plain_freed");
+    if (!status) status = check_lifetimes(&decoder->push.freed, plain, error, "freed");
     if (!status)
         status = decode_snapshots(&lists[HF_SNAPSHOTS_BY_TIME], error, m->by_time, HF_MAX_SNAPSHOTS, "by_time");
     if (!status)
         status = decode_snapshots(&lists[HF_SNAPSHOTS_BY_BYTES], error, m->by_bytes, HF_MAX_SNAPSHOTS, "by_bytes");
     if (!status) status = decode_snapshots(ages, error, m->ages, 1, "ages");
-    if (!status && ages->count) status = check_lifetimes(&ages->items->rows, error, "ages");
+    if (!status && ages->count) status = check_lifetimes(&ages->items->rows, NULL, error, "ages");
     if (!status && m->free_blocks) status = decode_free_blocks(decoder, m->free_blocks);
     if (!status && m->gc) status = decode_gc(decoder, m->gc);
     if (!status && m->scan) status = decode_scan(decoder, m->scan);

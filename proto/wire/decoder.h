@@ -6,11 +6,17 @@
 #include "heapfleet.pb-c.h"
 #include "wire/push.h"
 
+/* Far above anything real, and low enough that no sum over a fleet overflows. */
+#define HF_MAX_QUANTITY 0x1p60
+#define HF_MAX_SQUARED 0x1p100
+
+static inline bool hf_is_within(double value, double limit) { return value >= 0 && value <= limit; }
+
 /* All zeros is empty. */
 typedef struct {
     void *last_chunk; /* Each begins with the address of the one before. */
     uint8_t *next;
-    size_t left_bytes, taken_bytes;
+    size_t left_bytes, expected_bytes;
 } hf_arena;
 
 /* Uninitialised. */
@@ -41,5 +47,8 @@ hf_status hf_decode_stacks(hf_decoder *decoder, const Hf__Stacks *message);
 hf_status hf_decode_details(hf_decoder *decoder, const Hf__Push *message);
 /* Fills `out`, which is empty. `table` names the field in the error. */
 hf_status hf_decode_rows(hf_profile *out, hf_error *error, const Hf__Rows *message, const char *table);
+/* After the identity, and the table's `others`. If a row is given twice, all are added to those, and `out` is empty. */
+hf_status hf_decode_plain_rows(hf_plain_rows *out, hf_profile *others, hf_decoder *decoder,
+                               const Hf__PlainRows *message, const char *table);
 /* Checks the last of some labels: its lengths, its name, and that no earlier one has that name. */
 hf_status hf_decode_check_label(hf_error *error, const hf_label *labels, size_t count);

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "summary/order.h"
 #include "wire/encoder.h"
 
 static ProtobufCBinaryData binary(const void *data, size_t size_bytes) {
@@ -164,11 +165,19 @@ static Hf__Sketch *encode_sketch(GPtrArray *pool, const hf_sketch_list *list) {
     COLUMN(pool, message, sizes, list->count);
     COLUMN(pool, message, bytes, list->count);
     COLUMN(pool, message, errors, list->count);
+    /* By size, as the server keeps them. */
+    hf_ordered *order = hf_pool_take(pool, list->count, sizeof *order);
+    for (size_t i = 0; i < list->count; i++) order[i] = (hf_ordered){list->items[i].size_bytes, i};
+    hf_order_sort(order, list->count);
+    bool has_errors = false;
     for (size_t i = 0; i < list->count; i++) {
-        message->sizes[i] = list->items[i].size_bytes;
-        message->bytes[i] = list->items[i].bytes;
-        message->errors[i] = list->items[i].error_bytes;
+        const hf_sketch_item *item = &list->items[order[i].index];
+        message->sizes[i] = item->size_bytes;
+        message->bytes[i] = item->bytes;
+        message->errors[i] = item->error_bytes;
+        has_errors |= item->error_bytes > 0;
     }
+    if (!has_errors) message->n_errors = 0;
     return message;
 }
 
@@ -210,6 +219,7 @@ static void append_message(GByteArray *body, const Hf__Push *message) {
 }
 
 GByteArray *hf_push_encode(const hf_push *push) {
+    for (hf_plain_table table = 0; table < HF_PLAIN_TABLE_COUNT; table++) g_assert(!push->plain[table].count);
     g_autoptr(GPtrArray) pool = g_ptr_array_new_with_free_func(g_free);
     Hf__Push message = HF__PUSH__INIT;
     Hf__Loss loss = encode_loss(&push->loss);
@@ -231,9 +241,13 @@ GByteArray *hf_push_encode(const hf_push *push) {
     hf_encode_details(pool, &message, push);
     message.loss = &loss;
     message.gauges = &gauges;
+    hf_push spelled = *push;
+    message.plain_allocated = hf_encode_plain(pool, &spelled.allocated, push->identity.sample_bytes);
+    message.plain_live = hf_encode_plain(pool, &spelled.live, push->identity.sample_bytes);
+    message.plain_freed = hf_encode_plain(pool, &spelled.freed, push->identity.sample_bytes);
     GByteArray *body = g_byte_array_new();
     append_message(body, &message);
-    hf_encode_rows(body, push);
+    hf_encode_rows(body, &spelled);
     return body;
 }
 

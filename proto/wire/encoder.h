@@ -22,6 +22,8 @@ static inline void *hf_pool_take(GPtrArray *pool, size_t count, size_t item_byte
 /* Differences of sums in floating point can end just below zero. */
 static inline uint64_t hf_encode_whole(double value) { return value > 0 ? (uint64_t)rint(MIN(value, 0x1p63)) : 0; }
 
+/* Takes the plain rows out of `rows`, which then lies in the pool. NULL if there are none. */
+Hf__PlainRows *hf_encode_plain(GPtrArray *pool, hf_profile *rows, uint64_t gap);
 /* Appends the profiles, the peak and the snapshots to an encoded push. */
 void hf_encode_rows(GByteArray *body, const hf_push *push);
 /* Sets the free blocks, the collector's figures and the cursor. */

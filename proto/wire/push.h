@@ -11,13 +11,13 @@
 #include "base/status.h"
 #include "summary/free_blocks.h"
 #include "summary/gc.h"
-#include "summary/profile.h"
+#include "summary/plain_rows.h"
 #include "summary/scan_history.h"
 #include "summary/sketch_sum.h"
 #include "summary/snapshot.h"
 #include "wire/fields.h"
 
-enum { HF_PROTOCOL_VERSION = 1 };
+enum { HF_PROTOCOL_VERSION = 2 };
 enum { HF_STACK_TRUNCATED = 1, HF_STACK_OVERFLOW = 2 };
 /* In `lacks`, beside the metrics. */
 enum {
@@ -107,6 +107,8 @@ typedef struct {
     uint64_t words[HF_MAX_CURSOR_WORDS];
 } hf_cursor;
 
+typedef enum { HF_PLAIN_ALLOCATED, HF_PLAIN_LIVE, HF_PLAIN_FREED, HF_PLAIN_TABLE_COUNT } hf_plain_table;
+
 typedef struct {
     hf_identity identity;
     uint64_t first_sequence, last_sequence;
@@ -131,7 +133,18 @@ typedef struct {
     const hf_free_blocks *free_blocks;
     const hf_scan_history *scan;
     const hf_cursor *cursor;
+    /* More rows of three tables, each unlike any other there. Only the decoder sets them: the encoder finds
+     * plain rows itself. */
+    hf_plain_rows plain[HF_PLAIN_TABLE_COUNT];
 } hf_push;
+
+static inline const hf_profile *hf_push_spelled_rows(const hf_push *push, hf_plain_table table) {
+    return table == HF_PLAIN_ALLOCATED ? &push->allocated : table == HF_PLAIN_LIVE ? &push->live : &push->freed;
+}
+
+static inline size_t hf_push_row_count(const hf_push *push, hf_plain_table table) {
+    return hf_push_spelled_rows(push, table)->count + push->plain[table].count;
+}
 
 typedef enum { HF_ACK_APPLIED = 1, HF_ACK_DUPLICATE = 2, HF_ACK_NEED_STATE = 3 } hf_ack_result;
 

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "ingest/folding.h"
+#include "ingest/numbering.h"
 #include "ingest/placement.h"
 #include "store/horizons.h"
 
@@ -29,126 +29,83 @@ static hf_status find_instance(hf_instance *out, hf_view *view, const hf_identit
 
 static bool has_whole_live(const hf_push *push) { return push->complete || push->first_sequence == 1; }
 
-/* The push's own stacks, as a set of keys that is built when it is first needed. */
-static bool is_defined(GHashTable **defined, const hf_push *push, uint64_t key) {
-    if (!*defined) {
-        *defined = g_hash_table_new(g_int64_hash, g_int64_equal);
-        for (size_t i = 0; i < push->stack_count; i++) g_hash_table_add(*defined, (void *)&push->stacks[i].key);
-    }
-    return g_hash_table_contains(*defined, &key);
-}
-
-static hf_status check_rows(hf_folding *folding, hf_writer *writer, uint32_t service, GHashTable **defined,
-                            const hf_push *push, const hf_profile *rows, hf_error *error) {
-    g_autofree uint64_t *ids = g_new(uint64_t, rows->count);
-    for (size_t i = 0; i < rows->count; i++) ids[i] = rows->rows[i].stack;
-    const hf_status status = hf_writer_find_stacks(ids, rows->count, writer, service, error);
-    for (size_t i = 0; !status && i < rows->count; i++) {
-        if (ids[i] || is_defined(defined, push, rows->rows[i].stack)) continue;
-        if (!folding)
-            return hf_fail(error, HF_ERR_NOT_FOUND, "the push is marked complete but does not define stack %016" PRIx64,
-                           rows->rows[i].stack);
-        hf_folding_add_undefined(folding, &rows->rows[i].stack);
-    }
-    return status;
-}
-
-/* HF_ERR_NOT_FOUND: a row's stack is neither in the store nor in the push. With a `folding`, it is folded instead. */
-static hf_status check_stacks(hf_folding *folding, hf_writer *writer, uint32_t service, const hf_push *push,
-                              hf_error *error) {
-    g_autoptr(GHashTable) defined = NULL;
-    const hf_profile *const tables[] = {&push->allocated, &push->live, &push->peak, &push->freed};
-    hf_status status = HF_OK;
-    for (size_t i = 0; !status && i < G_N_ELEMENTS(tables); i++)
-        status = check_rows(folding, writer, service, &defined, push, tables[i], error);
-    for (const hf_snapshots *list = push->snapshots; list < push->snapshots + HF_SNAPSHOT_LIST_COUNT; list++)
-        for (size_t i = 0; !status && i < list->count; i++)
-            status = check_rows(folding, writer, service, &defined, push, &list->items[i].rows, error);
-    return status;
-}
-
-static hf_status number_rows(hf_profile *out, hf_writer *writer, uint32_t service, const hf_folding *folding,
-                             const hf_profile *rows, hf_error *error) {
-    g_autofree uint64_t *ids = g_new(uint64_t, rows->count);
-    for (size_t i = 0; i < rows->count; i++)
-        ids[i] = folding->others ? hf_folding_key(folding, rows->rows[i].stack) : rows->rows[i].stack;
-    const hf_status status = hf_writer_find_stacks(ids, rows->count, writer, service, error);
-    if (status) return status;
-    /* Only folding makes two rows one. */
-    hf_row *copies = folding->others ? NULL : hf_profile_extend(out, rows->count);
-    for (size_t i = 0; i < rows->count; i++) {
-        if (copies)
-            copies[i] = (hf_row){ids[i], rows->rows[i].size_class, rows->rows[i].tally};
-        else
-            hf_tally_add(hf_profile_at(out, ids[i], rows->rows[i].size_class), &rows->rows[i].tally);
-    }
-    return HF_OK;
-}
-
-static hf_status write_peak(hf_writer *writer, hf_instance *instance, const hf_folding *folding, const hf_push *push,
-                            hf_error *error) {
+static hf_status write_peak(const hf_numbering *n, hf_instance *instance, hf_error *error) {
+    const hf_push *push = n->push;
     hf_profile rows = {0};
-    hf_status status = number_rows(&rows, writer, instance->service, folding, &push->peak, error);
+    hf_status status = hf_numbering_rows(&rows, n, instance->service, &push->peak, error);
     if (!status)
-        status = hf_writer_put_peak(writer, instance, &rows, push->peak_age_ns, push->peak_traffic_bytes, error);
+        status = hf_writer_put_peak(n->writer, instance, &rows, push->peak_age_ns, push->peak_traffic_bytes, error);
     instance->progress.has_peak = true;
     instance->progress.peak_bytes = hf_profile_total(&rows).bytes;
     hf_profile_fini(&rows);
     return status;
 }
 
-static hf_status write_snapshots(hf_writer *writer, const hf_instance *instance, const hf_folding *folding,
-                                 hf_snapshot_list which, const hf_snapshots *given, hf_error *error) {
+static hf_status write_snapshots(const hf_numbering *n, const hf_instance *instance, hf_snapshot_list which,
+                                 hf_error *error) {
+    const hf_snapshots *given = &n->push->snapshots[which];
     hf_snapshots list = {0};
     hf_status status = HF_OK;
     for (size_t i = 0; !status && i < given->count; i++) {
         hf_snapshot *snapshot = hf_snapshots_add(&list);
         *snapshot = given->items[i];
         snapshot->rows = (hf_profile){0};
-        status = number_rows(&snapshot->rows, writer, instance->service, folding, &given->items[i].rows, error);
+        status = hf_numbering_rows(&snapshot->rows, n, instance->service, &given->items[i].rows, error);
     }
-    if (!status && list.count) status = hf_writer_put_snapshots(writer, instance, which, &list, error);
+    if (!status && list.count) status = hf_writer_put_snapshots(n->writer, instance, which, &list, error);
     hf_snapshots_fini(&list);
     return status;
 }
 
 /* What replaces its like from before. */
-static hf_status write_latest(hf_writer *writer, hf_instance *instance, const hf_folding *folding, const hf_push *push,
-                              hf_error *error) {
-    hf_status status = push->has_peak ? write_peak(writer, instance, folding, push, error) : HF_OK;
+static hf_status write_latest(const hf_numbering *n, hf_instance *instance, hf_error *error) {
+    hf_writer *writer = n->writer;
+    const hf_push *push = n->push;
+    hf_status status = push->has_peak ? write_peak(n, instance, error) : HF_OK;
     for (hf_snapshot_list which = 0; !status && which < HF_SNAPSHOT_LIST_COUNT; which++)
-        status = write_snapshots(writer, instance, folding, which, &push->snapshots[which], error);
+        status = write_snapshots(n, instance, which, error);
     if (!status && push->free_blocks) status = hf_writer_put_free_blocks(writer, instance, push->free_blocks, error);
     if (!status && push->scan) status = hf_writer_put_scan_history(writer, instance, push->scan, error);
     if (!status && push->cursor) status = hf_writer_put_cursor(writer, instance, push->cursor, error);
     return status;
 }
 
-static hf_status write_block(hf_writer *writer, hf_instance *instance, const hf_folding *folding, const hf_push *push,
-                             bool is_latest, int64_t now_ms, hf_error *error) {
+static hf_tally total_of(const hf_profile *spelled, const hf_plain_rows *plain) {
+    hf_tally total = hf_plain_rows_total(plain);
+    const hf_tally rest = hf_profile_total(spelled);
+    hf_tally_add(&total, &rest);
+    return total;
+}
+
+static hf_status write_block(hf_numbering *n, hf_instance *instance, bool is_latest, int64_t now_ms, hf_error *error) {
+    const hf_push *push = n->push;
+    const uint32_t service = instance->service;
     hf_block block = {.sizes = push->sizes, .large_sizes = push->large_sizes};
+    hf_plain_rows plain[HF_PLAIN_TABLE_COUNT] = {0};
     hf_span *span = &block.span;
-    hf_status status = number_rows(&block.allocated, writer, instance->service, folding, &push->allocated, error);
-    if (!status) status = number_rows(&block.freed, writer, instance->service, folding, &push->freed, error);
+    hf_status status =
+        hf_numbering_table(&block.allocated, &plain[HF_PLAIN_ALLOCATED], n, service, HF_PLAIN_ALLOCATED, error);
+    if (!status) status = hf_numbering_table(&block.freed, &plain[HF_PLAIN_FREED], n, service, HF_PLAIN_FREED, error);
     if (push->gc) block.gc = *push->gc;
     block.gc_extras = push->gc_extras;
     if (!is_latest) block.gc.known_sizes = block.gc_extras.capacity_bytes = 0;
-    span->allocated = hf_profile_total(&block.allocated);
+    span->allocated = total_of(&block.allocated, &plain[HF_PLAIN_ALLOCATED]);
     span->loss = push->loss;
     double folded_samples;
-    if (hf_folding_touches(&folded_samples, folding, &push->allocated))
+    if (hf_folding_touches(&folded_samples, &n->folding, push, HF_PLAIN_ALLOCATED))
         span->loss.overflow_samples += (uint64_t)folded_samples;
     span->is_late = !is_latest;
     for (size_t i = 0; i < push->work_count; i++) hf_span_add_work(span, push->work[i].unit, push->work[i].count);
     if (!status && is_latest) {
-        status = number_rows(&block.live, writer, instance->service, folding, &push->live, error);
+        status = hf_numbering_table(&block.live, &plain[HF_PLAIN_LIVE], n, service, HF_PLAIN_LIVE, error);
         span->live_is_whole = has_whole_live(push);
-        if (span->live_is_whole) instance->progress.has_folded_live = hf_folding_touches(NULL, folding, &push->live);
-        if (span->live_is_whole) span->live = hf_profile_total(&block.live);
+        if (span->live_is_whole)
+            instance->progress.has_folded_live = hf_folding_touches(NULL, &n->folding, push, HF_PLAIN_LIVE);
+        if (span->live_is_whole) span->live = total_of(&block.live, &plain[HF_PLAIN_LIVE]);
         span->gauges = push->gauges;
     }
     hf_place_record(span, &instance->progress, push, now_ms);
-    if (!status) status = hf_writer_append(writer, instance, &block, error);
+    if (!status) status = hf_writer_append(n->writer, instance, &block, plain, error);
     hf_profile_fini(&block.allocated);
     hf_profile_fini(&block.live);
     hf_profile_fini(&block.freed);
@@ -156,23 +113,24 @@ static hf_status write_block(hf_writer *writer, hf_instance *instance, const hf_
 }
 
 /* A push that fills a gap brings only its counters: a later one has replaced its levels. */
-static hf_status write_push(hf_writer *writer, hf_instance *instance, const hf_folding *folding, const hf_push *push,
-                            bool is_latest, int64_t now_ms, hf_error *error) {
+static hf_status write_push(hf_numbering *n, hf_instance *instance, bool is_latest, int64_t now_ms, hf_error *error) {
+    const hf_push *push = n->push;
     hf_status status = HF_OK;
     const bool has_changed = strcmp(instance->identity.warning, push->identity.warning) != 0 ||
                              instance->identity.push_interval_ns != push->identity.push_interval_ns;
     if (!instance->number || (is_latest && has_changed)) {
         instance->identity.push_interval_ns = push->identity.push_interval_ns;
         instance->identity.warning = push->identity.warning;
-        status = hf_writer_put_identity(writer, instance, error);
+        status = hf_writer_put_identity(n->writer, instance, error);
     }
-    if (!status) status = hf_folding_add_stacks(folding, writer, instance->service, push, error);
-    if (!status && is_latest) status = write_latest(writer, instance, folding, push, error);
-    return status ? status : write_block(writer, instance, folding, push, is_latest, now_ms, error);
+    if (!status) status = hf_folding_add_stacks(&n->folding, n->writer, instance->service, push, error);
+    if (!status && is_latest) status = write_latest(n, instance, error);
+    return status ? status : write_block(n, instance, is_latest, now_ms, error);
 }
 
-static hf_status judge(hf_ack_result *out, hf_writer *writer, const hf_instance *instance, hf_place place,
-                       const hf_push *push, hf_error *error) {
+static hf_status judge(hf_ack_result *out, hf_numbering *n, const hf_instance *instance, hf_place place,
+                       hf_error *error) {
+    const hf_push *push = n->push;
     if (place == HF_PLACE_OVERLAP)
         return hf_fail(error, HF_ERR_MISMATCH,
                        "readings %" PRIu64 " to %" PRIu64 " include some that were applied in another push",
@@ -181,28 +139,28 @@ static hf_status judge(hf_ack_result *out, hf_writer *writer, const hf_instance 
         return hf_fail(error, HF_ERR_MISMATCH, "the instance has already sent its final state");
     *out = place == HF_PLACE_APPLIED ? HF_ACK_DUPLICATE : HF_ACK_NEED_STATE;
     if (place == HF_PLACE_APPLIED || (place == HF_PLACE_AFTER_GAP && !push->complete)) return HF_OK;
-    const hf_status status = check_stacks(NULL, writer, instance->service, push, error);
+    const hf_status status = hf_numbering_check(n, instance->service, false, error);
     if (status == HF_ERR_NOT_FOUND) return push->complete ? HF_ERR_MALFORMED : HF_OK;
     *out = HF_ACK_APPLIED;
     return status;
 }
 
 /* A sum under [other] cannot take a change of one of its rows, so the agent is asked for them all. */
-static hf_status admit(hf_ack_result *out, bool *out_has_folded, hf_writer *writer, hf_instance *instance,
-                       const hf_push *push, bool is_latest, int64_t now_ms, hf_error *error) {
-    hf_folding folding = {0};
-    hf_status status = hf_writer_admit(writer, instance, error);
-    if (!status) status = hf_folding_plan(&folding, writer, instance->service, push, error);
-    const bool changes_sum = is_latest && !has_whole_live(push) && push->live.count &&
-                             (instance->progress.has_folded_live || hf_folding_touches(NULL, &folding, &push->live));
+static hf_status admit(hf_ack_result *out, bool *out_has_folded, hf_numbering *n, hf_instance *instance, bool is_latest,
+                       int64_t now_ms, hf_error *error) {
+    const hf_push *push = n->push;
+    hf_status status = hf_writer_admit(n->writer, instance, error);
+    if (!status) status = hf_folding_plan(&n->folding, n->writer, instance->service, push, error);
+    const bool changes_sum =
+        is_latest && !has_whole_live(push) && hf_push_row_count(push, HF_PLAIN_LIVE) &&
+        (instance->progress.has_folded_live || hf_folding_touches(NULL, &n->folding, push, HF_PLAIN_LIVE));
     /* An import cannot be asked. Its parts have rows of their own, and it has limits of its own. */
-    if (push->identity.imported && !(push->final && push->first_sequence == 1)) hf_folding_fini(&folding);
+    if (push->identity.imported && !(push->final && push->first_sequence == 1)) hf_folding_fini(&n->folding);
     if (!status && changes_sum && !push->identity.imported)
         *out = HF_ACK_NEED_STATE;
     else if (!status)
-        status = write_push(writer, instance, &folding, push, is_latest, now_ms, error);
-    *out_has_folded = folding.others;
-    hf_folding_fini(&folding);
+        status = write_push(n, instance, is_latest, now_ms, error);
+    *out_has_folded = n->folding.others;
     return status;
 }
 
@@ -210,18 +168,19 @@ static hf_status admit(hf_ack_result *out, bool *out_has_folded, hf_writer *writ
  * [other], the live heap stays as it was, and that reading counts as missing. */
 static hf_status make_do(hf_writer *writer, hf_instance *instance, const hf_push *push, int64_t now_ms,
                          hf_error *error) {
-    hf_folding folding = {0};
-    hf_status status = hf_writer_admit(writer, instance, error);
-    if (!status) status = hf_folding_plan(&folding, writer, instance->service, push, error);
-    if (!status) status = check_stacks(&folding, writer, instance->service, push, error);
     hf_push usable = *push;
-    if (instance->progress.has_folded_live && push->live.count) {
+    hf_numbering n = {writer, .push = &usable};
+    hf_status status = hf_writer_admit(writer, instance, error);
+    if (!status) status = hf_folding_plan(&n.folding, writer, instance->service, push, error);
+    if (!status) status = hf_numbering_check(&n, instance->service, true, error);
+    if (instance->progress.has_folded_live && hf_push_row_count(push, HF_PLAIN_LIVE)) {
         usable.live = (hf_profile){0};
+        usable.plain[HF_PLAIN_LIVE] = (hf_plain_rows){0};
         instance->progress.missing_sequences++;
     }
-    instance->progress.has_folded_live |= hf_folding_touches(NULL, &folding, &usable.live);
-    if (!status) status = write_push(writer, instance, &folding, &usable, true, now_ms, error);
-    hf_folding_fini(&folding);
+    instance->progress.has_folded_live |= hf_folding_touches(NULL, &n.folding, &usable, HF_PLAIN_LIVE);
+    if (!status) status = write_push(&n, instance, true, now_ms, error);
+    hf_numbering_fini(&n);
     return status;
 }
 
@@ -235,9 +194,11 @@ static hf_status apply(hf_ack *out, bool *out_has_folded, hf_writer *writer, con
     const hf_place place = hf_place_of(&instance.progress, push);
     hf_ack_result result;
     bool has_folded = false;
-    status = judge(&result, writer, &instance, place, push, error);
+    hf_numbering n = {writer, .push = push};
+    status = judge(&result, &n, &instance, place, error);
     if (!status && result == HF_ACK_APPLIED)
-        status = admit(&result, &has_folded, writer, &instance, push, place != HF_PLACE_IN_GAP, now_ms, error);
+        status = admit(&result, &has_folded, &n, &instance, place != HF_PLACE_IN_GAP, now_ms, error);
+    hf_numbering_fini(&n);
     if (!status && out_has_folded && result == HF_ACK_NEED_STATE && place == HF_PLACE_NEXT) {
         status = make_do(writer, &instance, push, now_ms, error);
         result = HF_ACK_APPLIED;

@@ -86,13 +86,20 @@ uint64_t hf_folding_key(const hf_folding *folding, uint64_t key) {
     return target ? target->stack.key : key;
 }
 
-bool hf_folding_touches(double *out_samples, const hf_folding *folding, const hf_profile *rows) {
+bool hf_folding_touches(double *out_samples, const hf_folding *folding, const hf_push *push, hf_plain_table table) {
+    const hf_profile *rows = hf_push_spelled_rows(push, table);
+    const hf_plain_rows *plain = &push->plain[table];
     bool touches = false;
     double samples = 0;
     for (size_t i = 0; folding->others && i < rows->count; i++) {
         if (!other_of(folding, rows->rows[i].stack)) continue;
         touches = true;
         samples += rows->rows[i].tally.samples;
+    }
+    for (size_t i = 0; folding->others && i < plain->count; i++) {
+        if (!other_of(folding, plain->stacks[i])) continue;
+        touches = true;
+        samples += plain->samples[i];
     }
     if (out_samples) *out_samples = samples;
     return touches;

@@ -21,5 +21,5 @@ hf_status hf_folding_add_stacks(const hf_folding *folding, hf_writer *writer, ui
 
 /* The key under which rows of that key are stored. */
 uint64_t hf_folding_key(const hf_folding *folding, uint64_t key);
-/* Whether some of the rows are folded. `out_samples` gets theirs, and may be NULL. */
-bool hf_folding_touches(double *out_samples, const hf_folding *folding, const hf_profile *rows);
+/* Whether some of the table's rows are folded. `out_samples` gets theirs, and may be NULL. */
+bool hf_folding_touches(double *out_samples, const hf_folding *folding, const hf_push *push, hf_plain_table table);

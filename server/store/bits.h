@@ -6,6 +6,13 @@
 
 #define HF_BITS_INLINE static inline __attribute__((always_inline))
 
+/* Newer instructions shift and count bits in one step. The loader picks the version. */
+#if defined(__x86_64__) && __GNUC__ >= 12
+#define HF_FOR_EACH_CPU __attribute__((target_clones("arch=x86-64-v3", "default")))
+#else
+#define HF_FOR_EACH_CPU
+#endif
+
 enum {
     HF_MAX_CODE_BYTES = 11, /* That any one function below writes. */
     HF_BITS_WIDEST = 56,

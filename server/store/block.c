@@ -106,11 +106,12 @@ static void put_profile_section(GByteArray *out, hf_block_codec *codec, unsigned
     put_section(out, codec, part);
 }
 
-void hf_block_put(GByteArray *out, hf_block_codec *codec, const hf_block *block, hf_log_position link) {
-    hf_terse_of_profile(&codec->rows.allocated, &block->allocated);
-    hf_terse_of_profile(&codec->rows.live, &block->live);
-    hf_terse_of_profile(&codec->rows.held, &block->held);
-    hf_terse_of_profile(&codec->rows.freed, &block->freed);
+void hf_block_put(GByteArray *out, hf_block_codec *codec, const hf_block *block,
+                  const hf_plain_rows plain[HF_PLAIN_TABLE_COUNT], hf_log_position link) {
+    hf_terse_of_rows(&codec->rows.allocated, &block->allocated, &plain[HF_PLAIN_ALLOCATED]);
+    hf_terse_of_rows(&codec->rows.live, &block->live, &plain[HF_PLAIN_LIVE]);
+    hf_terse_of_rows(&codec->rows.held, &block->held, &(hf_plain_rows){0});
+    hf_terse_of_rows(&codec->rows.freed, &block->freed, &plain[HF_PLAIN_FREED]);
     hf_block_put_terse(out, codec, block, &codec->rows, link);
 }
 

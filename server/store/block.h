@@ -31,8 +31,10 @@ typedef struct {
 
 void hf_block_codec_fini(hf_block_codec *codec);
 
-void hf_block_put(GByteArray *out, hf_block_codec *codec, const hf_block *block, hf_log_position link);
-/* The same, with `rows` in place of the block's profiles. */
+/* `plain` has more rows for three of its profiles. */
+void hf_block_put(GByteArray *out, hf_block_codec *codec, const hf_block *block,
+                  const hf_plain_rows plain[HF_PLAIN_TABLE_COUNT], hf_log_position link);
+/* The same, with `rows` in place of all those. */
 void hf_block_put_terse(GByteArray *out, hf_block_codec *codec, const hf_block *block, const hf_block_rows *rows,
                         hf_log_position link);
 

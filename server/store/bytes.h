@@ -7,6 +7,8 @@
 #include <stdint.h>
 #include <string.h>
 
+#include "summary/tally.h"
+
 enum { HF_MAX_VARINT_BYTES = 10 };
 
 static inline uint8_t *hf_write_varint(uint8_t *at, uint64_t value) {
@@ -23,8 +25,6 @@ static inline void hf_put_varint(GByteArray *out, uint64_t value) {
 static inline void hf_put_signed(GByteArray *out, int64_t value) {
     hf_put_varint(out, (uint64_t)value << 1 ^ (value < 0 ? UINT64_MAX : 0));
 }
-
-static inline bool hf_is_whole(double value) { return value >= 0 && value < 0x1p62 && value == (double)(int64_t)value; }
 
 /* Exact: an even varint for a whole number, or else 1 and the eight bytes of the double. */
 static inline void hf_put_real(GByteArray *out, double value) {

@@ -71,7 +71,7 @@ struct hf_writer {
     GByteArray *segment; /* Blocks that are not yet in the log. */
     uint64_t segment_number;
     hf_log_times segment_times;
-    hf_memos memos;
+    hf_memos memos, location_memos;
     hf_bounds bounds;
     int64_t today_ms;      /* The end of the day on which the pushes in hand arrived. */
     int64_t used_until_ms; /* That of the last day on which they may count. */

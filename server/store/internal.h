@@ -55,8 +55,9 @@ void hf_stack_put(GByteArray *out, uint32_t flags, const uint64_t *locations, si
                   size_t label_count);
 hf_status hf_stack_take(hf_stored_stack *out, hf_status status, hf_bytes record, uint32_t service, hf_error *error);
 hf_status hf_location_take(hf_stored_location *out, hf_status status, hf_bytes record, hf_error *error);
-/* Drops the writer's memo of it. */
+/* Each drops the writer's memo of it. */
 void hf_stack_forget(hf_writer *writer, uint32_t service, uint64_t key);
+void hf_location_forget(hf_writer *writer, uint32_t service, uint64_t key);
 
 /* horizons.c */
 void hf_horizons_put(GByteArray *out, const hf_horizons *horizons);

@@ -84,14 +84,15 @@ hf_status hf_log_trim(hf_writer *writer, const hf_horizons *horizons, hf_error *
     return status || gone.count == TRIMMED_PER_STEP ? status : hf_db_delete(writer, HF_TABLE_LOG_MARKS, &last, error);
 }
 
-hf_status hf_writer_append(hf_writer *writer, hf_instance *instance, hf_block *block, hf_error *error) {
+hf_status hf_writer_append(hf_writer *writer, hf_instance *instance, const hf_block *block,
+                           const hf_plain_rows plain[HF_PLAIN_TABLE_COUNT], hf_error *error) {
     hf_status status =
         writer->segment->len ? HF_OK : hf_db_next_number(&writer->segment_number, writer, HF_TABLE_LOG, 0, error);
     if (status) return status;
     const hf_log_times times = {MAX(instance->progress.met_ms, instance->progress.heard_ms), block->span.end_ms};
     writer->segment_times = writer->segment->len ? latest(writer->segment_times, times) : times;
     GByteArray *record = hf_db_record(writer);
-    hf_block_put(record, &writer->view.codec, block, instance->progress.head);
+    hf_block_put(record, &writer->view.codec, block, plain, instance->progress.head);
     instance->progress.head = (hf_log_position){writer->segment_number, writer->segment->len};
     hf_put_blob(writer->segment, record->data, record->len);
     const size_t block_bytes = record->len;
@@ -111,6 +112,6 @@ hf_status hf_writer_put_peak(hf_writer *writer, const hf_instance *instance, hf_
                       .live = *rows};
     const hf_key key = hf_key_in_service(instance->service, instance->number);
     GByteArray *record = hf_db_record(writer);
-    hf_block_put(record, &writer->view.codec, &block, (hf_log_position){0});
+    hf_block_put(record, &writer->view.codec, &block, (hf_plain_rows[HF_PLAIN_TABLE_COUNT]){0}, (hf_log_position){0});
     return hf_db_put(writer, HF_TABLE_PEAKS, &key, record, error);
 }

@@ -1,4 +1,5 @@
-/* Private to the store: what stacks' keys were last found to mean, so that a push's rows need no look-up in LMDB. */
+/* Private to the store: what the keys of stacks, or of locations, were last found to mean, so that a push needs few
+ * look-ups in LMDB. */
 #pragma once
 
 #include <glib.h>
@@ -7,7 +8,7 @@
 typedef struct {
     uint64_t key;
     uint32_t number; /* Zero in a free place. */
-    uint32_t day;    /* As in the key's record, plus one. Zero once it is forgotten. */
+    uint32_t day;    /* As in a stack's record, plus one; 1 for a location. Zero once it is forgotten. */
 } hf_memo;
 
 /* One service's, with open addressing. It grows with them, so that they lie in few pages. */

@@ -193,7 +193,7 @@ HF_FOR_EACH_CPU void hf_packed_put_terse(GByteArray *out, const hf_terse *table)
 
 void hf_packed_put_profile(GByteArray *out, const hf_profile *profile) {
     hf_terse table = {0};
-    hf_terse_of_profile(&table, profile);
+    hf_terse_of_rows(&table, profile, &(hf_plain_rows){0});
     hf_packed_put_terse(out, &table);
     hf_terse_fini(&table);
 }

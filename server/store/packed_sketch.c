@@ -11,7 +11,7 @@ HF_BITS_INLINE uint64_t bytes_of_sample(uint64_t size, double gap) {
     const double real = (double)(int64_t)size;
     return real < 1 || real > (gap > 1 ? gap : HF_MAX_PLAIN)
                ? 0
-               : (uint64_t)(int64_t)hf_nearest(real * hf_plain_objects(real, gap));
+               : (uint64_t)(int64_t)hf_round(real * hf_plain_objects(real, gap));
 }
 
 /* Zero unless they tell the item exactly. */

@@ -119,29 +119,37 @@ static hf_status add_record(uint64_t *out_number, hf_writer *writer, hf_table ta
     return status ? status : hf_db_put_number(writer, index, &index_key, *out_number, error);
 }
 
-/* `numbers` remembers the push's locations by address, since its stacks share most of them. */
-static hf_status intern_location(uint64_t *out_number, hf_writer *writer, GHashTable *numbers, uint32_t service,
-                                 const hf_location *location, hf_error *error) {
-    *out_number = GPOINTER_TO_SIZE(g_hash_table_lookup(numbers, location));
-    if (*out_number) return HF_OK;
+static hf_status intern_location(uint64_t *out_number, hf_writer *writer, uint32_t service, const hf_location *location,
+                                 hf_error *error) {
     const uint64_t hash = hf_location_key(location);
+    hf_memo_table *memos = hf_memos_of(&writer->location_memos, service);
+    const hf_memo *memo = hf_memo_find(memos, hash);
+    *out_number = memo->number;
+    if (memo->day) return HF_OK;
     const hf_key key = hf_key_in_service(service, hash);
     hf_status status = hf_db_get_number(out_number, &writer->view, HF_TABLE_LOCATION_KEYS, &key, error);
     if (!status && !*out_number) {
         put_location(hf_db_record(writer), location);
         status = add_record(out_number, writer, HF_TABLE_LOCATIONS, HF_TABLE_LOCATION_KEYS, service, hash, error);
     }
-    g_hash_table_insert(numbers, (void *)location, GSIZE_TO_POINTER(*out_number));
+    if (!status) hf_memos_put(&writer->location_memos, memos, (hf_memo){hash, (uint32_t)*out_number, .day = 1});
     return status;
 }
 
+void hf_location_forget(hf_writer *writer, uint32_t service, uint64_t key) {
+    hf_memo_find(hf_memos_of(&writer->location_memos, service), key)->day = 0;
+}
+
+/* `location_numbers` remembers the push's locations by address, since its stacks share most of them. */
 static hf_status add_stack(hf_writer *writer, GHashTable *location_numbers, uint32_t service, const hf_stack *stack,
                            hf_error *error) {
     uint64_t locations[HF_MAX_STACK_DEPTH], number;
     for (size_t i = 0; i < stack->depth; i++) {
-        const hf_status status =
-            intern_location(&locations[i], writer, location_numbers, service, stack->locations[i], error);
+        locations[i] = GPOINTER_TO_SIZE(g_hash_table_lookup(location_numbers, stack->locations[i]));
+        if (locations[i]) continue;
+        const hf_status status = intern_location(&locations[i], writer, service, stack->locations[i], error);
         if (status) return status;
+        g_hash_table_insert(location_numbers, (void *)stack->locations[i], GSIZE_TO_POINTER(locations[i]));
     }
     for (size_t i = 0; i < stack->label_count; i++) {
         const hf_key key = hf_key_of_name(service, stack->labels[i].name);

@@ -109,6 +109,7 @@ static hf_status judge_location(hf_sweep *sweep, hf_error *error) {
     const hf_status status = next_record(&record, sweep, HF_TABLE_LOCATION_KEYS, error);
     const uint64_t number = hf_take_varint(&record);
     if (status || is_marked(sweep->locations, number)) return status;
+    hf_location_forget(sweep->writer, sweep->service, hf_key_number(&sweep->key, HF_SERVICE_KEY_BYTES, 8));
     return delete_pair(sweep, HF_TABLE_LOCATION_KEYS, HF_TABLE_LOCATIONS, number, error);
 }
 

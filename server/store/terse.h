@@ -2,8 +2,8 @@
  * so roll-ups neither work out such a row's tally nor have to find out again that it is plain. */
 #pragma once
 
-#include "store/plain.h"
-#include "summary/profile.h"
+#include "store/bits.h"
+#include "summary/plain_rows.h"
 
 /* A shape is a plain row's size, slack and rounding; or HF_SHAPE_SPELLED and the place of a tally; or zero, for a row
  * that is all zeros. */
@@ -40,9 +40,8 @@ hf_terse_row *hf_terse_extend(hf_terse *table, size_t count);
 /* Keeps the tally, and gives the shape that names it. */
 uint64_t hf_terse_keep(hf_terse *table, const hf_tally *tally);
 
-/* Overwrites `out`. A row counts as plain if that keeps whole numbers exactly, fractions to 23 bits and variances to
- * 16. */
-void hf_terse_of_profile(hf_terse *out, const hf_profile *profile);
+/* Overwrites `out` with the profile's rows, and with those of `plain`, which are others. */
+void hf_terse_of_rows(hf_terse *out, const hf_profile *profile, const hf_plain_rows *plain);
 
 /* Adds every row of `src`. */
 void hf_terse_add(hf_terse *dst, const hf_terse *src);

@@ -17,6 +17,7 @@ void hf_writer_free(hf_writer *writer) {
     g_byte_array_unref(writer->record);
     g_byte_array_unref(writer->segment);
     hf_memos_clear(&writer->memos);
+    hf_memos_clear(&writer->location_memos);
     g_hash_table_unref(writer->claims.by_service);
     g_free(writer);
 }
@@ -52,6 +53,7 @@ void hf_writer_abort(hf_writer *writer) {
     g_byte_array_set_size(writer->segment, 0);
     /* Some memos may name stacks that were never committed. */
     hf_memos_clear(&writer->memos);
+    hf_memos_clear(&writer->location_memos);
     /* Its pushes will come again, and must not be charged for each attempt. */
     g_hash_table_remove_all(writer->claims.by_service);
 }

@@ -61,8 +61,9 @@ hf_status hf_writer_put_scan_history(hf_writer *writer, const hf_instance *insta
                                      hf_error *error);
 
 /* Appends a push's block, which ends no earlier than the instance's last, and saves the instance's progress, in which
- * the caller has set all but `head`, `rolled_ms` and `due_ms`. */
-hf_status hf_writer_append(hf_writer *writer, hf_instance *instance, hf_block *block, hf_error *error);
+ * the caller has set all but `head`, `rolled_ms` and `due_ms`. `plain` has the rest of the block's rows. */
+hf_status hf_writer_append(hf_writer *writer, hf_instance *instance, const hf_block *block,
+                           const hf_plain_rows plain[HF_PLAIN_TABLE_COUNT], hf_error *error);
 
 /* Some of the roll-ups that were due, ready to be written. */
 typedef struct hf_rollups hf_rollups;

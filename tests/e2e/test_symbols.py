@@ -8,6 +8,7 @@ import pytest
 
 from support import ROOT, wait_until
 from support.uplink import SCRIPTED_HOST, Machine, figure
+from support.wire import exact_rows
 
 SOURCE = ROOT / "tests/agent/uplink/scripted_host.c"
 
@@ -105,7 +106,7 @@ def test_a_program_that_was_replaced_unseen_gets_no_names_rather_than_wrong_ones
     machine.start_uplink()
     machine.drain()
     assert not {"impostor", "churn_blocks", "main"} & {function for function, _, _ in frames(relay)}
-    assert 777 in relay.pushes[0].allocated.bytes
+    assert 777 in dict(exact_rows(relay.pushes[0], "allocated")).values()
     assert f"{program} is missing here" in machine.log.read_text()
 
 
@@ -154,7 +155,7 @@ def test_two_copies_of_a_library_share_a_stack_and_their_live_bytes_add_up(machi
     for count, plugin in enumerate([first, second, first], 1):
         host.tell(str(plugin))
         wait_until(lambda: figure(server, "grow", "live_bytes") == count * 100000)
-    rows = [row for push in relay.pushes for row in zip(push.live.stacks, push.live.bytes) if row[1] >= 100000]
+    rows = [row for push in relay.pushes for row in exact_rows(push, "live") if row[1] >= 100000]
     assert len({key for key, _ in rows}) == 1
 
 

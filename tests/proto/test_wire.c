@@ -80,7 +80,57 @@ static void test_a_push_comes_back_as_it_was_sent(void **state) {
     hf_push_free(push);
 }
 
-/* The counts put lengths on both sides of 2^7, 2^14 and 2^21, and the values are the widest that a row can have. */
+/* By the schema's formulas. */
+static hf_tally tally_of(double size, double usable_size, double samples, double gap) {
+    const double chance = gap > 1 ? -expm1(-size / gap) : 1, variance = samples * (1 - chance) / chance / chance;
+    const double bytes = samples * rint(size / chance);
+    const double usable_bytes = usable_size > 0 ? bytes + samples * rint((usable_size - size) / chance) : 0;
+    return (hf_tally){bytes, samples / chance, size * size * variance, variance, samples, usable_bytes, 0.5 * size};
+}
+
+static void test_rows_of_one_size_travel_plain_and_all_come_back(void **state) {
+    (void)state;
+    static const uint64_t GAPS[] = {1, 4096, 512 << 10, UINT64_C(1) << 29};
+    g_autoptr(GByteArray) example = encode_example();
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    for (const uint64_t *gap = GAPS; gap < GAPS + G_N_ELEMENTS(GAPS); gap++) {
+        hf_push *model, *push;
+        assert_int_equal(hf_push_decode(&model, example->data, example->len, NULL), HF_OK);
+        hf_push given = *model;
+        given.identity.sample_bytes = *gap;
+        given.live = (hf_profile){0};
+        size_t plain_count = 0;
+        for (uint64_t stack = 0; stack < 2000; stack++) {
+            const uint32_t size = 1 + (g_rand_int(random) >> (10 + stack % 21)), samples = 1u << stack % 26;
+            const uint32_t usable_sizes[] = {0, size, (size + 15) / 16 * 16, size + 13};
+            hf_tally *row = hf_profile_at(&given.live, stack, 7);
+            if (stack % 100) *row = tally_of(size, usable_sizes[stack % 4], samples, (double)*gap);
+            const bool is_mixed = stack % 9 == 1 && stack % 100;
+            const hf_tally other = tally_of(3.0 * size + 1, 0, 1, (double)*gap);
+            if (is_mixed) hf_tally_add(row, &other);
+            const bool fits = size <= (*gap > 1 ? *gap : 1 << 20) && samples <= 1 << 24;
+            plain_count += *gap <= 1 << 28 && !is_mixed && (fits || !(stack % 100));
+        }
+        g_autoptr(GByteArray) body = hf_push_encode(&given);
+        assert_int_equal(hf_push_decode(&push, body->data, body->len, NULL), HF_OK);
+        /* A mix may happen to weigh as one size does. */
+        assert_in_range(push->plain[HF_PLAIN_LIVE].count, plain_count, plain_count + 20);
+        hf_plain_rows_spell(&push->live, &push->plain[HF_PLAIN_LIVE]);
+        assert_int_equal(push->live.count, given.live.count);
+        for (const hf_row *row = given.live.rows; row < given.live.rows + given.live.count; row++) {
+            const hf_tally *sent = &row->tally, *got = hf_profile_peek(&push->live, row->stack, 7);
+            assert_true(got->bytes == sent->bytes && got->usable_bytes == sent->usable_bytes);
+            assert_true(got->samples == sent->samples && got->birth_byte_s == sent->birth_byte_s);
+            assert_near(got->objects, sent->objects, sent->objects * 0x1p-23);
+            assert_near(got->bytes_variance, sent->bytes_variance, sent->bytes_variance * 0x1p-16);
+            assert_near(got->objects_variance, sent->objects_variance, sent->objects_variance * 0x1p-16);
+        }
+        hf_profile_fini(&given.live);
+        hf_push_free(push);
+        hf_push_free(model);
+    }
+}
+
 static void test_rows_that_are_given_twice_are_added_up(void **state) {
     (void)state;
     g_autoptr(GByteArray) body = encode_example();
@@ -100,6 +150,7 @@ static void test_rows_that_are_given_twice_are_added_up(void **state) {
     hf_push_free(push);
 }
 
+/* The counts put lengths on both sides of 2^7, 2^14 and 2^21, and the values are the widest that a row can have. */
 static void test_rows_are_written_as_protobuf_c_packs_them(void **state) {
     (void)state;
     static const size_t COUNTS[] = {1, 15, 16, 2047, 2048, 30000};
@@ -184,6 +235,7 @@ static void test_only_an_acknowledgement_reads_as_one(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_a_push_comes_back_as_it_was_sent),
+        cmocka_unit_test(test_rows_of_one_size_travel_plain_and_all_come_back),
         cmocka_unit_test(test_rows_that_are_given_twice_are_added_up),
         cmocka_unit_test(test_rows_are_written_as_protobuf_c_packs_them),
         cmocka_unit_test(test_lifetimes_and_snapshots_come_back_as_they_were_sent),

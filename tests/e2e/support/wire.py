@@ -184,6 +184,13 @@ def post(server, body):
     return server.request("POST", "push", body, {"Content-Type": "application/x-protobuf"})
 
 
+def exact_rows(push, table):
+    """The key and the bytes of each row of "allocated", "live" or "freed", in a push of an exact run."""
+    spelled, plain = getattr(push, table), getattr(push, f"plain_{table}")
+    weights = (size * samples for size, samples in zip(plain.sizes, plain.samples))
+    return [*zip(spelled.stacks, spelled.bytes), *zip(plain.stacks, weights)]
+
+
 def add_sketch(sketch, rows):
     weights = Counter()
     for row in rows:
