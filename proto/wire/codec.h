@@ -18,7 +18,8 @@ GByteArray *hf_push_encode(const hf_push *push);
 void hf_push_stamp(GByteArray *body, uint64_t sent_age_ns, int64_t sent_unix_ns);
 
 /* Checks every length, index, number and text, so that the result can be trusted. It keeps no pointer into `body`.
- * HF_ERR_MALFORMED: not a valid push of this protocol version. HF_ERR_LIMIT: past a limit of base/caps.h. */
+ * HF_ERR_MALFORMED: not a valid push. HF_ERR_MISMATCH: of a newer protocol. HF_ERR_LIMIT: past a limit of base/caps.h.
+ */
 hf_status hf_push_decode(hf_push **out, const uint8_t *body, size_t size_bytes, hf_error *error);
 /* Only for what hf_push_decode gave. Takes NULL. */
 void hf_push_free(hf_push *push);

@@ -94,7 +94,7 @@ static hf_status decode_header(hf_decoder *decoder, const Hf__Push *m) {
     if (!m->protocol_version)
         return hf_fail(decoder->error, HF_ERR_MALFORMED, "the body is not a push: it has no protocol_version");
     if (m->protocol_version > HF_PROTOCOL_VERSION)
-        return hf_fail(decoder->error, HF_ERR_MALFORMED,
+        return hf_fail(decoder->error, HF_ERR_MISMATCH,
                        "protocol_version %u is newer than %d, which this server speaks; upgrade the server",
                        m->protocol_version, HF_PROTOCOL_VERSION);
     if (!m->first_sequence || m->last_sequence < m->first_sequence || m->last_sequence > INT64_MAX)

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "base/clock.h"
+#include "cluster/connection.h"
 #include "cluster/packing.h"
 #include "ingest/apply.h"
 #include "wire/codec.h"
@@ -55,7 +56,11 @@ bool hf_batch_add(hf_batch *batch, hf_streams *streams, unsigned stream, hf_fed 
         status = hf_fail(&error, HF_ERR_MALFORMED, "it is not of a kind that this heapfleet knows");
     else if (kind == HF_ENTRY_PUSH && hf_partitions_have(batch->held, item.entry.partition))
         status = read_push(&item, batch, streams, &error);
-    if (status == HF_ERR_FULL) {
+    if (status == HF_ERR_MISMATCH) { /* Skipping it would lose it here for good. */
+        fprintf(stderr, "heapfleet: another server has logged a push that this one cannot read: %s\n", error.message);
+        hf_connection_give_up();
+    }
+    if (status == HF_ERR_FULL || status == HF_ERR_MISMATCH) {
         clear_item(&item);
         return false;
     }

@@ -106,18 +106,22 @@ static const char *explain(natsStatus status) {
 static atomic_bool is_closing;
 static void (*give_up)(void);
 
+void hf_connection_give_up(void) { give_up(); }
+
 /* libnats stops trying once a node has twice refused the credentials, or has sent an error that it does not know. */
 static void on_closed(natsConnection *connection, void *context) {
     (void)context;
     if (is_closing) return;
+    const char *nodes_words;
+    const natsStatus status = natsConnection_GetLastError(connection, &nodes_words);
     fprintf(stderr, "heapfleet: NATS has shut this server out: %s\n",
-            explain(natsConnection_GetLastError(connection, &(const char *){NULL})));
+            status == NATS_ERR ? nodes_words : explain(status));
     give_up();
 }
 
 static natsStatus sign_in(natsConnection **out, natsOptions *settings) {
-    natsStatus status = HF_UNLUCKY_CHALLENGE;
-    for (int i = 0; i < MAX_CHALLENGES && status == HF_UNLUCKY_CHALLENGE; i++)
+    natsStatus status = natsConnection_Connect(out, settings);
+    for (int i = 1; status && i < MAX_CHALLENGES && hf_credentials_take_bad_luck(); i++)
         status = natsConnection_Connect(out, settings);
     return status;
 }

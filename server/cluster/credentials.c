@@ -1,5 +1,6 @@
 #include "cluster/credentials.h"
 
+#include <stdatomic.h>
 #include <stdio.h>
 
 #include "endpoint/token_file.h"
@@ -37,13 +38,20 @@ static natsStatus give_jwt(char **out, char **out_why, void *path) {
     return *out ? NATS_OK : NATS_INVALID_ARG;
 }
 
+static atomic_bool had_bad_luck;
+
+bool hf_credentials_take_bad_luck(void) { return atomic_exchange(&had_bad_luck, false); }
+
 /* Before 3.8, libnats leaves out a signature whose first byte is zero. NATS would call the credentials wrong. */
 static natsStatus sign(char **out_why, unsigned char **out, int *out_size_bytes, const char *challenge, void *path) {
     (void)out_why;
     g_autofree char *seed = reread(path, &SEED);
     g_autofree unsigned char *signature = NULL;
     if (!seed || nats_Sign(seed, challenge, &signature, out_size_bytes)) return NATS_INVALID_ARG;
-    if (!signature[0]) return HF_UNLUCKY_CHALLENGE;
+    if (!signature[0]) {
+        had_bad_luck = true;
+        return NATS_ILLEGAL_STATE;
+    }
     *out = g_steal_pointer(&signature);
     return NATS_OK;
 }

@@ -7,7 +7,7 @@ typedef struct {
     const char *const *urls; /* Of NATS servers, ending with NULL. NULL for a server on its own. */
     const char *name;        /* Begins every subject and stream, so that clusters can share a NATS account. */
     hf_partitions partitions;
-    void (*give_up)(void); /* Called, on any thread, if NATS shuts the server out for good. */
+    void (*give_up)(void); /* Called, on any thread, if the server cannot go on. */
 
     /* Each may be NULL. */
     const char *user, *password_file, *token_file, *credentials_file;

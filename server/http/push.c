@@ -53,7 +53,7 @@ void hf_push_job(void *job, void *context) {
     hf_error error;
     hf_status status = hf_push_decode(&push, (const uint8_t *)exchange->body->str, size_bytes, &error);
     if (status) {
-        hf_exchange_finish(exchange, refusal(status, &error));
+        hf_exchange_finish(exchange, refusal(status == HF_ERR_MISMATCH ? HF_ERR_MALFORMED : status, &error));
         return;
     }
     if (server->suppliers.debuginfod) want_names(server->suppliers.debuginfod, push);

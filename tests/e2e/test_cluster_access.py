@@ -12,6 +12,7 @@ from itertools import count
 from select import select
 from socketserver import ThreadingTCPServer
 from threading import Thread
+from types import SimpleNamespace
 
 import pytest
 from cryptography.hazmat.primitives import serialization
@@ -138,8 +139,9 @@ def test_a_creds_file(tmp_path):
     for name, text in files.items():
         (tmp_path / name).write_text(text)
     with Cluster(tmp_path, settings=settings, arguments=["--nats-creds", tmp_path / "right"]) as cluster:
-        with Doorway(cluster.nats.nodes[0], user) as doorway:
-            server = cluster.add(nodes=[doorway])
+        with Doorway(cluster.nats.nodes[0], user) as doorway, socket.socket() as dead:
+            dead.bind(("127.0.0.1", 0))
+            server = cluster.add(nodes=[doorway, SimpleNamespace(url=f"127.0.0.1:{dead.getsockname()[1]}")])
             wait_until_healthy(server)
             check_works(cluster)
             doorway.node.kill()

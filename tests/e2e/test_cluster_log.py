@@ -4,7 +4,9 @@ import json
 import random
 import shutil
 import signal
+import struct
 import time
+import uuid
 import zlib
 
 import pytest
@@ -18,7 +20,7 @@ from support.pyroscope import SPAN_CONFIG, ingest
 from support.relay import Relay
 from support.sgen import minors, totals
 from support.uplink import Machine, figure
-from support.wire import DUPLICATE, NEED_STATE, Instance, Row, post
+from support.wire import DUPLICATE, NEED_STATE, Instance, Row, messages, post
 
 BLOCK = [Row("main;work", 1000)]
 FOLDED = {"format": "folded", "metric": "live_bytes"}
@@ -280,6 +282,20 @@ def test_a_replica_that_lacks_stacks_counts_what_another_has_acknowledged(tmp_pa
         instance.push(allocated=rows, live=rows)
         cramped.get("services")
         assert instance.send(instance.message(live=[Row("main;f3", 5)])).result == NEED_STATE
+
+
+def test_a_push_of_a_newer_protocol_stops_a_server_and_is_not_skipped(tmp_path):
+    """The entry is a GVariant as server/cluster/entry.c has it, around a Zstandard frame of one raw block."""
+    push = messages().Push(protocol_version=99).SerializeToString()
+    packed = b"\x28\xb5\x2f\xfd\x20" + bytes([len(push), len(push) << 3 | 1, 0, 0]) + push
+    head = struct.pack("<IIqQ", 3, 0, int(time.time() * 1000), 1) + f"{uuid.uuid4()}\0\0".encode()
+    with Cluster(tmp_path, "0-63") as cluster:
+        (server,), (node,) = cluster.servers, cluster.nats.nodes
+        assert node.request("heapfleet.log.0", head.ljust(64, b"\0") + packed + bytes([64, 62, 61]))["seq"]
+        assert server.process.wait(60) == 2
+        server.kill()
+        again = cli("serve", "--data", server.data, "--listen", "127.0.0.1:0", "--nats", node.url, expect=2).stderr
+        assert "protocol_version 99" in server.log.read_text() and "protocol_version 99" in again
 
 
 def test_when_nats_is_wiped_the_streams_are_made_again_and_read_from_their_start(tmp_path):

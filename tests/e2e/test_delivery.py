@@ -11,7 +11,7 @@ import pytest
 from support import wait_until
 from support.relay import Relay
 from support.uplink import Machine, figure
-from support.wire import DUPLICATE, NEED_STATE
+from support.wire import DUPLICATE, NEED_STATE, exact_rows
 
 MIB = 1 << 20
 SNAPSHOTS = "by_time", "by_bytes", "ages"
@@ -74,7 +74,7 @@ def test_a_push_carries_what_changed_and_each_stack_once(relayed, relay):
     assert work_done() == 8
     large = [item for push in pushes for item in zip(push.large_sizes.sizes, push.large_sizes.bytes)]
     assert sum(weight for size, weight in large if size == 20000) == 7 * 20000
-    assert quiet.ByteSize() < 400 and not quiet.allocated.stacks and not quiet.live.stacks
+    assert quiet.ByteSize() < 400 and not exact_rows(quiet, "allocated") and not exact_rows(quiet, "live")
     assert MIB / 2 < quiet.gauges.rss_bytes < 64 * MIB
     classes = {(row["min"], row["max"]): row["objects"] for row in relay.server.get("sizes")["classes"]}
     assert classes[16385, 20480] == 7
