@@ -193,10 +193,10 @@ def ask_all(server, within):
 
 
 def query_cost(server, query, within):
-    """The least CPU in milliseconds of a few tries, and the most memory in MiB of a server that has done nothing else."""
+    """The least CPU in milliseconds of three tries, and the most memory in MiB of a server that has done nothing else."""
     server.restart()
     costs_s, most_mib = [], 0
-    while len(costs_s) < 3 and sum(costs_s) < 0.5:
+    for _ in range(3):
         before_s = cpu_s(server.process)
         _, readings = watch_memory(server.process, partial(ask, server, query, within), 0.01)
         costs_s.append(cpu_s(server.process) - before_s)
