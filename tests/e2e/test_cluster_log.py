@@ -11,7 +11,7 @@ import zlib
 
 import pytest
 
-from support import cli, pprof, wait_until
+from support import cli, freeze, pprof, wait_until
 from support.builds import shared_by_dwz
 from support.cluster import Cluster, alone, wait_until_healthy
 from support.imports import Imports
@@ -245,7 +245,7 @@ def test_a_running_agent_gives_its_whole_state_to_the_slower_server_that_lacks_i
         wait_until_healthy(newcomer)
 
         def send_behind_its_back(push):
-            newcomer.process.send_signal(signal.SIGSTOP)
+            freeze(newcomer.process.pid)
             try:
                 response = post(relay.server, push.SerializeToString())
             finally:

@@ -13,7 +13,7 @@ from contextlib import suppress
 
 import pytest
 
-from support import pprof, wait_until
+from support import freeze, pprof, wait_until
 from support.cluster import Cluster, wait_until_healthy
 from support.openapi import DOCUMENT
 from support.prometheus import scrape
@@ -283,7 +283,7 @@ def test_a_replica_stands_in_for_one_that_is_frozen_or_lost_in_mid_query(cluster
     with Server(cluster.directory / "replica", "--nats", wire.url, "--partitions", "48-63") as replica:
         wait_until_healthy(replica)
         assert_alike(replica.get("top", select="shop", at="last"), expected, "$")
-        cluster.servers[2].process.send_signal(signal.SIGSTOP)
+        freeze(cluster.servers[2].process.pid)
         try:
             assert all(is_answered() for _ in range(4))
         finally:

@@ -8,7 +8,7 @@ import time
 
 import pytest
 
-from support import wait_until
+from support import freeze, wait_until
 from support.relay import Relay
 from support.uplink import Machine, figure
 from support.wire import DUPLICATE, NEED_STATE, exact_rows
@@ -220,7 +220,7 @@ def test_a_server_that_hangs_gets_everything_once_it_wakes(machine, server):
     machine.start_uplink()
     host = machine.host("churn 1 777")
     wait_for(server, "churn_blocks", 777)
-    server.process.send_signal(signal.SIGSTOP)
+    freeze(server.process.pid)
     try:
         host.tell("churn 2 777")
         host.end()

@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from support import PROBE, UPLINK, wait_until
+from support import PROBE, UPLINK, freeze, wait_until
 from support.ledgers import (
     BIG,
     HOST,
@@ -155,7 +155,7 @@ def test_a_killed_or_frozen_uplink_never_holds_up_the_host_and_loses_nothing(age
     with started([HOST, "on_request"], agent.env(server, service="steady", sample_bytes=sample_bytes)) as host:
         allocate()
         first = wait_until(serving)
-        os.kill(first, signal.SIGSTOP)
+        freeze(first)
         for _ in range(20):
             allocate()
         agent.kill_uplinks()

@@ -1,9 +1,11 @@
 """What the end-to-end tests share: the build's programs, a clean environment, and polling."""
 
 import os
+import signal
 import socket
 import subprocess
 import time
+from contextlib import suppress
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[3]
@@ -56,6 +58,18 @@ def wait_until(condition, what=None, timeout=60):
         time.sleep(pause)
         pause = min(2 * pause, 0.1)
     return value
+
+
+def freeze(pid):
+    """Waits until it has stopped. The signal goes to one thread, and the others run on until that one gets a core."""
+
+    def has_stopped(thread):
+        with suppress(OSError):
+            return (thread / "stat").read_text().rpartition(")")[2].split()[0] in "TZX"
+        return True
+
+    os.kill(pid, signal.SIGSTOP)
+    wait_until(lambda: all(map(has_stopped, Path(f"/proc/{pid}/task").iterdir())), f"process {pid} to stop")
 
 
 def free_port():

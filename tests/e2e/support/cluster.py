@@ -12,7 +12,7 @@ import uuid
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 
-from support import free_port, wait_until
+from support import free_port, freeze, wait_until
 from support.server import Server
 
 
@@ -67,7 +67,7 @@ class Node:
         return {}
 
     def freeze(self):
-        self.process.send_signal(signal.SIGSTOP)
+        freeze(self.process.pid)
 
     def thaw(self):
         self.process.send_signal(signal.SIGCONT)
