@@ -156,9 +156,6 @@ hf_status hf_push_decode(hf_push **out, const uint8_t *body, size_t size_bytes, 
     hf_decoder *decoder = g_new0(hf_decoder, 1);
     decoder->budget_bytes = BUDGET_BASE_BYTES + BUDGET_PER_INPUT_BYTE * size_bytes;
     decoder->error = error;
-    /* An ordinary push then takes one chunk of each. */
-    decoder->kept.expected_bytes = 2 * size_bytes;
-    decoder->message.expected_bytes = 3 * size_bytes;
     const hf_status status = decode_message(decoder, body, size_bytes);
     hf_arena_fini(&decoder->message);
     if (status)

@@ -7,7 +7,7 @@ enum { LEAST_CHUNK_BYTES = 8 << 10, MOST_CHUNK_BYTES = 64 << 10, ALIGNMENT = 16 
 void *hf_arena_take(hf_arena *arena, size_t size_bytes) {
     const size_t padded = (MAX(size_bytes, 1) + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
     if (padded > arena->left_bytes) {
-        arena->left_bytes = MAX(padded, CLAMP(arena->expected_bytes, LEAST_CHUNK_BYTES, MOST_CHUNK_BYTES));
+        arena->left_bytes = MAX(padded, CLAMP(2 * arena->taken_bytes, LEAST_CHUNK_BYTES, MOST_CHUNK_BYTES));
         void **chunk = g_malloc(ALIGNMENT + arena->left_bytes);
         *chunk = arena->last_chunk;
         arena->last_chunk = chunk;
@@ -15,6 +15,7 @@ void *hf_arena_take(hf_arena *arena, size_t size_bytes) {
     }
     arena->next += padded;
     arena->left_bytes -= padded;
+    arena->taken_bytes += padded;
     return arena->next - padded;
 }
 

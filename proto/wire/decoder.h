@@ -16,7 +16,7 @@ static inline bool hf_is_within(double value, double limit) { return value >= 0 
 typedef struct {
     void *last_chunk; /* Each begins with the address of the one before. */
     uint8_t *next;
-    size_t left_bytes, expected_bytes;
+    size_t left_bytes, taken_bytes;
 } hf_arena;
 
 /* Uninitialised. */
