@@ -9,6 +9,16 @@
 
 enum { SLOTS_PER_SIZE = 4, LEAST_CAPACITY = 16 };
 
+hf_sketch_item *hf_sketch_list_by_size(const hf_sketch_list *list) {
+    hf_ordered *order = hf_resize(NULL, list->count, sizeof *order);
+    for (size_t i = 0; i < list->count; i++) order[i] = (hf_ordered){list->items[i].size_bytes, i};
+    hf_order_sort(order, list->count);
+    hf_sketch_item *items = hf_resize(NULL, list->count, sizeof *items);
+    for (size_t i = 0; i < list->count; i++) items[i] = list->items[order[i].index];
+    free(order);
+    return items;
+}
+
 void hf_sketch_sum_fini(hf_sketch_sum *sum) {
     free(sum->sizes);
     free(sum->slots);

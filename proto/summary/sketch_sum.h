@@ -13,6 +13,9 @@ typedef struct {
     uint64_t floor_bytes;
 } hf_sketch_list;
 
+/* A copy of its items, the smallest size first. Free it with free(). */
+hf_sketch_item *hf_sketch_list_by_size(const hf_sketch_list *list);
+
 /* A size's upper bound is the sum of all floors plus what its own counts exceed their floors by, so adding a sketch
  * touches only the sizes that it lists. */
 typedef struct {

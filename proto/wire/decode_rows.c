@@ -48,7 +48,7 @@ hf_status hf_decode_rows(hf_profile *out, hf_error *error, const Hf__Rows *m, co
 }
 
 static const void *keep(hf_decoder *decoder, const void *column, size_t size_bytes) {
-    return size_bytes ? memcpy(hf_decoder_take(decoder, size_bytes), column, size_bytes) : NULL;
+    return size_bytes ? hf_decoder_copy(decoder, (ProtobufCBinaryData){size_bytes, (uint8_t *)column}) : NULL;
 }
 
 /* A set of hashes. It may take two rows for one, which costs only time. */

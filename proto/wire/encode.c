@@ -3,7 +3,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "summary/order.h"
 #include "wire/encoder.h"
 
 static ProtobufCBinaryData binary(const void *data, size_t size_bytes) {
@@ -165,13 +164,10 @@ static Hf__Sketch *encode_sketch(GPtrArray *pool, const hf_sketch_list *list) {
     COLUMN(pool, message, sizes, list->count);
     COLUMN(pool, message, bytes, list->count);
     COLUMN(pool, message, errors, list->count);
-    /* By size, as the server keeps them. */
-    hf_ordered *order = hf_pool_take(pool, list->count, sizeof *order);
-    for (size_t i = 0; i < list->count; i++) order[i] = (hf_ordered){list->items[i].size_bytes, i};
-    hf_order_sort(order, list->count);
+    g_autofree hf_sketch_item *items = hf_sketch_list_by_size(list); /* As the server keeps them. */
     bool has_errors = false;
     for (size_t i = 0; i < list->count; i++) {
-        const hf_sketch_item *item = &list->items[order[i].index];
+        const hf_sketch_item *item = &items[i];
         message->sizes[i] = item->size_bytes;
         message->bytes[i] = item->bytes;
         message->errors[i] = item->error_bytes;

@@ -43,7 +43,6 @@ static hf_status check_rows(check *c, const hf_profile *rows) {
 static hf_status check_plain_rows(check *c, hf_plain_table table) {
     const hf_plain_rows *rows = &c->numbering->push->plain[table];
     if (!rows->count) return HF_OK;
-    g_free(c->numbering->plain_ids[table]);
     uint64_t *ids = c->numbering->plain_ids[table] = g_memdup2(rows->stacks, rows->count * sizeof *ids);
     hf_status status = hf_writer_find_stacks(ids, rows->count, c->numbering->writer, c->service, c->error);
     for (size_t i = 0; !status && i < rows->count; i++)

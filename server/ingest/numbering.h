@@ -13,7 +13,8 @@ typedef struct {
 
 void hf_numbering_fini(hf_numbering *numbering);
 
-/* Comes first. HF_ERR_NOT_FOUND: a row's stack is neither in the store nor in the push, unless those are `folded`. */
+/* Comes first, and once.
+ * HF_ERR_NOT_FOUND: a row's stack is neither in the store nor in the push, unless those are `folded`. */
 hf_status hf_numbering_check(hf_numbering *numbering, uint32_t service, bool folded, hf_error *error);
 
 /* These two need the push's stacks to have been stored. `out` is empty. */

@@ -2,7 +2,6 @@
 #include "store/packed.h"
 
 #include "base/memory.h"
-#include "summary/order.h"
 
 enum { MAX_ITEM_BYTES = 4 * HF_MAX_CODE_BYTES };
 
@@ -28,19 +27,10 @@ static bool is_in_order(const hf_sketch_list *list) {
     return is;
 }
 
-static hf_sketch_item *copy_in_order(const hf_sketch_list *list) {
-    g_autofree hf_ordered *order = g_new(hf_ordered, list->count);
-    for (size_t i = 0; i < list->count; i++) order[i] = (hf_ordered){list->items[i].size_bytes, i};
-    hf_order_sort(order, list->count);
-    hf_sketch_item *items = g_new(hf_sketch_item, list->count);
-    for (size_t i = 0; i < list->count; i++) items[i] = list->items[order[i].index];
-    return items;
-}
-
 HF_FOR_EACH_CPU void hf_packed_put_sketch(GByteArray *out, const hf_sketch_list *list, uint64_t sample_gap) {
     const size_t count = list->count;
     const uint64_t gap = count ? MAX(sample_gap, 1) : 1;
-    g_autofree hf_sketch_item *copy = is_in_order(list) ? NULL : copy_in_order(list);
+    g_autofree hf_sketch_item *copy = is_in_order(list) ? NULL : hf_sketch_list_by_size(list);
     const hf_sketch_item *items = copy ? copy : list->items;
     g_autofree uint64_t *samples = g_new(uint64_t, count);
     /* In a loop of their own, the divisions of many items overlap. */
