@@ -32,6 +32,7 @@ SECTIONS = {
     "dashboard": dashboard.dashboard,
     "import": imports.imports,
     "ingest": serving.ingest,
+    "full": serving.full,
     "soak": serving.soak,
     "queries": serving.queries,
     "cluster": clustered.cluster,

@@ -136,7 +136,6 @@ def ingest(rig):
         peer = f"floor: {floor_us:.0f} µs for {sent['body_bytes'] / sent['pushes'] / 1000:.0f} KB"
         yield Row(f"CPU per push, {case}", ours, peer, "≤ 6×", ours_us <= 6 * floor_us)
         if "lifetime" in fleet:
-            yield Row("50,000 instances at 10 s", f"{ours_us / 200:.2f} cores", "", "< 1", ours_us < 200)
             yield Row("Disk per push, with its roll-ups", f"{rolled_bytes / 1000:.1f} KB")
     yield sustained_row(rig.directory / "server")
 
@@ -152,6 +151,23 @@ def ingest(rig):
         file = server.request("GET", "export", format="pprof", instance=instance, from_=end_s - 1, to=end_s).body
     peer = f"a pprof file of the same span: {len(file) / 1000:.0f} KB"
     yield Row("Disk per push, before roll-up", f"{each / 1000:.2f} KB", peer, "< 2.5 KB", each < 2500)
+
+
+def full(rig):
+    """50,000 instances that push every 10 s, at their own pace, for 11 minutes; it needs 20 GB of disk"""
+    instances, duration_s, interval_s = scaled(50_000), 660, 10
+    fleet = past_an_hour(duration_s) | {"instances": instances, "lifetime": DAY_S, "connections": 256}
+    with serving(rig.directory / "server") as server:
+        began_s = time.time()
+        lag_s = began_s - fleet["start"] - interval_s
+        work = partial(push_cost_us, server.process, server.url, lag=lag_s, **fleet)
+        (ours_us, sent), readings = watch_memory(server.process, work, 0.2)
+        assert server.get("top", metric="alloc_bytes", from_=fleet["start"])["total"] == sent["alloc_bytes"]
+    cores, late_s = ours_us / 1e6 * instances / interval_s, sent["ended_ms"] / 1000 - began_s - duration_s
+    ours = f"{cores:.2f} cores, {ours_us:.0f} µs a push"
+    yield Row(f"CPU for {instances:,} instances, roll-ups included", ours, "", "< 1 core", cores < 1)
+    yield Row("The last push's delay", f"{late_s:.1f} s", "", "< 10 s", late_s < interval_s)
+    yield Row("The most memory outside the map", f"{max(readings):.0f} MiB")
 
 
 def soak(rig):

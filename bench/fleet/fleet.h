@@ -68,6 +68,7 @@ void fleet_process_acknowledge(fleet_process *process, hf_push *push);
 typedef struct {
     const char *url, *token;
     int connections, patience_s;
+    int64_t lag_ms; /* fleet_send holds each push until this long after its end. */
 } fleet_link;
 
 /* send.c: over HTTP, each push again and again until it is acknowledged. */

@@ -14,15 +14,16 @@ static int64_t to_ms(double seconds) { return (int64_t)(seconds * 1000); }
 static void report(const fleet *f) {
     printf("{\"from_ms\": %" PRId64 ", \"to_ms\": %" PRId64 ", \"pushes\": %" PRIu64 ", \"resent\": %" PRIu64
            ", \"instances\": %" PRIu64 ", \"body_bytes\": %" PRIu64 ", \"alloc_bytes\": %" PRIu64
-           ", \"live_bytes\": %" PRId64 ", \"flooded_ms\": %" PRId64 "}\n",
+           ", \"live_bytes\": %" PRId64 ", \"flooded_ms\": %" PRId64 ", \"ended_ms\": %" PRId64 "}\n",
            f->options.start_ms, f->options.end_ms + f->options.interval_ms, f->pushes, f->resent, f->started,
-           f->body_bytes, f->allocated_bytes, f->live_bytes, f->flooded_ms);
+           f->body_bytes, f->allocated_bytes, f->live_bytes, f->flooded_ms, hf_clock_unix_ms());
 }
 
 int main(int argc, char **argv) {
     fleet_options o = {.services = 1, .instances = 100, .stacks = 20000, .sites = 200, .seed = 1};
     fleet_link link = {.connections = 64, .patience_s = 60};
     double duration_s = 60, interval_s = 10, start_s = 0, lifetime_s = 0, release_s = 0, fold_s = 0, recent_s = 0;
+    double lag_s = 0;
     gboolean floods = false;
     g_autofree char *url = NULL, *token = NULL, *directory = NULL, *service = NULL;
     const GOptionEntry entries[] = {
@@ -39,6 +40,7 @@ int main(int argc, char **argv) {
         {"sites", 0, 0, G_OPTION_ARG_INT, &o.sites, "That change in each push (200), up to half the stacks", "N"},
         {"duration", 0, 0, G_OPTION_ARG_DOUBLE, &duration_s, "How long the fleet runs (60)", "S"},
         {"start", 0, 0, G_OPTION_ARG_DOUBLE, &start_s, "When it starts, in Unix time (so that it ends now)", "S"},
+        {"lag", 0, 0, G_OPTION_ARG_DOUBLE, &lag_s, "Send each push this late, to replay the past at its pace (0)", "S"},
         {"interval", 0, 0, G_OPTION_ARG_DOUBLE, &interval_s, "Between pushes (10)", "S"},
         {"lifetime", 0, 0, G_OPTION_ARG_DOUBLE, &lifetime_s, "The mean time until a process restarts (never)", "S"},
         {"release-every", 0, 0, G_OPTION_ARG_DOUBLE, &release_s, "Between releases v1, v2, ... (never)", "S"},
@@ -67,6 +69,7 @@ int main(int argc, char **argv) {
     o.release_ms = to_ms(release_s);
     o.fold_ms = to_ms(fold_s);
     o.fold_until_ms = o.end_ms - to_ms(recent_s);
+    link.lag_ms = to_ms(lag_s);
     link.url = url;
     link.token = token;
 

@@ -40,7 +40,7 @@ static hf_status attempt(hf_ack *out, sender *s, CURL *curl, const hf_push *push
 }
 
 static hf_status deliver(sender *s, CURL *curl, fleet_process *process, hf_error *error) {
-    const int64_t early_ms = fleet_process_due_ms(process) - hf_clock_unix_ms();
+    const int64_t early_ms = fleet_process_due_ms(process) + s->link->lag_ms - hf_clock_unix_ms();
     if (early_ms > 0) g_usleep((gulong)early_ms * 1000);
     hf_push *push = fleet_process_advance(process);
     const int64_t deadline_ns = hf_clock_mono_ns() + s->link->patience_s * HF_NS_PER_S;
