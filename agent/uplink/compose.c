@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/hash.h"
 #include "ledger/reader_allocator.h"
 #include "ledger/reader_collector.h"
 #include "wire/codec.h"
@@ -235,7 +236,7 @@ static hf_status compose_within(hf_journal *journal, hf_source *source, size_t m
     g_autoptr(GArray) stacks = g_array_new(FALSE, FALSE, sizeof(hf_stack));
     g_autoptr(GArray) locations = g_array_new(FALSE, FALSE, sizeof(const hf_location *));
     g_autoptr(GPtrArray) labels = g_ptr_array_new_with_free_func(g_free);
-    g_autoptr(GHashTable) named = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free);
+    g_autoptr(GHashTable) named = g_hash_table_new_full(hf_hash_number_at, g_int64_equal, NULL, g_free);
     definitions defined = {keys, stacks, locations, labels, .named = named};
     hf_scan_history scan;
     hf_status status = define_stacks(&defined, source, max_depth, error);

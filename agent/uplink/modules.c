@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/hash.h"
 #include "symbols/names.h"
 #include "symbols/symbols.h"
 #include "uplink/log.h"
@@ -103,7 +104,7 @@ static entry *entry_new(const hf_ledger_module *loaded, int fd) {
                                .shown_path = hf_text_within(loaded->path, SIZE_MAX, HF_MAX_SYMBOL_BYTES),
                                .build_id_bytes = loaded->build_id_bytes,
                                .fd = fd,
-                               .places = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, free_place),
+                               .places = g_hash_table_new_full(hf_hash_number_at, g_int64_equal, NULL, free_place),
                                .wanted = g_ptr_array_new(),
                                .texts = g_string_chunk_new(TEXT_CHUNK_BYTES)};
     memcpy(made->module.build_id, loaded->build_id, loaded->build_id_bytes);

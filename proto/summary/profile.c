@@ -18,8 +18,7 @@ enum { SLOTS_PER_ROW = 4 };
 enum { CACHED_ROWS = 1024, FETCH_AHEAD = 8 };
 
 static inline size_t first_slot(const hf_profile *profile, uint64_t stack, uint32_t size_class) {
-    const uint64_t mixed = (stack ^ stack >> 32 ^ (uint64_t)size_class << 24) * UINT64_C(0x9e3779b97f4a7c15);
-    return mixed >> __builtin_clzll(SLOTS_PER_ROW * profile->capacity - 1);
+    return hf_row_hash(stack, size_class) >> __builtin_clzll(SLOTS_PER_ROW * profile->capacity - 1);
 }
 
 /* The slot that holds the row, or the empty one where it belongs. */

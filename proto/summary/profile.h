@@ -4,6 +4,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "base/hash.h"
 #include "summary/tally.h"
 
 typedef struct {
@@ -11,6 +12,11 @@ typedef struct {
     uint32_t size_class;
     hf_tally tally;
 } hf_row;
+
+/* Use its top bits. */
+static inline uint64_t hf_row_hash(uint64_t stack, uint32_t size_class) {
+    return hf_hash_spread(stack ^ stack >> 32 ^ (uint64_t)size_class << 24);
+}
 
 /* All zeros is an empty profile. Callers may read `rows` and change their tallies. Not thread safe. */
 typedef struct {

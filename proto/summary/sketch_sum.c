@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/hash.h"
 #include "base/memory.h"
 #include "summary/order.h"
 
@@ -38,7 +39,7 @@ void hf_sketch_sum_clear(hf_sketch_sum *sum) {
 /* The slot that holds the size, or the empty one where it belongs. */
 static inline uint32_t *find_slot(const hf_sketch_sum *sum, uint64_t size_bytes) {
     const size_t mask = SLOTS_PER_SIZE * sum->capacity - 1;
-    size_t at = size_bytes * UINT64_C(0x9e3779b97f4a7c15) >> __builtin_clzll(mask);
+    size_t at = hf_hash_spread(size_bytes) >> __builtin_clzll(mask);
     while (sum->slots[at] && sum->sizes[sum->slots[at] - 1].size_bytes != size_bytes) at = (at + 1) & mask;
     return &sum->slots[at];
 }

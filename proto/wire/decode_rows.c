@@ -58,7 +58,7 @@ typedef struct {
 } sieve;
 
 static inline bool is_repeat(sieve seen, uint64_t stack, uint32_t size_class) {
-    const uint64_t mixed = (stack ^ stack >> 32 ^ (uint64_t)size_class << 24) * UINT64_C(0x9e3779b97f4a7c15);
+    const uint64_t mixed = hf_row_hash(stack, size_class);
     const uint32_t mark = (uint32_t)(mixed >> 12) | 1;
     size_t at = mixed >> seen.shift;
     for (; seen.marks[at]; at = (at + 1) & UINT64_MAX >> seen.shift)

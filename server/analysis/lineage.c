@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "base/hash.h"
+
 #define NO_CALLER UINT32_MAX
 
 /* Smaller functions are not traced, which keeps the search for pairs short. */
@@ -209,7 +211,7 @@ static void link_inlined(tracer *t, const edge *e, int side) {
 }
 
 /* GLib's hash may ignore the upper half. */
-static guint hash_edge(gconstpointer e) { return (guint)(((const edge *)e)->key * UINT64_C(0x9e3779b97f4a7c15) >> 32); }
+static guint hash_edge(gconstpointer e) { return hf_hash_number(((const edge *)e)->key); }
 
 static void trace_reading(tracer *t, hf_reading reading) {
     for (int side = 0; side < HF_SIDE_COUNT; side++) t->evidence[side] = &t->sides[side].readings[reading];

@@ -3,6 +3,8 @@
 
 #include <math.h>
 
+#include "base/hash.h"
+
 /* The stacks that have the same functions. */
 typedef struct {
     uint64_t key;
@@ -20,14 +22,14 @@ static uint32_t known_as(const hf_answer *answer, uint32_t function) {
 static uint64_t key_of(const hf_answer *answer, const hf_calls *stack) {
     uint64_t key = 0;
     for (size_t depth = 0; depth < stack->depth; depth++) {
-        key = (key + known_as(answer, stack->calls[depth].function) + 1) * UINT64_C(0x9e3779b97f4a7c15);
+        key = hf_hash_spread(key + known_as(answer, stack->calls[depth].function) + 1);
         key ^= key >> 29;
     }
     return key;
 }
 
 static GHashTable *collect_paths(const hf_answer *answer, const hf_question *question, hf_reading reading) {
-    GHashTable *paths = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+    GHashTable *paths = g_hash_table_new_full(hf_hash_number_at, g_int64_equal, g_free, NULL);
     for (int side = 0; side < HF_SIDE_COUNT; side++) {
         const hf_evidence *evidence = &question->sides[side].readings[reading];
         for (size_t i = 0; i < evidence->stacks.count; i++) {

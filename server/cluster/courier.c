@@ -1,6 +1,7 @@
 #include "cluster/courier.h"
 
 #include "base/clock.h"
+#include "base/hash.h"
 #include "cluster/holder.h"
 
 /* An uplink gives up after ten silent seconds. */
@@ -118,7 +119,7 @@ hf_courier *hf_courier_new(hf_streams *streams, hf_straggler_fn on_straggler, vo
     g_autofree char *subject = g_strdup_printf("%s.verdict.%s.*.*", streams->name, streams->origin);
     hf_courier *courier = g_new(hf_courier, 1);
     *courier = (hf_courier){streams, on_straggler, context, strlen(subject) - strlen("*.*"),
-                            .parcels = g_hash_table_new(g_int64_hash, g_int64_equal)};
+                            .parcels = g_hash_table_new(hf_hash_number_at, g_int64_equal)};
     g_mutex_init(&courier->lock);
     g_cond_init(&courier->changed);
     courier->news = hf_subscription_new(streams->connection, subject, NULL, on_news, courier);

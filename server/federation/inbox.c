@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/clock.h"
+#include "base/hash.h"
 #include "cluster/subscription.h"
 
 enum { SLICE_US = 10000, PATIENCE_S = 3, PATIENCES_OF_A_QUERY = 4 };
@@ -39,7 +40,7 @@ static void sort_reply(void *context, natsMsg *message) {
 hf_sorter *hf_sorter_start(const hf_federation *federation) {
     hf_sorter *sorter = g_new(hf_sorter, 1);
     *sorter = (hf_sorter){g_strdup_printf("_INBOX.%" PRIx64, federation->id),
-                          .queues = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL)};
+                          .queues = g_hash_table_new_full(hf_hash_number_at, g_int64_equal, g_free, NULL)};
     g_mutex_init(&sorter->lock);
     g_autofree char *subject = g_strconcat(sorter->address, ".*", NULL);
     sorter->subscription =

@@ -3,6 +3,7 @@
 #include "federation/internal.h"
 
 #include "base/clock.h"
+#include "base/hash.h"
 #include "cluster/packing.h"
 #include "cluster/subscription.h"
 
@@ -11,7 +12,7 @@ enum { MAX_LOANS = 256 };
 enum { MAX_WAIT_MS = 10000, MAX_LASTS_MS = 3600000 };
 
 typedef struct {
-    uint64_t id; /* First, for g_int64_hash. */
+    uint64_t id; /* First, for hf_hash_number_at. */
     int64_t expires_ns;
     bool is_busy; /* A worker has it, and with it all that follows. */
     hf_share *share;
@@ -194,7 +195,7 @@ hf_lender *hf_lender_start(const hf_federation *federation) {
     hf_lender *lender = g_new(hf_lender, 1);
     *lender = (hf_lender){federation, g_ptr_array_new_with_free_func((GDestroyNotify)hf_subscription_free),
                           g_thread_pool_new(work, lender, MAX_LOANS, FALSE, NULL),
-                          .loans = g_hash_table_new_full(g_int64_hash, g_int64_equal, free_loan, NULL)};
+                          .loans = g_hash_table_new_full(hf_hash_number_at, g_int64_equal, free_loan, NULL)};
     g_mutex_init(&lender->lock);
     g_cond_init(&lender->changed);
     lender->sweeper = g_thread_new("loans", sweep, lender);

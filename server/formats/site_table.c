@@ -1,5 +1,6 @@
 #include "formats/site_table.h"
 
+#include "base/hash.h"
 #include "wire/codec.h"
 
 /* What an entry costs beside its own bytes: its slot in a hash table and, for a stack, its rows. */
@@ -13,7 +14,7 @@ hf_site_table *hf_site_table_new(void) {
     table->bytes = g_string_chunk_new(64 << 10);
     table->texts = g_hash_table_new(g_str_hash, g_str_equal);
     table->locations = g_ptr_array_new_with_free_func(g_free);
-    table->by_key = g_hash_table_new(g_int64_hash, g_int64_equal);
+    table->by_key = g_hash_table_new(hf_hash_number_at, g_int64_equal);
     table->stacks = g_array_new(false, false, sizeof(hf_stack));
     table->flags = g_hash_table_new(NULL, NULL);
     table->blocks = g_ptr_array_new_with_free_func(g_free);

@@ -1,5 +1,6 @@
 #include "ingest/folding.h"
 
+#include "base/hash.h"
 #include "wire/codec.h"
 
 /* Each heap has an [other] of its own, since a heap's blocks may lie within malloc's. Past this many, they share one.
@@ -22,7 +23,7 @@ static other *new_other(const char *heap) {
 }
 
 static void put(hf_folding *folding, const uint64_t *key, other *target) {
-    if (!folding->others) folding->others = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free);
+    if (!folding->others) folding->others = g_hash_table_new_full(hf_hash_number_at, g_int64_equal, NULL, g_free);
     g_hash_table_insert(folding->others, (void *)key, target);
 }
 

@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "base/hash.h"
+
 void hf_numbering_fini(hf_numbering *numbering) {
     hf_folding_fini(&numbering->folding);
     for (hf_plain_table table = 0; table < HF_PLAIN_TABLE_COUNT; table++) g_free(numbering->plain_ids[table]);
@@ -19,7 +21,7 @@ typedef struct {
 static hf_status check_defined(check *c, const uint64_t *key) {
     const hf_push *push = c->numbering->push;
     if (!c->defined) {
-        c->defined = g_hash_table_new(g_int64_hash, g_int64_equal);
+        c->defined = g_hash_table_new(hf_hash_number_at, g_int64_equal);
         for (size_t i = 0; i < push->stack_count; i++) g_hash_table_add(c->defined, (void *)&push->stacks[i].key);
     }
     if (g_hash_table_contains(c->defined, key)) return HF_OK;

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/hash.h"
 #include "query/curves.h"
 #include "query/history.h"
 #include "query/internal.h"
@@ -192,7 +193,7 @@ static int fastest_first(const void *left, const void *right) {
 }
 
 hf_status hf_leaks_gather(hf_leaks *out, const hf_selection *selection, hf_sites *sites, hf_error *error) {
-    g_autoptr(GHashTable) findings = g_hash_table_new(g_int64_hash, g_int64_equal);
+    g_autoptr(GHashTable) findings = g_hash_table_new(hf_hash_number_at, g_int64_equal);
     g_autoptr(GHashTable) families = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     g_autoptr(GHashTable) examined = g_hash_table_new(NULL, NULL);
     *out = (hf_leaks){0};

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/hash.h"
 #include "query/internal.h"
 
 typedef struct {
@@ -74,7 +75,7 @@ static int heavier_first(gconstpointer left, gconstpointer right, gpointer conte
 hf_status hf_missing_builds(const GPtrArray **out, hf_query *query, hf_sites *sites, const hf_profile *profile,
                             const hf_profile *others, hf_metric metric, hf_error *error) {
     g_autoptr(GHashTable) by_name = g_hash_table_new(NULL, NULL);
-    g_autoptr(GHashTable) places = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+    g_autoptr(GHashTable) places = g_hash_table_new_full(hf_hash_number_at, g_int64_equal, g_free, NULL);
     search s = {query, hf_query_own(query, g_ptr_array_new_with_free_func(g_free), (GDestroyNotify)g_ptr_array_unref),
                 by_name, places};
     hf_profile stacks = {0};

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/hash.h"
 #include "query/coverage.h"
 #include "query/imports.h"
 #include "query/internal.h"
@@ -167,7 +168,7 @@ static hf_status select_rows(const hf_selection **out, hf_query *query, const ch
         return hf_fail(error, HF_ERR_MALFORMED, "the range is empty: its start (`from`) must be before %s",
                        range.to_ms == HF_TIME_DEFAULT ? "now" : "its end (`to`)");
 
-    g_autoptr(GHashTable) filters = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+    g_autoptr(GHashTable) filters = g_hash_table_new_full(hf_hash_number_at, g_int64_equal, g_free, NULL);
     search s = {selection, g_ptr_array_new(), error, all_heaps, .filters = filters};
     status = these ? take_these(&s, these) : hf_view_each_service(hf_query_view(query), visit_service, &s, error);
     g_ptr_array_sort(s.found, oldest_first);

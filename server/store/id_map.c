@@ -1,11 +1,11 @@
 #include "store/id_map.h"
 
+#include "base/hash.h"
+
 _Static_assert(sizeof(gpointer) == sizeof(uint64_t), "pages' numbers are the keys of a hash table");
 
 /* A number has its service above the 25th bit. */
-static guint hash_page(gconstpointer number) {
-    return (guint)(GPOINTER_TO_SIZE(number) * UINT64_C(0x9e3779b97f4a7c15) >> 32);
-}
+static guint hash_page(gconstpointer number) { return hf_hash_number(GPOINTER_TO_SIZE(number)); }
 
 uintptr_t *hf_id_map_page(hf_id_map *map, uint64_t number) {
     if (!map->pages) map->pages = g_hash_table_new_full(hash_page, NULL, NULL, g_free);

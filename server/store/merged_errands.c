@@ -2,6 +2,8 @@
  * when a query is seen to want the same of several, the question also asks it for the instances that come next. */
 #include "store/merged.h"
 
+#include "base/hash.h"
+
 enum { MAX_CACHED_BYTES = 32 << 20, MAX_GUESSES = 1024 };
 /* So a query fetches at most five times what it reads, however badly it is guessed. */
 enum { GUESSES_FOR_EACH_USE = 4 };
@@ -40,7 +42,7 @@ static guint hash_key(gconstpointer item) {
     const errand_key *key = item;
     uint64_t hash = (uint64_t)key->source;
     for (size_t i = 0; i < G_N_ELEMENTS(key->errand.words); i++)
-        hash = (hash + (uint64_t)key->errand.words[i]) * UINT64_C(0x9e3779b97f4a7c15);
+        hash = hf_hash_spread(hash + (uint64_t)key->errand.words[i]);
     return (guint)(hash >> 32);
 }
 

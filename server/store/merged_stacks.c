@@ -1,10 +1,11 @@
 /* A merged view's stacks and locations. Those of different sources that have the same content get the same number. */
 #include "store/merged.h"
 
+#include "base/hash.h"
 #include "wire/codec.h"
 
 typedef struct {
-    uint64_t key;     /* First, for g_int64_hash. */
+    uint64_t key;     /* First, for hf_hash_number_at. */
     uint64_t sources; /* A bit for each that has defined it. */
     uint32_t number;
     size_t size_bytes;
@@ -12,7 +13,8 @@ typedef struct {
 } entry;
 
 void hf_merged_table_init(hf_merged_table *table) {
-    *table = (hf_merged_table){g_hash_table_new(g_int64_hash, g_int64_equal), g_ptr_array_new_with_free_func(g_free)};
+    *table =
+        (hf_merged_table){g_hash_table_new(hf_hash_number_at, g_int64_equal), g_ptr_array_new_with_free_func(g_free)};
 }
 
 void hf_merged_table_fini(hf_merged_table *table) {

@@ -1,5 +1,6 @@
 #include "store/rollup_sums.h"
 
+#include "base/hash.h"
 #include "store/block_sum.h"
 #include "store/internal.h"
 #include "store/live_sum.h"
@@ -16,7 +17,7 @@ typedef struct {
 
 static guint hash_release(gconstpointer key) {
     const release_sum *sum = key;
-    return g_int64_hash(&sum->window_ms) * 31 + sum->member.release * HF_LEVEL_COUNT + sum->level;
+    return hf_hash_number_at(&sum->window_ms) * 31 + sum->member.release * HF_LEVEL_COUNT + sum->level;
 }
 
 static gboolean same_release(gconstpointer left, gconstpointer right) {

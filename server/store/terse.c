@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/hash.h"
 #include "base/memory.h"
 
 /* A sparse index costs less than the mispredicted branches of a crowded one. */
@@ -65,7 +66,7 @@ static bool share_gap(hf_terse *dst, const hf_terse *src) {
 }
 
 HF_BITS_INLINE size_t first_slot(const hf_terse *table, uint64_t key) {
-    return key * UINT64_C(0x9e3779b97f4a7c15) >> __builtin_clzll(SLOTS_PER_ROW * table->capacity - 1);
+    return hf_hash_spread(key) >> __builtin_clzll(SLOTS_PER_ROW * table->capacity - 1);
 }
 
 /* Indexes every row, and makes room for more. */

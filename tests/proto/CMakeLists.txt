@@ -1,3 +1,4 @@
+hf_test(test_hash LIBS hf_base PkgConfig::GLIB)
 hf_test(test_units LIBS hf_base)
 hf_test(test_interval LIBS hf_summary PkgConfig::GLIB)
 hf_test(test_sizes LIBS hf_summary PkgConfig::GLIB)
