@@ -27,6 +27,7 @@ QUERIES = {
     "`/series`, live": ("series", {"group_by": "service"}),
     "`/series`, allocated": ("series", {"group_by": "service", "metric": "alloc_bytes"}),
     "`/leaks`": ("leaks", {}),
+    "`/symbols/missing`": ("symbols/missing", {}),
 }
 TOP, COMPARE = "`/top`, allocated", "`/compare`"
 
@@ -297,13 +298,16 @@ def pprof_baseline_s(work, sides, instances):
 
 
 def queries(rig):
-    """the CPU of queries over an hour, beside pprof's, and at ten times the instances, stacks and history"""
+    """the CPU of queries over an hour, beside pprof's, and at ten times the instances, stacks, services and history"""
     month = {"duration": 30 * DAY_S, "fold": 12 * HOUR_S, "recent": 2 * HOUR_S, "release_every": 7 * DAY_S}
+    small_services = {"stacks": 100, "sites": 20, "duration": 300}
     fleets = {
         "many": {"instances": scaled(1000)},
         "few": {"instances": scaled(100)},
         "deep": {"instances": scaled(100), "stacks": 200_000},
         "month": {"instances": scaled(20)} | month,
+        "some services": {"services": scaled(100), "instances": 2 * scaled(100)} | small_services,
+        "many services": {"services": scaled(1000), "instances": 2 * scaled(1000)} | small_services,
     }
     with ThreadPoolExecutor(2) as pool:
         hours = dict(zip(fleets, pool.map(lambda name: fill(rig.directory / name, **fleets[name]), fleets)))
@@ -335,6 +339,7 @@ def queries(rig):
         ("10× the history", 30, 3, "3 days"),
         ("10× the instances", "many", "few", f"{fleets['few']['instances']} instances"),
         ("10× the stacks", "deep", "few", "20,000 stacks"),
+        ("10× the services", "many services", "some services", f"{scaled(100)} services"),
     ):
         for query in QUERIES:
             (ours_ms, ours_mib), (peer_ms, peer_mib) = costs[large][query], costs[small][query]
