@@ -1,5 +1,5 @@
-/* What each service has taken of the disk in the current minute. Retention cannot drop that minute's pushes, so only
- * refusing them keeps a burst from filling the store for everyone. */
+/* What each service has taken of the disk in the current minute. Retention cannot drop that minute's pushes, nor
+ * the current hour's minutes, so only refusing them keeps a burst from filling the store for everyone. */
 #include "store/internal.h"
 
 /* A push's rows can come back twice: in its instance's minute, and in its release's. */
@@ -38,9 +38,10 @@ hf_status hf_claims_charge(hf_writer *writer, uint32_t service, int64_t end_ms, 
     hf_claims *claims = &writer->claims;
     const uint64_t before_bytes = claims->used_bytes;
     claims->used_bytes = 0;
-    if (!before_bytes || hf_level_window_ms(HF_LEVEL_MINUTE, end_ms) < claims->minute_ms) return HF_OK;
-    uint64_t used_bytes;
-    const hf_status status = measure(&used_bytes, writer, error);
+    if (!before_bytes || hf_level_window_ms(HF_LEVEL_HOUR, end_ms) < claims->minute_ms) return HF_OK;
+    const bool is_backlog = hf_level_window_ms(HF_LEVEL_MINUTE, end_ms) < claims->minute_ms;
+    uint64_t used_bytes = before_bytes;
+    const hf_status status = is_backlog ? HF_OK : measure(&used_bytes, writer, error);
     const uint64_t claim_bytes =
         claim_of(claims, service) + MAX(used_bytes, before_bytes) - before_bytes + ROLLUPS_PER_PUSH * block_bytes;
     g_hash_table_insert(claims->by_service, GUINT_TO_POINTER(service), GSIZE_TO_POINTER(claim_bytes));

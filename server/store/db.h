@@ -73,9 +73,9 @@ struct hf_writer {
     hf_log_times segment_times;
     hf_memos memos, location_memos;
     hf_bounds bounds;
-    int64_t today_ms;      /* The end of the day on which the pushes in hand arrived. */
-    int64_t used_until_ms; /* That of the last day on which they may count. */
-    uint32_t held_service; /* Zero, or one that fills the disk and has nothing old to give up. */
+    int64_t today_ms;          /* The end of the day on which the pushes in hand arrived. */
+    int64_t used_until_ms;     /* That of the last day on which they may count. */
+    GHashTable *held_services; /* The numbers of those that fill the disk and have nothing old to give up. */
     hf_claims claims;
     bool admits_all;
 };

@@ -50,10 +50,11 @@ hf_status hf_view_admit(hf_view *view, const hf_bounds *bounds, const hf_instanc
 
 hf_status hf_writer_admit(hf_writer *writer, const hf_instance *instance, hf_error *error) {
     if (writer->admits_all) return HF_OK;
-    if (instance->service && instance->service == writer->held_service)
-        return hf_fail(error, HF_ERR_LIMIT,
-                       "the store is near the server's --max-disk, and the service \"%s\" takes the most of it",
-                       instance->identity.service);
+    if (g_hash_table_contains(writer->held_services, GUINT_TO_POINTER(instance->service)))
+        return hf_fail(
+            error, HF_ERR_LIMIT,
+            "the store is near the server's --max-disk, and the service \"%s\" is among those that take the most of it",
+            instance->identity.service);
     const hf_status status = hf_view_admit(&writer->view, &writer->bounds, instance, error);
     return status ? status : hf_claims_admit(writer, instance, error);
 }

@@ -7,7 +7,7 @@
 enum { SLICE_NS = 10000000 };
 /* Roll-ups go early only when they, and not a burst of pushes, take this share of the disk. */
 enum { ROLLUPS_PERCENT = 60 };
-/* From this share, a service that cannot be squeezed must wait, which leaves the rest to the others. */
+/* From this share, large services that cannot be squeezed must wait, which leaves the rest to the others. */
 enum { HOLD_PERCENT = 80 };
 enum { CROWDED_PERCENT = 90 };
 /* One squeeze takes this part of the time that a level has left. */
@@ -121,6 +121,8 @@ static hf_status visit(hf_retention *r, hf_rollup_sums *release_sums, hf_error *
     return status;
 }
 
+static const ward *ward_at(const hf_retention *r, guint index) { return &g_array_index(r->wards, ward, index); }
+
 static void note_squeeze(hf_retention *r, squeeze made) {
     g_array_append_val(r->squeezes, made);
     r->wants_another = true;
@@ -158,7 +160,7 @@ static hf_level finest_to_spare(const hf_retention *r, const ward *w) {
 static bool squeeze_pushes(hf_retention *r) {
     int64_t oldest_ms = INT64_MAX;
     for (guint i = 0; i < r->wards->len; i++)
-        oldest_ms = MIN(oldest_ms, g_array_index(r->wards, ward, i).holdings.oldest_ms[HF_LEVEL_PUSH]);
+        oldest_ms = MIN(oldest_ms, ward_at(r, i)->holdings.oldest_ms[HF_LEVEL_PUSH]);
     /* The log may also hold pushes that no instance needs: a deleted service's, or those behind a newer one's mark. */
     const bool has_owner = oldest_ms <= r->began_ms;
     const int64_t due_ms = has_owner ? bite_ms(r, HF_LEVEL_PUSH, oldest_ms) : r->began_ms;
@@ -168,36 +170,66 @@ static bool squeeze_pushes(hf_retention *r) {
     return has_owner;
 }
 
-/* After the pushes, the largest service gives way, so that a noisy one costs the others no roll-up. */
+static int largest_first(const void *left, const void *right) {
+    const uint64_t a = ((const ward *)left)->holdings.size_bytes, b = ((const ward *)right)->holdings.size_bytes;
+    return (a < b) - (a > b);
+}
+
+/* Frees about that share of what the sorted wards hold. Each squeeze costs a pass over them all, so as many give way at
+ * once as it takes; but none does if cutting the larger ones down to its size would be enough. */
+static hf_status squeeze_largest(hf_retention *r, double share, hf_error *error) {
+    double wanted_bytes = 0, larger_bytes = 0;
+    for (guint i = 0; i < r->wards->len; i++) wanted_bytes += share * (double)ward_at(r, i)->holdings.size_bytes;
+    hf_status status = HF_OK;
+    for (guint i = 0; !status && i < r->wards->len; i++) {
+        const ward *w = ward_at(r, i);
+        const double size_bytes = (double)w->holdings.size_bytes;
+        const hf_level level = finest_to_spare(r, w);
+        if (level == HF_LEVEL_COUNT || MAX(larger_bytes / SQUEEZE_PARTS, larger_bytes - i * size_bytes) > wanted_bytes)
+            break;
+        status = squeeze_service(r, w, level, bite_ms(r, level, w->holdings.oldest_ms[level]), HF_DROP_FOR_DISK, error);
+        larger_bytes += size_bytes;
+    }
+    return status;
+}
+
+/* However many services fill the disk together, each stops when the room left is half its size, so smaller ones go on.
+ * With no room at all that would single out nobody, so those that were held stay so. */
+static void hold_largest(hf_retention *r, uint64_t room_bytes) {
+    if (room_bytes) g_hash_table_remove_all(r->writer->held_services);
+    for (guint i = 0; i < r->wards->len; i++) {
+        const ward *w = ward_at(r, i);
+        if (i && (!room_bytes || w->holdings.size_bytes <= 2 * room_bytes)) break;
+        if (finest_to_spare(r, w) == HF_LEVEL_COUNT)
+            g_hash_table_add(r->writer->held_services, GUINT_TO_POINTER(w->holdings.service));
+    }
+}
+
+/* After the pushes, the largest services give way, so that a noisy one costs the others no roll-up. */
 static hf_status relieve_disk(hf_retention *r, hf_error *error) {
     const uint64_t percent_bytes = r->writer->bounds.disk_bytes / 100;
+    const uint64_t aim_bytes = HF_DISK_SQUEEZE_PERCENT * percent_bytes,
+                   most_bytes = HF_DISK_FULL_PERCENT * percent_bytes;
     uint64_t used_bytes = 0;
-    const uint32_t was_held = r->writer->held_service;
-    r->writer->held_service = 0;
     hf_extent log = {0};
     hf_status status = hf_view_used_bytes(&used_bytes, &r->writer->view, error);
     if (!status) status = hf_db_measure(&log, &r->writer->view, HF_TABLE_LOG, error);
-    if (status || !percent_bytes || used_bytes <= HF_DISK_SQUEEZE_PERCENT * percent_bytes) return status;
-    const bool is_tight = used_bytes > HOLD_PERCENT * percent_bytes;
-    if (is_tight) r->writer->held_service = was_held;
-    if (squeeze_pushes(r) || used_bytes - log.size_bytes <= ROLLUPS_PERCENT * percent_bytes) return HF_OK;
-    const ward *largest = NULL;
-    for (guint i = 0; i < r->wards->len; i++) {
-        const ward *w = &g_array_index(r->wards, ward, i);
-        if (!largest || w->holdings.size_bytes > largest->holdings.size_bytes) largest = w;
-    }
-    const hf_level level = largest ? finest_to_spare(r, largest) : HF_LEVEL_COUNT;
-    if (level == HF_LEVEL_COUNT && largest && is_tight) r->writer->held_service = largest->holdings.service;
-    if (level == HF_LEVEL_COUNT) return HF_OK;
-    return squeeze_service(r, largest, level, bite_ms(r, level, largest->holdings.oldest_ms[level]), HF_DROP_FOR_DISK,
-                           error);
+    const bool is_tight = percent_bytes && used_bytes > HOLD_PERCENT * percent_bytes;
+    if (!is_tight) g_hash_table_remove_all(r->writer->held_services);
+    if (status || !percent_bytes || used_bytes <= aim_bytes) return status;
+    const uint64_t rest_bytes = used_bytes - log.size_bytes;
+    if (squeeze_pushes(r) || rest_bytes <= ROLLUPS_PERCENT * percent_bytes) return HF_OK;
+    g_array_sort(r->wards, largest_first);
+    if (is_tight) hold_largest(r, most_bytes - MIN(used_bytes, most_bytes));
+    const uint64_t excess_bytes = MIN(used_bytes - aim_bytes, rest_bytes - ROLLUPS_PERCENT * percent_bytes);
+    return squeeze_largest(r, (double)excess_bytes / (double)rest_bytes, error);
 }
 
 static hf_status relieve_crowding(hf_retention *r, hf_error *error) {
     const uint64_t limit = r->writer->bounds.instances;
     hf_status status = HF_OK;
     for (guint i = 0; !status && limit && i < r->wards->len; i++) {
-        const ward *w = &g_array_index(r->wards, ward, i);
+        const ward *w = ward_at(r, i);
         if (w->holdings.instances * 100 > limit * CROWDED_PERCENT &&
             w->holdings.oldest_end_ms <= latest_due_ms(r, HF_LEVEL_DAY))
             status = squeeze_service(r, w, HF_LEVEL_DAY, w->holdings.oldest_end_ms, HF_DROP_FOR_INSTANCES, error);

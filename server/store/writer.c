@@ -7,6 +7,7 @@ hf_writer *hf_writer_new(hf_store *store) {
     *writer = (hf_writer){.view = {.store = store, .copies = g_string_chunk_new(COPIES_CHUNK_BYTES)},
                           .record = g_byte_array_new(),
                           .segment = g_byte_array_new(),
+                          .held_services = g_hash_table_new(NULL, NULL),
                           .claims.by_service = g_hash_table_new(NULL, NULL)};
     return writer;
 }
@@ -19,6 +20,7 @@ void hf_writer_free(hf_writer *writer) {
     hf_memos_clear(&writer->memos);
     hf_memos_clear(&writer->location_memos);
     g_hash_table_unref(writer->claims.by_service);
+    g_hash_table_unref(writer->held_services);
     g_free(writer);
 }
 

@@ -1,6 +1,11 @@
 /* Who loses what, and who waits, as the store nears its budget. */
 #include "answers.h"
 
+static void set_percent_used(world *w, unsigned percent) {
+    w->bounds.disk_bytes = held_bytes(w) * 100 / percent;
+    hf_writer_set_bounds(w->writer, &w->bounds);
+}
+
 static void test_a_full_disk_costs_the_finest_detail_of_the_largest_service(void **state) {
     (void)state;
     for (guint32 seed = 200; seed < 200 + SEEDS / 2; seed++) {
@@ -10,8 +15,7 @@ static void test_a_full_disk_costs_the_finest_detail_of_the_largest_service(void
         live_through(w, 12);
         assert_int_equal(w->widened, 0);
         while (!w->squeezes[HF_LEVEL_DAY]) {
-            w->bounds.disk_bytes = held_bytes(w) * 100 / (HF_DISK_SQUEEZE_PERCENT + 4);
-            hf_writer_set_bounds(w->writer, &w->bounds);
+            set_percent_used(w, HF_DISK_SQUEEZE_PERCENT + 4);
             retain(w);
             assert_true(held_bytes(w) <= w->bounds.disk_bytes * HF_DISK_SQUEEZE_PERCENT / 100);
             for (hf_level level = HF_LEVEL_MINUTE; level < HF_LEVEL_COUNT; level++)
@@ -37,8 +41,7 @@ static void test_a_service_that_fills_the_disk_at_once_waits_while_others_go_on(
     w->now_ms += 10;
     deliver(w);
     for (int percent = 85; percent > 0; percent -= 50) {
-        w->bounds.disk_bytes = held_bytes(w) * 100 / (uint64_t)percent;
-        hf_writer_set_bounds(w->writer, &w->bounds);
+        set_percent_used(w, (unsigned)percent);
         retain(w);
         assert_int_equal(hf_writer_begin(w->writer, NULL), HF_OK);
         assert_int_equal(try_push(&(hf_ack){0}, w, 1, true), percent == 85 ? HF_ERR_LIMIT : HF_OK);
@@ -84,6 +87,71 @@ static void test_a_burst_within_one_minute_is_refused_to_its_own_service_until_t
     free_world(w);
 }
 
+static const char *const APPS[INSTANCES] = {"app0", "app1", "app2", "app3", "app4", "app5", "app6", "app7"};
+
+/* The first `count` processes push once a minute, each as a service of its own. */
+static void push_minutes(world *w, size_t count, int minutes) {
+    for (; minutes--; w->now_ms += 60000)
+        for (size_t i = 0; i < count; i++) assert_int_equal(push_now(w, i), HF_OK);
+    roll_up(w);
+}
+
+static world *new_world_of_apps(guint32 seed, hf_bounds bounds) {
+    world *w = new_world(seed, bounds);
+    for (size_t i = 0; i < INSTANCES; i++) w->fleet[i] = (process){.service = APPS[i]};
+    return w;
+}
+
+static void test_like_services_give_way_in_one_pass(void **state) {
+    (void)state;
+    world *w = new_world_of_apps(580, (hf_bounds){.keep_ms = {1}, .disk_bytes = 1 << 30});
+    push_minutes(w, INSTANCES, 150);
+    retain(w);
+    set_percent_used(w, 99);
+    for (bool more = true; more && !w->squeezes[HF_LEVEL_MINUTE];)
+        assert_int_equal(hf_retention_step(&more, w->retention, w->now_ms, NULL), HF_OK);
+    assert_int_equal(w->squeezes[HF_LEVEL_MINUTE], INSTANCES);
+    free_world(w);
+}
+
+static void test_services_that_fill_the_disk_together_all_wait_until_the_next_hour(void **state) {
+    (void)state;
+    enum { NOISY = INSTANCES - 1 };
+    world *w = new_world_of_apps(590, (hf_bounds){.keep_ms = {1}, .disk_bytes = 1 << 30});
+    w->fleet[NOISY].service = "small";
+    push_minutes(w, INSTANCES, 1);
+    push_minutes(w, NOISY, 55);
+    retain(w);
+    set_percent_used(w, 88);
+    for (int hour = 0; hour < 2; hour++, w->now_ms += 10 * 60000) {
+        retain(w);
+        for (size_t i = 0; i < INSTANCES; i++) {
+            assert_int_equal(apply_now(w, i), i < NOISY && !hour ? HF_ERR_LIMIT : HF_OK);
+            hf_writer_abort(w->writer);
+        }
+    }
+    free_world(w);
+}
+
+static void test_a_backlog_counts_in_a_share_only_within_the_current_hour(void **state) {
+    (void)state;
+    for (int hours_old = 0; hours_old < 2; hours_old++) {
+        world *w = new_world_of_apps(600, (hf_bounds){.disk_bytes = 160 << 10});
+        w->now_ms = EPOCH_MS + 30 * 60000 + hours_old * HOUR_MS;
+        w->is_late = true;
+        hf_status status = hf_writer_begin(w->writer, NULL);
+        for (size_t i = 0; !status && i < MAX_PUSHES; i++) {
+            reading *r = &w->fleet[0].readings[i];
+            *r = (reading){EPOCH_MS + (int64_t)i * 1000, .end_ms = EPOCH_MS + (int64_t)(i + 1) * 1000};
+            for (int k = 0; k < STACKS; k++) r->allocated[k] = r->live[k] = (double)between(w, 1, 1 << 20);
+            status = try_reading(&(hf_ack){0}, w, 0, i, true);
+        }
+        assert_int_equal(status, hours_old ? HF_OK : HF_ERR_LIMIT);
+        hf_writer_abort(w->writer);
+        free_world(w);
+    }
+}
+
 static void test_pushes_whose_commit_failed_take_nothing_from_a_share(void **state) {
     (void)state;
     world *w = new_world(570, (hf_bounds){.disk_bytes = 160 << 10});
@@ -103,6 +171,9 @@ int main(void) {
         cmocka_unit_test(test_a_full_disk_costs_the_finest_detail_of_the_largest_service),
         cmocka_unit_test(test_a_service_that_fills_the_disk_at_once_waits_while_others_go_on),
         cmocka_unit_test(test_a_burst_within_one_minute_is_refused_to_its_own_service_until_the_next),
+        cmocka_unit_test(test_like_services_give_way_in_one_pass),
+        cmocka_unit_test(test_services_that_fill_the_disk_together_all_wait_until_the_next_hour),
+        cmocka_unit_test(test_a_backlog_counts_in_a_share_only_within_the_current_hour),
         cmocka_unit_test(test_pushes_whose_commit_failed_take_nothing_from_a_share)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

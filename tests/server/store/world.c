@@ -12,7 +12,7 @@ int64_t between(const world *w, int64_t least, int64_t most) {
 static void count_squeeze(void *context, const char *service, hf_level level, int64_t due_ms, hf_drop_cause cause) {
     (void)due_ms;
     assert_int_not_equal(cause, HF_DROP_FOR_AGE);
-    if (service) assert_string_equal(service, "app");
+    if (service) assert_true(g_str_has_prefix(service, "app"));
     ((world *)context)->squeezes[level]++;
 }
 
