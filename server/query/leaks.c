@@ -5,7 +5,6 @@
 
 #include "base/hash.h"
 #include "query/curves.h"
-#include "query/history.h"
 #include "query/internal.h"
 
 /* Processes that were forked from one another share a cgroup. */
@@ -18,7 +17,6 @@ typedef struct {
     hf_suspect suspect;
     hf_growth_sum sum;
     double fastest_rate, fastest_bytes;
-    hf_range fastest_window;
     GPtrArray *families;
 } finding;
 
@@ -45,7 +43,8 @@ static finding *find_finding(inquiry *in, const hf_instance *instance, uint32_t 
     if (found) return found;
     found = hf_query_own(in->selection->query, g_new(finding, 1), free_finding);
     *found = (finding){.key = key,
-                       .suspect = {.service = instance->identity.service, .versions = g_ptr_array_new()},
+                       .suspect = {instance->identity.service, hf_sites_function_name(in->sites, function), function,
+                                   .versions = g_ptr_array_new()},
                        .families = g_ptr_array_new()};
     g_hash_table_add(in->findings, found);
     return found;
@@ -74,7 +73,7 @@ static void note_growth(finding *found, const hf_instance *instance, const hf_gr
     if (growth->bytes_per_second <= found->fastest_rate) return;
     found->fastest_rate = growth->bytes_per_second;
     found->fastest_bytes = live_bytes;
-    found->fastest_window = (hf_range){curves->times_ms[growth->first], curves->times_ms[count - 1]};
+    found->suspect.fastest_window = (hf_range){curves->times_ms[growth->first], curves->times_ms[count - 1]};
     found->suspect.fastest = instance;
 }
 
@@ -143,36 +142,7 @@ static hf_status examine_all(inquiry *in) {
     return status;
 }
 
-static hf_status add_stacks(hf_profile *stacks, const inquiry *in, const finding *found, int64_t time_ms,
-                            double weight) {
-    hf_profile rows = {0};
-    hf_span reading;
-    const hf_status status =
-        hf_history_live(&rows, &reading, in->selection->query, found->suspect.fastest, time_ms, in->error);
-    for (size_t i = 0; i < rows.count; i++)
-        hf_tally_add_weighted(hf_profile_at(stacks, rows.rows[i].stack, 0), &rows.rows[i].tally, weight);
-    hf_profile_fini(&rows);
-    return status;
-}
-
-static hf_status find_site(finding *found, const inquiry *in) {
-    hf_profile growth = {0};
-    hf_status status = add_stacks(&growth, in, found, found->fastest_window.to_ms, 1);
-    if (!status) status = add_stacks(&growth, in, found, found->fastest_window.from_ms, -1);
-    double most_bytes = -INFINITY;
-    for (size_t i = 0; !status && i < growth.count; i++) {
-        const hf_site *site;
-        status = hf_sites_get(&site, in->sites, growth.rows[i].stack, in->error);
-        if (status || site->frames[0]->function != (uint32_t)found->key || growth.rows[i].tally.bytes <= most_bytes)
-            continue;
-        most_bytes = growth.rows[i].tally.bytes;
-        found->suspect.site = site;
-    }
-    hf_profile_fini(&growth);
-    return status;
-}
-
-static hf_status conclude(finding *found, const inquiry *in) {
+static void conclude(finding *found, const inquiry *in) {
     hf_suspect *suspect = &found->suspect;
     suspect->growth = hf_growth_mean_of(&found->sum);
     suspect->instances = found->sum.count;
@@ -183,13 +153,12 @@ static hf_status conclude(finding *found, const inquiry *in) {
         const family *kin = found->families->pdata[i];
         suspect->seconds_to_limit = fmin(suspect->seconds_to_limit, kin->room_bytes / kin->bytes_per_second);
     }
-    return find_site(found, in);
 }
 
 static int fastest_first(const void *left, const void *right) {
     const hf_suspect *a = *(const hf_suspect *const *)left, *b = *(const hf_suspect *const *)right;
     if (a->growth.mean != b->growth.mean) return a->growth.mean > b->growth.mean ? -1 : 1;
-    return strcmp(a->site->frames[0]->name, b->site->frames[0]->name);
+    return strcmp(a->name, b->name) ? strcmp(a->name, b->name) : strcmp(a->service, b->service);
 }
 
 hf_status hf_leaks_gather(hf_leaks *out, const hf_selection *selection, hf_sites *sites, hf_error *error) {
@@ -207,18 +176,18 @@ hf_status hf_leaks_gather(hf_leaks *out, const hf_selection *selection, hf_sites
                   .error = error};
     hf_status status = examine_all(&in);
     hf_curve_reader_fini(&in.curve_reader);
+    if (status) return status;
 
     GPtrArray *suspects = hf_query_own(selection->query, g_ptr_array_new(), (GDestroyNotify)g_ptr_array_unref);
     GHashTableIter each;
     gpointer found;
     g_hash_table_iter_init(&each, findings);
-    while (!status && g_hash_table_iter_next(&each, &found, NULL)) {
-        status = conclude(found, &in);
+    while (g_hash_table_iter_next(&each, &found, NULL)) {
+        conclude(found, &in);
         g_ptr_array_add(suspects, &((finding *)found)->suspect);
     }
-    if (status) return status;
     g_ptr_array_sort(suspects, fastest_first);
-    out->suspects = (const hf_suspect *const *)suspects->pdata;
+    out->suspects = (hf_suspect *const *)suspects->pdata;
     out->count = suspects->len;
     if (in.bytes > 0) out->quality.unnamed_share = in.unnamed_bytes / in.bytes;
     return HF_OK;

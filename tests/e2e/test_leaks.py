@@ -53,6 +53,22 @@ def test_it_says_on_how_many_instances_and_how_long_until_the_limit(server):
     assert server.get("leaks", select='{version="1"}')["suspects"] == []
 
 
+def test_each_of_many_suspects_has_the_stack_that_grew_most_on_its_fastest_instance(server):
+    for fastest in range(2):
+        instance = Instance(server, start=int(time.time() - 61), interval=10)
+        for age in range(10, 70, 10):
+            rows = []
+            for n in range(40):
+                blocks = age * 1000 * (n // 2 + 1) * (2 if n % 2 == fastest else 1)
+                rows.append(Row(f"main;much{fastest};grow{n:02}", 1024, blocks, born=age / 2))
+                rows.append(Row(f"main;little;grow{n:02}", 1024, age * 100, born=age / 2))
+            instance.push(10, live=rows)
+    answer = server.get("leaks", limit=30)
+    found = [(suspect["name"], suspect["frames"][1]["name"]) for suspect in answer["suspects"]]
+    assert sorted(found) == [(f"grow{n:02}", f"much{n % 2}") for n in range(10, 40)]
+    assert answer["omitted"] == 10
+
+
 def test_a_shutdown_that_frees_everything_does_not_hide_a_leak(server):
     instance = play(server, 60, 6, MIB)
     instance.push(0.5, live=[Row(row.stack, row.size, 0) for row in heap(60, 60, MIB)], final=True)

@@ -42,7 +42,10 @@ static hf_status answer(hf_reply *out, hf_request *request, hf_error *error) {
     const hf_selection *selection;
     hf_leaks leaks;
     hf_status status = hf_param_selection(&selection, request, error);
-    if (!status) status = hf_leaks_gather(&leaks, selection, hf_sites_new(request->query, &site_options), error);
+    if (status) return status;
+    hf_sites *sites = hf_sites_new(request->query, &site_options);
+    status = hf_leaks_gather(&leaks, selection, sites, error);
+    if (!status) status = hf_leaks_find_sites(&leaks, MIN(leaks.count, limit), request->query, sites, error);
     if (status) return status;
 
     json_t *suspects = json_array();
