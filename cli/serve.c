@@ -69,6 +69,15 @@ static int read_symbol_limits(hf_worker_limits *out, const hf_arguments *argumen
     return 0;
 }
 
+static int read_query_limits(hf_server_options *out, const hf_arguments *arguments) {
+    const char *memory = hf_argument(arguments, "query-memory"), *time = hf_argument(arguments, "query-time");
+    if (memory && (hf_parse_bytes(&out->query_memory_bytes, memory) || !out->query_memory_bytes))
+        return hf_refuse("--query-memory is %s; it needs a size such as 4GiB", memory);
+    if (time && (hf_parse_duration(&out->query_time_ns, time) || !out->query_time_ns))
+        return hf_refuse("--query-time is %s; it needs a duration such as 2m", time);
+    return 0;
+}
+
 static int run(const hf_arguments *arguments) {
     const char *listen = hf_argument(arguments, "listen");
     g_auto(GStrv) wrappers = split_patterns(hf_argument(arguments, "wrappers"));
@@ -81,9 +90,7 @@ static int run(const hf_arguments *arguments) {
                                  .debuginfod = (const char *const *)debuginfod};
     if (!options.data_directory) return hf_refuse("serve needs --data DIR, the directory that keeps the profiles");
     if (read_symbol_limits(&options.symbol_limits, arguments)) return HF_EXIT_ERROR;
-    const char *query_time = hf_argument(arguments, "query-time");
-    if (query_time && (hf_parse_duration(&options.query_time_ns, query_time) || !options.query_time_ns))
-        return hf_refuse("--query-time is %s; it needs a duration such as 2m", query_time);
+    if (read_query_limits(&options, arguments)) return HF_EXIT_ERROR;
     if (hf_read_bounds(&options.bounds, arguments)) return HF_EXIT_ERROR;
     g_auto(GStrv) hosts = split_patterns(hf_argument(arguments, "allow-host"));
     options.allowed_hosts = (const char *const *)hosts;
@@ -113,6 +120,7 @@ static const hf_option OPTIONS[] = {
     {"wrappers", "NAMES", "More allocation wrappers for every query: 'pool_alloc,arena_*'", .is_list = true},
     {"debuginfod", "URLS", "Fetch missing debug files from these servers (default: from none)", .is_list = true},
     {"query-time", "DURATION", .help = "The time for one query (default: 30s)"},
+    {"query-memory", "SIZE", .help = "Past it, heavy queries run one at a time (default: 320MiB)"},
     {"symbols-memory", "SIZE", .help = "The memory for reading one debug file (default: 8GiB)"},
     {"symbols-time", "DURATION", .help = "The time for reading one debug file (default: 20m)"},
     {0}};

@@ -110,14 +110,22 @@ hf_response hf_dispatch(const hf_exchange *exchange) {
     return response;
 }
 
+static hf_response start_over(const hf_exchange *exchange, hf_response *first) {
+    hf_response_fini(first);
+    hf_error error;
+    if (!hf_pace_start_over(exchange->pace, &error)) return hf_dispatch(exchange);
+    return hf_exchange_problem(exchange, hf_response_problem(MHD_HTTP_SERVICE_UNAVAILABLE, "%s", error.message));
+}
+
 void hf_query_job(void *job, void *context) {
     hf_exchange *exchange = job;
     hf_server *server = context;
-    hf_pace pace = hf_pace_begin(&server->pacer, exchange->client_fd);
+    hf_pace pace = hf_pace_begin(&server->pacer, exchange->client_fd, exchange->route->role == HF_ROLE_READ);
     exchange->pace = &pace;
-    const hf_response response = server->stopping
-                                     ? hf_response_problem(MHD_HTTP_SERVICE_UNAVAILABLE, "the server is stopping")
-                                     : hf_dispatch(exchange);
+    hf_response response = server->stopping
+                               ? hf_response_problem(MHD_HTTP_SERVICE_UNAVAILABLE, "the server is stopping")
+                               : hf_dispatch(exchange);
+    if (pace.must_start_over) response = start_over(exchange, &response);
     exchange->pace = NULL;
     hf_pace_end(&pace);
     hf_exchange_finish(exchange, response);

@@ -70,9 +70,7 @@ void hf_exchange_end(void *context, struct MHD_Connection *connection, void **sl
     if (exchange->phase == HF_EXCHANGE_READ) server->unsent_count--;
     if (exchange->upload) hf_upload_end(exchange);
     drop_body(exchange);
-    g_bytes_unref(exchange->response.body);
-    g_free(exchange->response.location);
-    g_free(exchange->response.cookie);
+    hf_response_fini(&exchange->response);
     g_free(exchange->target);
     g_free(exchange->peer);
     g_free(exchange->content_type);

@@ -47,6 +47,7 @@ struct hf_server {
     GThreadPool *query_workers, *push_decoders, *profile_workers, *upload_writers, *upload_workers;
     hf_pacer pacer;
     int64_t query_time_ns;
+    uint64_t query_memory_bytes;
     GAsyncQueue *finished; /* Exchanges that wait to be resumed. */
     int wake_fd;
     atomic_bool stopping;

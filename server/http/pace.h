@@ -1,5 +1,6 @@
 /* Keeping heavy queries out of the way. Queries start in a few lanes. One that runs long gives its lane to the next,
- * and from then on takes turns with the other heavy ones on fewer cores than there are. */
+ * and from then on takes turns with the other heavy ones on fewer cores than there are. Each holds its memory
+ * meanwhile, so when that runs short all but the oldest give way: they drop their work, and start over in order. */
 #pragma once
 
 #include <glib.h>
@@ -14,14 +15,16 @@ enum { HF_MAX_HEAVY_QUERIES = 32 };
 typedef struct {
     GThreadPool *pool; /* It gets a further thread for each heavy query. */
     int lanes;
-    int turns;            /* How many heavy queries run at once. */
-    int64_t heavy_cpu_ns; /* A query is heavy after this much CPU, or five times as much time. */
+    int turns;             /* How many heavy queries run at once. */
+    int64_t heavy_cpu_ns;  /* A query is heavy after this much CPU, or five times as much time. */
+    uint64_t memory_bytes; /* The server's, past which heavy queries give way. */
+    int64_t time_ns;       /* From its first start, for a query that has given way. */
     const atomic_bool *stopping;
 
     /* Private; zeros at the start. */
     GMutex lock;
     GCond turn_ended;
-    int heavy_count;
+    GQueue heavy; /* Of hf_pace, the oldest first. */
     uint64_t turns_asked, turns_ended;
 } hf_pacer;
 
@@ -29,12 +32,17 @@ typedef struct {
 typedef struct {
     hf_pacer *pacer;
     int client_fd;
+    bool is_repeatable;
     int64_t began_ns, began_cpu_ns, next_look_ns;
-    bool is_heavy;
+    bool is_heavy, must_start_over, has_given_way;
 } hf_pace;
 
-hf_pace hf_pace_begin(hf_pacer *pacer, int client_fd);
+/* Only a query that `is_repeatable` gives way. */
+hf_pace hf_pace_begin(hf_pacer *pacer, int client_fd, bool is_repeatable);
 /* To be called often, with an hf_pace; it may wait for a turn. HF_ERR_FULL: the client has gone, the server is
- * stopping, or too many queries are heavy. */
+ * stopping, too many queries are heavy, or it `must_start_over`. */
 hf_status hf_pace_keep(void *pace, hf_error *error);
+/* For one that `must_start_over` and has freed its memory: waits until it is the oldest. HF_ERR_FULL: the client has
+ * gone, the server is stopping, or its time is up. */
+hf_status hf_pace_start_over(hf_pace *pace, hf_error *error);
 void hf_pace_end(hf_pace *pace);

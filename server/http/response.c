@@ -19,6 +19,12 @@ static hf_response dump(unsigned code, const char *content_type, json_t *json) {
     return (hf_response){code, content_type, .body = g_string_free_to_bytes(text)};
 }
 
+void hf_response_fini(hf_response *response) {
+    g_bytes_unref(response->body);
+    g_free(response->location);
+    g_free(response->cookie);
+}
+
 hf_response hf_response_json(json_t *json) { return dump(MHD_HTTP_OK, "application/json", json); }
 
 hf_response hf_response_problem(unsigned code, const char *format, ...) {

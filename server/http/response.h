@@ -31,6 +31,8 @@ typedef struct {
     hf_error incomplete;    /* "", or hf_query_shortfall_note. */
 } hf_response;
 
+void hf_response_fini(hf_response *response);
+
 /* Takes over `json`. */
 hf_response hf_response_json(json_t *json);
 /* RFC 9457 problem details. The format makes its `detail`, which need not come out as valid UTF-8. */

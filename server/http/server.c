@@ -16,6 +16,7 @@ enum {
     MIN_QUERY_WORKERS = 4,
     MAX_QUERY_WORKERS = 32,
     HEAVY_QUERY_CPU_MS = 200,
+    QUERY_MEMORY_BYTES = 320 << 20,
     PUSH_DECODERS = 2,
     PROFILE_WORKERS = 8, /* Each waits for its commit, and those that wait together share one. */
     FLUSH_MS = 2000,     /* How long a stop waits for clients to take their last answers. */
@@ -109,8 +110,13 @@ static hf_status start_threads(hf_server *server, hf_error *error) {
     server->stopping = status != HF_OK;
     server->query_workers = g_thread_pool_new(hf_query_job, server, workers, TRUE, NULL);
     /* One core is left to pushes and quick queries. */
-    server->pacer = (hf_pacer){server->query_workers, workers, MAX((int)g_get_num_processors() - 1, 1),
-                               HEAVY_QUERY_CPU_MS * HF_NS_PER_MS, .stopping = &server->stopping};
+    server->pacer = (hf_pacer){server->query_workers,
+                               workers,
+                               MAX((int)g_get_num_processors() - 1, 1),
+                               HEAVY_QUERY_CPU_MS * HF_NS_PER_MS,
+                               server->query_memory_bytes,
+                               server->query_time_ns,
+                               .stopping = &server->stopping};
     server->push_decoders = g_thread_pool_new(hf_push_job, server, PUSH_DECODERS, TRUE, NULL);
     server->receiver = hf_receiver_new(&server->intake);
     server->profile_workers = g_thread_pool_new(hf_pyroscope_job, server, PROFILE_WORKERS, TRUE, NULL);
@@ -149,7 +155,8 @@ hf_status hf_server_start(hf_server **out, const hf_server_options *options, hf_
     server->wrappers = g_strdupv((char **)options->wrappers);
     server->data_directory = g_strdup(options->data_directory);
     g_mutex_init(&server->monitor.scraping);
-    server->query_time_ns = options->query_time_ns;
+    server->query_time_ns = options->query_time_ns ? options->query_time_ns : HF_QUERY_DEADLINE_S * HF_NS_PER_S;
+    server->query_memory_bytes = options->query_memory_bytes ? options->query_memory_bytes : QUERY_MEMORY_BYTES;
     server->finished = g_async_queue_new();
     server->allowed_hosts = g_strdupv((char **)options->allowed_hosts);
     hf_handshakes_init(&server->clients.handshakes);

@@ -20,6 +20,7 @@ typedef struct {
     const char *const *debuginfod;  /* NULL, or URLs ending with NULL: where to ask for debug files. */
     hf_worker_limits symbol_limits; /* For reading one such file or upload. Zeros take the defaults. */
     int64_t query_time_ns;          /* For one query. Zero takes the default. */
+    uint64_t query_memory_bytes;    /* Past it, heavy queries run one at a time. Zero takes the default. */
     hf_bounds bounds;               /* Zeros keep everything. */
     hf_cluster_options cluster;     /* Zeros for a server on its own. */
 

@@ -1,6 +1,7 @@
 """The server under a simulated fleet, and under queries that outlast their clients or their time."""
 
 import socket
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from support import cli
@@ -45,6 +46,20 @@ def test_a_query_past_its_time_is_refused_and_pushes_go_on(tmp_path):
         assert "narrow its selector" in server.problem("top", 503)
 
 
+def test_heavy_queries_that_give_way_for_memory_give_the_same_answers(tmp_path):
+    server = Server(tmp_path, "--query-memory", "1KiB", "--query-time", "5m")
+    filled = simulate(data=server.data, instances=100, duration=30, stacks=60_000, sites=2000)
+
+    def ask(_):
+        answer = server.get("top", metric="alloc_bytes", by="stack", limit=5)
+        return answer["total"], answer["rows"]
+
+    with server, ThreadPoolExecutor(3) as pool:
+        alone = ask(None)
+        assert list(pool.map(ask, range(3))) == [alone] * 3
+    assert alone[0] == filled["alloc_bytes"]
+
+
 def test_a_client_that_closes_its_side_still_gets_a_quick_answer(server):
     with socket.create_connection(("127.0.0.1", server.port)) as connection:
         connection.sendall(b"GET /api/v1/services HTTP/1.1\r\nHost: localhost\r\n\r\n")
@@ -52,7 +67,8 @@ def test_a_client_that_closes_its_side_still_gets_a_quick_answer(server):
         assert connection.makefile("rb").readline().split()[1] == b"200"
 
 
-@pytest.mark.parametrize("time", ["0", "soon"])
-def test_the_query_time_must_be_a_duration(tmp_path, time):
-    refused = cli("serve", "--data", tmp_path, "--query-time", time, expect=2)
-    assert "--query-time" in refused.stderr
+@pytest.mark.parametrize("flag", ["--query-time", "--query-memory"])
+@pytest.mark.parametrize("value", ["0", "much"])
+def test_a_querys_limits_must_be_amounts(tmp_path, flag, value):
+    refused = cli("serve", "--data", tmp_path, flag, value, expect=2)
+    assert flag in refused.stderr

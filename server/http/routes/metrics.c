@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "formats/prometheus.h"
+#include "http/footprint.h"
 
 enum { MAX_RELEASES = 1000, MAX_RELEASES_OF_SERVICE = 20 };
 /* Well inside the 10 s after which Prometheus gives up by default. */
@@ -79,16 +80,12 @@ static double count_descriptors(void) {
 }
 
 static void put_memory(GString *out) {
-    enum { MAPPED, RESIDENT, OF_FILES, FIELD_COUNT };
-    g_autofree char *pages = NULL;
-    if (!g_file_get_contents("/proc/self/statm", &pages, NULL, NULL)) return;
-    double bytes[FIELD_COUNT];
-    char *next = pages;
-    for (int i = 0; i < FIELD_COUNT; i++) bytes[i] = g_ascii_strtod(next, &next) * (double)sysconf(_SC_PAGESIZE);
+    const hf_footprint footprint = hf_footprint_read();
+    if (!footprint.resident_bytes) return;
     hf_prometheus_single(out, "process_resident_memory_bytes", "Resident memory, with the store's cached pages.",
-                         bytes[RESIDENT]);
+                         (double)footprint.resident_bytes);
     hf_prometheus_single(out, "heapfleet_server_anonymous_memory_bytes", "Resident memory that no file backs.",
-                         bytes[RESIDENT] - bytes[OF_FILES]);
+                         (double)footprint.anonymous_bytes);
 }
 
 static void put_process(GString *out, const hf_monitor *monitor) {
