@@ -6,6 +6,7 @@
 static const double ENOUGH_SAMPLES = 2000;
 /* Even an exact instance says little about the rate if it has seen a small part of what its peers have. */
 static const double ENOUGH_EXPOSURE = 0.1;
+enum { PAGE_COLUMNS = 16 };
 
 double hf_witness_weight(const hf_witness *witness, double mean_exposure, double mean_bytes) {
     const double part = witness->exposure / mean_exposure;
@@ -24,11 +25,23 @@ static void column_fini(void *column) {
     if (cells) g_array_unref(cells);
 }
 
+static void free_page(void *page) {
+    for (size_t i = 0; page && i < PAGE_COLUMNS; i++) column_fini((hf_column *)page + i);
+    g_free(page);
+}
+
+static hf_column *open_column(hf_evidence *evidence, uint32_t function) {
+    GPtrArray *pages = evidence->pages;
+    const guint page = function / PAGE_COLUMNS;
+    if (page >= pages->len) g_ptr_array_set_size(pages, (gint)page + 1);
+    if (!pages->pdata[page]) pages->pdata[page] = g_new0(hf_column, PAGE_COLUMNS);
+    return (hf_column *)pages->pdata[page] + function % PAGE_COLUMNS;
+}
+
 void hf_side_init(hf_side *side) {
     for (hf_reading reading = 0; reading < HF_READING_COUNT; reading++) {
         side->readings[reading] = (hf_evidence){.witnesses = g_array_new(false, false, sizeof(hf_witness)),
-                                                .columns = g_array_new(false, true, sizeof(hf_column))};
-        g_array_set_clear_func(side->readings[reading].columns, column_fini);
+                                                .pages = g_ptr_array_new_with_free_func(free_page)};
     }
 }
 
@@ -36,7 +49,7 @@ void hf_side_fini(hf_side *side) {
     for (hf_reading reading = 0; reading < HF_READING_COUNT; reading++) {
         hf_evidence *evidence = &side->readings[reading];
         g_array_unref(evidence->witnesses);
-        g_array_unref(evidence->columns);
+        g_ptr_array_unref(evidence->pages);
         column_fini(&evidence->total);
         hf_profile_fini(&evidence->stacks);
     }
@@ -61,23 +74,25 @@ static void add_to_cell(hf_cell *cell, hf_column *column, const hf_tally *tally,
 
 /* A witness's cells are added up side by side, and only then go to their columns, which lie all over memory. */
 static void add_cells(hf_evidence *evidence, const hf_catalog *catalog, const hf_profile *rows, double factor) {
-    g_autofree uint32_t *functions = g_new(uint32_t, rows->count);
-    uint32_t function_count = evidence->columns->len;
+    g_autofree hf_column **columns = g_new(hf_column *, rows->count);
+    for (size_t i = 0; i < rows->count; i++)
+        columns[i] = open_column(evidence, hf_catalog_stack(catalog, rows->rows[i].stack)->calls[0].function);
+    g_autofree hf_cell *cells = g_new0(hf_cell, rows->count + 1); /* The total comes first. */
+    uint32_t used = 0;
     for (size_t i = 0; i < rows->count; i++) {
-        functions[i] = hf_catalog_stack(catalog, rows->rows[i].stack)->calls[0].function;
-        function_count = MAX(function_count, functions[i] + 1);
-    }
-    hf_column *columns = (hf_column *)g_array_set_size(evidence->columns, function_count)->data;
-    g_autofree uint32_t *places = g_new0(uint32_t, function_count); /* In `cells`, where the total comes first. */
-    g_autofree hf_cell *cells = g_new0(hf_cell, MIN(rows->count, function_count) + 1);
-    for (uint32_t i = 0, used = 0; i < rows->count; i++) {
-        if (!places[functions[i]]) places[functions[i]] = ++used;
-        add_to_cell(&cells[places[functions[i]]], &columns[functions[i]], &rows->rows[i].tally, factor);
+        hf_column *column = columns[i];
+        if (!column->place) {
+            columns[used] = column;
+            column->place = ++used;
+        }
+        add_to_cell(&cells[column->place], column, &rows->rows[i].tally, factor);
         add_to_cell(&cells[0], &evidence->total, &rows->rows[i].tally, factor);
     }
     add_cell(evidence, &evidence->total, cells[0]);
-    for (uint32_t function = 0; function < function_count; function++)
-        if (places[function]) add_cell(evidence, &columns[function], cells[places[function]]);
+    for (uint32_t i = 0; i < used; i++) {
+        add_cell(evidence, columns[i], cells[i + 1]);
+        columns[i]->place = 0;
+    }
 }
 
 void hf_evidence_add(hf_evidence *evidence, const hf_catalog *catalog, const hf_witness *witness, hf_profile *rows) {
@@ -92,7 +107,9 @@ void hf_evidence_add(hf_evidence *evidence, const hf_catalog *catalog, const hf_
 const hf_column *hf_evidence_column(const hf_evidence *evidence, uint32_t function) {
     static const hf_column EMPTY;
     if (function == HF_TOTAL) return &evidence->total;
-    return function < evidence->columns->len ? &g_array_index(evidence->columns, hf_column, function) : &EMPTY;
+    const guint page = function / PAGE_COLUMNS;
+    const hf_column *columns = page < evidence->pages->len ? evidence->pages->pdata[page] : NULL;
+    return columns ? &columns[function % PAGE_COLUMNS] : &EMPTY;
 }
 
 double hf_evidence_mean(const hf_evidence *evidence, uint32_t function, hf_amount amount) {

@@ -28,13 +28,14 @@ typedef struct {
 } hf_cell;
 
 typedef struct {
-    GArray *cells; /* hf_cell, for the witnesses that had any; or NULL. */
-    hf_tally sum;  /* Of each witness's tally times its weight over its exposure. */
+    GArray *cells;  /* hf_cell, for the witnesses that had any; or NULL. */
+    hf_tally sum;   /* Of each witness's tally times its weight over its exposure. */
+    uint32_t place; /* Private: of its cell, while a witness is being added. */
 } hf_column;
 
 typedef struct {
     GArray *witnesses; /* hf_witness */
-    GArray *columns;   /* hf_column, by function. */
+    GPtrArray *pages;  /* Of columns by function, or NULL: a trend's sides each have few of all its functions. */
     hf_column total;
     hf_profile stacks; /* Summed as in a column. */
     double weight;     /* Of all witnesses. */

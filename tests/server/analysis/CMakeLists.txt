@@ -1,3 +1,4 @@
+hf_test(test_evidence LIBS hf_analysis)
 hf_test(test_leak LIBS hf_analysis)
 add_library(simulated_fleet STATIC fleet.c)
 target_include_directories(simulated_fleet PUBLIC .)
