@@ -16,7 +16,7 @@ from support.server import Server
 from support.simulator import simulate
 
 SCALE = float(os.environ.get("BENCH_SCALE", 1))
-HOUR_S, DAY_S = 3600, 86400
+INTERVAL_S, HOUR_S, DAY_S = 10, 3600, 86400
 HEAVY_QUERIES = 4
 PPROF_FILES = (4, 1000 if os.environ.get("BENCH_ALL_FILES") else 16)
 QUERIES = {
@@ -64,11 +64,9 @@ def settle(process):
 
 
 @contextmanager
-def serving(directory):
+def serving(directory, keeps=("--keep-pushes=forever", "--keep-minutes=forever", "--keep-hours=forever")):
     try:
-        with Server(
-            directory, "--query-time=10m", "--keep-pushes=forever", "--keep-minutes=forever", "--keep-hours=forever"
-        ) as server:
+        with Server(directory, "--query-time=10m", *keeps) as server:
             settle(server.process)
             yield server
     finally:
@@ -154,38 +152,55 @@ def ingest(rig):
     yield Row("Disk per push, before roll-up", f"{each / 1000:.2f} KB", peer, "< 2.5 KB", each < 2500)
 
 
-def full(rig):
-    """50,000 instances that push every 10 s, at their own pace, for 11 minutes; it needs 20 GB of disk"""
-    instances, duration_s, interval_s = scaled(50_000), 660, 10
+def at_its_pace(duration_s, instances):
+    """A fleet whose first push is due now."""
     fleet = past_an_hour(duration_s) | {"instances": instances, "lifetime": DAY_S, "connections": 256}
-    with serving(rig.directory / "server") as server:
-        began_s = time.time()
-        lag_s = began_s - fleet["start"] - interval_s
-        work = partial(push_cost_us, server.process, server.url, lag=lag_s, **fleet)
-        (ours_us, sent), readings = watch_memory(server.process, work, 0.2)
-        assert server.get("top", metric="alloc_bytes", from_=fleet["start"])["total"] == sent["alloc_bytes"]
-    cores, late_s = ours_us / 1e6 * instances / interval_s, sent["ended_ms"] / 1000 - began_s - duration_s
-    ours = f"{cores:.2f} cores, {ours_us:.0f} µs a push"
-    yield Row(f"CPU for {instances:,} instances, roll-ups included", ours, "", "< 1 core", cores < 1)
-    yield Row("The last push's delay", f"{late_s:.1f} s", "", "< 10 s", late_s < interval_s)
-    yield Row("The most memory outside the map", f"{max(readings):.0f} MiB")
+    return fleet | {"lag": time.time() - fleet["start"] - INTERVAL_S}
+
+
+def full(rig):
+    """up to 50,000 instances that push every 10 s, at their own pace; it takes 23 minutes and 20 GB of disk"""
+    for instances, duration_s in ((scaled(1000), 240), (scaled(10_000), 240), (scaled(50_000), 660)):
+        floor_us = floor_cost_us(rig.directory / "floor", **at_its_pace(60, instances))
+        with serving(rig.directory / "server") as server:
+            fleet = at_its_pace(duration_s, instances)
+            work = partial(push_cost_us, server.process, server.url, **fleet)
+            (ours_us, sent), readings = watch_memory(server.process, work, 0.2)
+            assert server.get("top", metric="alloc_bytes", from_=fleet["start"])["total"] == sent["alloc_bytes"]
+        cores, late_s = ours_us / 1e6 * instances / INTERVAL_S, (sent["ended_ms"] - sent["to_ms"]) / 1000 - fleet["lag"]
+        ours = f"{cores:.2f} cores; {ours_us:.0f} µs a push, {ours_us / floor_us:.1f}×; {max(readings):.0f} MiB"
+        met = cores < 1 and ours_us <= 6 * floor_us
+        yield Row(f"{instances:,} instances, roll-ups included", ours, f"floor: {floor_us:.0f} µs", "< 1, ≤ 6×", met)
+        yield Row("The last push's delay", f"{late_s:.1f} s", "", f"< {INTERVAL_S} s", late_s < INTERVAL_S)
+
+
+def churn_rows(directory):
+    """Hours of old pushes, flat out. Tiers count from an instance's arrival, so all of them expire again and again."""
+    fleet = {"instances": scaled(10_000), "start": int(time.time()) - 3 * DAY_S, "duration": 3 * HOUR_S}
+    fleet |= {"interval": 180, "lifetime": HOUR_S, "release_every": HOUR_S}
+    keeps = ("--keep-pushes=10s", "--keep-minutes=30s", "--keep-hours=60s", "--keep-days=90s")
+    with serving(directory, keeps) as server:
+        sent, readings = watch_memory(server.process, partial(simulate, server=server.url, **fleet), 0.2)
+        left = server.get("services")["services"][0]["instances"]
+    third = len(readings) // 3
+    middle, last = (statistics.median(part) for part in (readings[third:-third], readings[-third:]))
+    what = f"The most over {sent['pushes']:,} pushes of {sent['instances']:,} processes, {left:,} of them left"
+    yield Row(what, f"{max(readings):.0f} MiB", "", "< 512 MiB", max(readings) < 512)
+    yield Row("The soak's last third", f"{last:.0f} MiB", f"its middle: {middle:.0f} MiB", "flat", last < middle + 8)
 
 
 def soak(rig):
-    """memory outside the map while 10,000 instances push and restart, and the CPU per push beside a tenth of them"""
+    """memory outside the map while 10,000 instances restart, expire and are queried, and the CPU beside a tenth of them"""
+    yield from churn_rows(rig.directory / "server")
     costs_us = {}
     for name, instances, stacks in (("few", 1000, 20_000), ("deep", 1000, 200_000), ("many", 10_000, 20_000)):
-        fleet = past_an_hour(120) | {"instances": scaled(instances), "stacks": stacks, "lifetime": DAY_S}
+        fleet = past_an_hour(120) | {"instances": scaled(instances), "stacks": stacks, "lifetime": DAY_S, "canary": 0.5}
         with serving(rig.directory / "server") as server:
-            work = partial(push_cost_us, server.process, server.url, **fleet)
-            (costs_us[name], _), readings = watch_memory(server.process, work, 0.2)
+            costs_us[name], _ = push_cost_us(server.process, server.url, **fleet)
             if name == "many":
-                _, asking = watch_memory(server.process, partial(ask_all, server, {}), 0.02)
-    most, third = max(readings + asking), len(readings) // 3
-    middle, last = (statistics.median(part) for part in (readings[third:-third], readings[-third:]))
-    ours = f"{max(readings):.0f} MiB; {most:.0f} MiB with each query"
-    yield Row(f"The most, at {scaled(10_000):,} instances", ours, "", "< 512 MiB", most < 512)
-    yield Row("The soak's last third", f"{last:.0f} MiB", f"its middle: {middle:.0f} MiB", "flat", last < middle + 8)
+                most = max(watch_memory(server.process, partial(ask_all, server), 0.02)[1])
+    what = f"The most with every query at once, {HEAVY_QUERIES} times each"
+    yield Row(what, f"{most:.0f} MiB", "", "< 512 MiB", most < 512)
     for name, what in {"many": "instances", "deep": "stacks"}.items():
         ours, peer = f"{costs_us[name]:.0f} µs", f"a tenth of them: {costs_us['few']:.0f} µs"
         yield Row(f"CPU per push at ten times the {what}", ours, peer)
@@ -205,8 +220,9 @@ def ask(server, query, within):
     return server.get(path, **parameters, **within)
 
 
-def ask_all(server, within):
-    return [ask(server, query, within) for query in QUERIES if query != COMPARE]
+def ask_all(server):
+    with ThreadPoolExecutor(HEAVY_QUERIES * len(QUERIES)) as pool:
+        return list(pool.map(lambda query: ask(server, query, {}), HEAVY_QUERIES * list(QUERIES)))
 
 
 def query_cost(server, query, within):
