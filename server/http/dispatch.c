@@ -110,13 +110,6 @@ hf_response hf_dispatch(const hf_exchange *exchange) {
     return response;
 }
 
-static hf_response start_over(const hf_exchange *exchange, hf_response *first) {
-    hf_response_fini(first);
-    hf_error error;
-    if (!hf_pace_start_over(exchange->pace, &error)) return hf_dispatch(exchange);
-    return hf_exchange_problem(exchange, hf_response_problem(MHD_HTTP_SERVICE_UNAVAILABLE, "%s", error.message));
-}
-
 void hf_query_job(void *job, void *context) {
     hf_exchange *exchange = job;
     hf_server *server = context;
@@ -125,7 +118,12 @@ void hf_query_job(void *job, void *context) {
     hf_response response = server->stopping
                                ? hf_response_problem(MHD_HTTP_SERVICE_UNAVAILABLE, "the server is stopping")
                                : hf_dispatch(exchange);
-    if (pace.must_start_over) response = start_over(exchange, &response);
+    if (pace.must_start_over) {
+        server->monitor.restarted_queries++;
+        hf_response_fini(&response);
+        hf_pace_start_over(&pace);
+        response = hf_dispatch(exchange);
+    }
     exchange->pace = NULL;
     hf_pace_end(&pace);
     hf_exchange_finish(exchange, response);

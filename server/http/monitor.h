@@ -24,7 +24,7 @@ typedef enum {
 typedef struct {
     int64_t started_ms;
     _Atomic uint64_t pushes[HF_PUSH_OUTCOME_COUNT], push_bytes;
-    _Atomic uint64_t queries[HF_QUERY_OUTCOME_COUNT];
+    _Atomic uint64_t queries[HF_QUERY_OUTCOME_COUNT], restarted_queries;
     hf_latency query_latency;
 
     GMutex scraping; /* Guards the census. Only scrapes take it. */

@@ -89,18 +89,16 @@ hf_status hf_pace_keep(void *context, hf_error *error) {
  * query sees the memory as free. */
 static void return_memory(void) { malloc_trim(0); }
 
-hf_status hf_pace_start_over(hf_pace *pace, hf_error *error) {
+void hf_pace_start_over(hf_pace *pace) {
     hf_pacer *pacer = pace->pacer;
     return_memory();
     g_mutex_lock(&pacer->lock);
     end_turn(pacer);
-    hf_status status;
-    while (!(status = check_wanted(pace, error)) && g_queue_peek_head(&pacer->heavy) != pace)
+    while (!check_wanted(pace, NULL) && g_queue_peek_head(&pacer->heavy) != pace)
         g_cond_wait_until(&pacer->turn_ended, &pacer->lock, g_get_monotonic_time() + LOOK_EVERY_US);
     await_turn(pacer);
     g_mutex_unlock(&pacer->lock);
     pace->must_start_over = false;
-    return status;
 }
 
 void hf_pace_end(hf_pace *pace) {

@@ -42,7 +42,7 @@ hf_pace hf_pace_begin(hf_pacer *pacer, int client_fd, bool is_repeatable);
 /* To be called often, with an hf_pace; it may wait for a turn. HF_ERR_FULL: the client has gone, the server is
  * stopping, too many queries are heavy, or it `must_start_over`. */
 hf_status hf_pace_keep(void *pace, hf_error *error);
-/* For one that `must_start_over` and has freed its memory: waits until it is the oldest. HF_ERR_FULL: the client has
- * gone, the server is stopping, or its time is up. */
-hf_status hf_pace_start_over(hf_pace *pace, hf_error *error);
+/* For one that `must_start_over` and has freed its memory: waits until it is the oldest, or until hf_pace_keep would
+ * fail because the client has gone, the server is stopping, or its time is up. So it gives way only once. */
+void hf_pace_start_over(hf_pace *pace);
 void hf_pace_end(hf_pace *pace);

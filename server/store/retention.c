@@ -175,20 +175,18 @@ static int largest_first(const void *left, const void *right) {
     return (a < b) - (a > b);
 }
 
-/* Frees about that share of what the sorted wards hold. Each squeeze costs a pass over them all, so as many give way at
- * once as it takes; but none does if cutting the larger ones down to its size would be enough. */
+/* Frees at most about that share of what the sorted wards hold. Squeezes cost a pass over them all, so several give way
+ * at once; but none does if all that the larger ones hold would be enough, since one squeeze can free nearly that. */
 static hf_status squeeze_largest(hf_retention *r, double share, hf_error *error) {
-    double wanted_bytes = 0, larger_bytes = 0;
+    double wanted_bytes = 0;
     for (guint i = 0; i < r->wards->len; i++) wanted_bytes += share * (double)ward_at(r, i)->holdings.size_bytes;
     hf_status status = HF_OK;
-    for (guint i = 0; !status && i < r->wards->len; i++) {
+    for (guint i = 0; !status && i < r->wards->len && wanted_bytes > 0; i++) {
         const ward *w = ward_at(r, i);
-        const double size_bytes = (double)w->holdings.size_bytes;
         const hf_level level = finest_to_spare(r, w);
-        if (level == HF_LEVEL_COUNT || MAX(larger_bytes / SQUEEZE_PARTS, larger_bytes - i * size_bytes) > wanted_bytes)
-            break;
+        if (level == HF_LEVEL_COUNT) break;
         status = squeeze_service(r, w, level, bite_ms(r, level, w->holdings.oldest_ms[level]), HF_DROP_FOR_DISK, error);
-        larger_bytes += size_bytes;
+        wanted_bytes -= (double)w->holdings.size_bytes;
     }
     return status;
 }

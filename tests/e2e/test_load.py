@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from support import cli
+from support.prometheus import scrape
 from support.server import Server
 from support.simulator import simulate
 
@@ -47,17 +48,20 @@ def test_a_query_past_its_time_is_refused_and_pushes_go_on(tmp_path):
 
 
 def test_heavy_queries_that_give_way_for_memory_give_the_same_answers(tmp_path):
-    server = Server(tmp_path, "--query-memory", "1KiB", "--query-time", "5m")
-    filled = simulate(data=server.data, instances=100, duration=30, stacks=60_000, sites=2000)
-
     def ask(_):
         answer = server.get("top", metric="alloc_bytes", by="stack", limit=5)
         return answer["total"], answer["rows"]
 
-    with server, ThreadPoolExecutor(3) as pool:
-        alone = ask(None)
-        assert list(pool.map(ask, range(3))) == [alone] * 3
-    assert alone[0] == filled["alloc_bytes"]
+    server, total = Server(tmp_path, "--query-memory", "1KiB", "--query-time", "1m"), 0
+    for seed in range(1, 9):  # Until the query is heavy on this machine.
+        fleet = {"instances": 50, "duration": 30, "stacks": 60_000, "sites": 2000}
+        total += simulate(data=server.data, service=f"shop{seed}", **fleet)["alloc_bytes"]
+        with server, ThreadPoolExecutor(3) as pool:
+            alone = ask(None)
+            assert alone[0] == total and list(pool.map(ask, range(3))) == [alone] * 3
+            if scrape(server)["heapfleet_server_restarted_queries_total"]:
+                return
+    pytest.fail("no query gave way")
 
 
 def test_a_client_that_closes_its_side_still_gets_a_quick_answer(server):

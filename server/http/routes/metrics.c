@@ -29,6 +29,8 @@ static void put_requests(GString *out, const hf_monitor *monitor) {
                  HF_NAMES("ok", "refused", "unavailable", "failed"), monitor->queries);
     hf_prometheus_histogram(out, "heapfleet_server_query_duration_seconds",
                             "From a query's arrival until its answer was sent.", &monitor->query_latency);
+    hf_prometheus_single(out, "heapfleet_server_restarted_queries_total",
+                         "Heavy queries that gave way for --query-memory.", (double)monitor->restarted_queries);
 }
 
 static void put_profiles(GString *out, const hf_receiver *receiver) {

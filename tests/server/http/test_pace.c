@@ -37,7 +37,7 @@ static void run_query(void *job, void *context) {
     for (work(q, &pace); pace.must_start_over; work(q, &pace)) {
         q->steps = 0;
         q->times_given_way++;
-        if (hf_pace_start_over(&pace, &q->error)) break;
+        hf_pace_start_over(&pace);
     }
     hf_pace_end(&pace);
     g_async_queue_push(ended, q);

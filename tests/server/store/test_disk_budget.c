@@ -102,15 +102,19 @@ static world *new_world_of_apps(guint32 seed, hf_bounds bounds) {
     return w;
 }
 
-static void test_like_services_give_way_in_one_pass(void **state) {
+static void test_like_services_give_way_together_and_no_more_than_need_to(void **state) {
     (void)state;
     world *w = new_world_of_apps(580, (hf_bounds){.keep_ms = {1}, .disk_bytes = 1 << 30});
-    push_minutes(w, INSTANCES, 150);
+    push_minutes(w, INSTANCES, 65);
     retain(w);
-    set_percent_used(w, 99);
+    set_percent_used(w, 90);
     for (bool more = true; more && !w->squeezes[HF_LEVEL_MINUTE];)
         assert_int_equal(hf_retention_step(&more, w->retention, w->now_ms, NULL), HF_OK);
-    assert_int_equal(w->squeezes[HF_LEVEL_MINUTE], INSTANCES);
+    /* A sixth must go, and each holds an eighth, nearly all in the one hour that it can lose. */
+    assert_int_equal(w->squeezes[HF_LEVEL_MINUTE], 2);
+    retain(w);
+    assert_in_range(w->squeezes[HF_LEVEL_MINUTE], 2, 3);
+    assert_true(held_bytes(w) <= w->bounds.disk_bytes * HF_DISK_SQUEEZE_PERCENT / 100);
     free_world(w);
 }
 
@@ -171,7 +175,7 @@ int main(void) {
         cmocka_unit_test(test_a_full_disk_costs_the_finest_detail_of_the_largest_service),
         cmocka_unit_test(test_a_service_that_fills_the_disk_at_once_waits_while_others_go_on),
         cmocka_unit_test(test_a_burst_within_one_minute_is_refused_to_its_own_service_until_the_next),
-        cmocka_unit_test(test_like_services_give_way_in_one_pass),
+        cmocka_unit_test(test_like_services_give_way_together_and_no_more_than_need_to),
         cmocka_unit_test(test_services_that_fill_the_disk_together_all_wait_until_the_next_hour),
         cmocka_unit_test(test_a_backlog_counts_in_a_share_only_within_the_current_hour),
         cmocka_unit_test(test_pushes_whose_commit_failed_take_nothing_from_a_share)};
