@@ -2,11 +2,10 @@
 
 #include <string.h>
 
-#include "base/hash.h"
 #include "query/internal.h"
+#include "store/id_map.h"
 
 typedef struct {
-    uint64_t id;
     const char *path;
     hf_missing_build *build; /* NULL if the location lacks nothing. */
 } place;
@@ -15,7 +14,7 @@ typedef struct {
     hf_query *query;
     GPtrArray *builds;
     GHashTable *by_name; /* The builds, by the query's copy of their id or else of their path. */
-    GHashTable *places;  /* A set, by the leading id. */
+    hf_id_map places;    /* By location. */
 } search;
 
 static hf_missing_build *build_lacked_by(search *s, const hf_location *location) {
@@ -34,14 +33,15 @@ static hf_missing_build *build_lacked_by(search *s, const hf_location *location)
 }
 
 static hf_status get_place(const place **out, search *s, uint64_t id, hf_error *error) {
-    if ((*out = g_hash_table_lookup(s->places, &id))) return HF_OK;
+    uintptr_t *known = hf_id_map_at(&s->places, id);
+    if ((*out = (const place *)*known)) return HF_OK;
     hf_stored_location stored;
     const hf_status status = hf_view_location(&stored, hf_query_view(s->query), id, error);
     if (status) return status;
     hf_query_supply_names(s->query, &stored);
     place *made = g_new(place, 1);
-    *made = (place){id, stored.location.module_path, build_lacked_by(s, &stored.location)};
-    g_hash_table_add(s->places, made);
+    *made = (place){stored.location.module_path, build_lacked_by(s, &stored.location)};
+    *known = (uintptr_t)made;
     *out = made;
     return HF_OK;
 }
@@ -50,7 +50,7 @@ static hf_status get_place(const place **out, search *s, uint64_t id, hf_error *
 static hf_status add_stack(search *s, hf_sites *sites, const hf_row *row, size_t number, hf_error *error) {
     const hf_site *site;
     hf_stored_stack stack;
-    hf_status status = hf_sites_get(&site, sites, row->stack, error);
+    hf_status status = hf_sites_peek(&site, sites, row->stack, error);
     if (!status) status = hf_view_stack(&stack, hf_query_view(s->query), row->stack, error);
     for (size_t i = 0; !status && i < stack.depth; i++) {
         const place *at;
@@ -75,9 +75,8 @@ static int heavier_first(gconstpointer left, gconstpointer right, gpointer conte
 hf_status hf_missing_builds(const GPtrArray **out, hf_query *query, hf_sites *sites, const hf_profile *profile,
                             const hf_profile *others, hf_metric metric, hf_error *error) {
     g_autoptr(GHashTable) by_name = g_hash_table_new(NULL, NULL);
-    g_autoptr(GHashTable) places = g_hash_table_new_full(hf_hash_number_at, g_int64_equal, g_free, NULL);
     search s = {query, hf_query_own(query, g_ptr_array_new_with_free_func(g_free), (GDestroyNotify)g_ptr_array_unref),
-                by_name, places};
+                .by_name = by_name};
     hf_profile stacks = {0};
     for (size_t i = 0; i < profile->count; i++)
         if (!hf_tally_is_empty(&profile->rows[i].tally))
@@ -88,6 +87,7 @@ hf_status hf_missing_builds(const GPtrArray **out, hf_query *query, hf_sites *si
     for (size_t i = 0; !status && i < stacks.count; i++)
         if (stacks.rows[i].stack != HF_STACK_INHERITED) status = add_stack(&s, sites, &stacks.rows[i], i + 1, error);
     hf_profile_fini(&stacks);
+    hf_id_map_fini(&s.places, g_free);
     g_ptr_array_sort_with_data(s.builds, heavier_first, &metric);
     *out = s.builds;
     return status;

@@ -37,7 +37,11 @@ struct hf_sites {
     GArray *functions;
     GHashTable *function_numbers; /* By the query's copy of the name; the number plus one. */
     hf_id_map locations, stacks;
-    GPtrArray *frames; /* Of the stack being read. */
+
+    /* Of the stack that was last read. */
+    hf_stored_stack stored;
+    GPtrArray *frames;
+    hf_site site;
 };
 
 static void free_sites(void *owned) {
@@ -173,28 +177,37 @@ static void add_placeholder(hf_sites *sites, const char *name, bool named) {
     g_ptr_array_add(sites->frames, hf_query_own(sites->query, g_memdup2(&frame, sizeof frame), g_free));
 }
 
+hf_status hf_sites_peek(const hf_site **out, hf_sites *sites, uint64_t id, hf_error *error) {
+    hf_stored_stack *stored = &sites->stored;
+    stored->flags = stored->label_count = 0;
+    g_ptr_array_set_size(sites->frames, 0);
+    const hf_status status = id == HF_STACK_INHERITED ? HF_OK : read_frames(stored, sites, id, error);
+    if (status) return status;
+    const size_t first = find_site_depth(sites);
+    if (id == HF_STACK_INHERITED)
+        add_placeholder(sites, "[inherited]", true);
+    else if (first == sites->frames->len)
+        add_placeholder(sites, stored->flags & HF_STACK_OVERFLOW ? "[other]" : "[unknown]", false);
+    sites->site =
+        (hf_site){(const hf_site_frame *const *)sites->frames->pdata + first, sites->frames->len - first,
+                  stored->flags & HF_STACK_TRUNCATED, stored->label_count ? stored->labels : NULL, stored->label_count};
+    *out = &sites->site;
+    return HF_OK;
+}
+
 hf_status hf_sites_get(const hf_site **out, hf_sites *sites, uint64_t id, hf_error *error) {
     uintptr_t *known = hf_id_map_at(&sites->stacks, id);
     stack *found = (stack *)*known;
     if (!found) {
-        hf_stored_stack stored;
-        stored.flags = stored.label_count = 0;
-        g_ptr_array_set_size(sites->frames, 0);
-        const hf_status status = id == HF_STACK_INHERITED ? HF_OK : read_frames(&stored, sites, id, error);
+        const hf_site *site;
+        const hf_status status = hf_sites_peek(&site, sites, id, error);
         if (status) return status;
-        const size_t first = find_site_depth(sites);
-        if (id == HF_STACK_INHERITED)
-            add_placeholder(sites, "[inherited]", true);
-        else if (first == sites->frames->len)
-            add_placeholder(sites, stored.flags & HF_STACK_OVERFLOW ? "[other]" : "[unknown]", false);
-
-        const size_t depth = sites->frames->len - first;
-        found = g_malloc(sizeof *found + depth * sizeof *found->frames);
-        found->site = (hf_site){found->frames, depth, stored.flags & HF_STACK_TRUNCATED, NULL, stored.label_count};
-        if (stored.label_count)
-            found->site.labels = hf_query_own(
-                sites->query, g_memdup2(stored.labels, stored.label_count * sizeof *stored.labels), g_free);
-        memcpy(found->frames, sites->frames->pdata + first, depth * sizeof *found->frames);
+        found = g_malloc(sizeof *found + site->depth * sizeof *found->frames);
+        found->site = *site;
+        found->site.frames = memcpy(found->frames, site->frames, site->depth * sizeof *found->frames);
+        if (site->label_count)
+            found->site.labels =
+                hf_query_own(sites->query, g_memdup2(site->labels, site->label_count * sizeof *site->labels), g_free);
         *known = (uintptr_t)found;
     }
     *out = &found->site;

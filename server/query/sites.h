@@ -57,6 +57,8 @@ typedef struct hf_sites hf_sites;
 hf_sites *hf_sites_new(hf_query *query, const hf_site_options *options);
 /* Cached: asking again costs one look-up. */
 hf_status hf_sites_get(const hf_site **out, hf_sites *sites, uint64_t stack, hf_error *error);
+/* For a stack that is read once. The site lasts until the next call of either function, and each frame for good. */
+hf_status hf_sites_peek(const hf_site **out, hf_sites *sites, uint64_t stack, hf_error *error);
 
 /* Of the functions met so far. */
 uint32_t hf_sites_function_count(const hf_sites *sites);

@@ -46,7 +46,7 @@ static hf_top_row *row_of(ranking *r, const hf_site *site, const hf_site_frame *
     if (frame->function >= r->by_function->len) g_ptr_array_set_size(r->by_function, (gint)frame->function + 1);
     hf_top_row *row = r->by_function->pdata[frame->function];
     if (row && (r->options.by == HF_BY_FUNCTION || (r->options.by == HF_BY_LINE && row->frame == frame))) return row;
-    const hf_top_row wanted = {.site = site, .frame = frame};
+    const hf_top_row wanted = {.site = r->options.by == HF_BY_STACK ? site : NULL, .frame = frame};
     if (!(row = g_hash_table_lookup(r->index, &wanted))) {
         g_hash_table_add(r->index, row = g_memdup2(&wanted, sizeof wanted));
         if (is_wanted(&r->options, frame->name)) g_ptr_array_add(r->rows, row);
@@ -64,7 +64,7 @@ static void add_stack(ranking *r, const hf_site *site, const hf_tally *tally, si
         const bool had_self = !hf_tally_is_empty(&row->self), is_self = depth == 0;
         if (is_self == had_self ? value > row->heaviest : is_self) {
             row->heaviest = value;
-            row->site = site;
+            if (row->site) row->site = site;
             row->frame = site->frames[depth];
         }
         if (is_self) hf_tally_add(&row->self, tally);
@@ -102,7 +102,8 @@ hf_status hf_top_rank(hf_top *out, hf_query *query, hf_sites *sites, const hf_pr
     hf_status status = HF_OK;
     for (size_t i = 0; i < stacks.count; i++) {
         const hf_site *site;
-        if ((status = hf_sites_get(&site, sites, stacks.rows[i].stack, error))) break;
+        status = (options.by == HF_BY_STACK ? hf_sites_get : hf_sites_peek)(&site, sites, stacks.rows[i].stack, error);
+        if (status) break;
         add_stack(&r, site, &stacks.rows[i].tally, i + 1);
         if (!site->frames[0]->named) unnamed_bytes += stacks.rows[i].tally.bytes;
     }

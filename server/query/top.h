@@ -13,7 +13,7 @@ typedef struct {
     hf_tally self;  /* What it allocated itself. */
     hf_tally total; /* With its callees, and once per stack however often it recurs there. */
     /* Its heaviest stack, one in which it allocates itself if there is any, and its innermost frame in that. */
-    const hf_site *site;
+    const hf_site *site; /* NULL unless the ranking is by stack. */
     const hf_site_frame *frame;
 
     /* Private. */
