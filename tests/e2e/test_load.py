@@ -72,7 +72,7 @@ def test_a_client_that_closes_its_side_still_gets_a_quick_answer(server):
 
 
 @pytest.mark.parametrize("flag", ["--query-time", "--query-memory"])
-@pytest.mark.parametrize("value", ["0", "much"])
+@pytest.mark.parametrize("value", ["0", "soon"])
 def test_a_querys_limits_must_be_amounts(tmp_path, flag, value):
     refused = cli("serve", "--data", tmp_path, flag, value, expect=2)
     assert flag in refused.stderr

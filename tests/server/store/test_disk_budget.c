@@ -87,7 +87,7 @@ static void test_a_burst_within_one_minute_is_refused_to_its_own_service_until_t
     free_world(w);
 }
 
-static const char *const APPS[INSTANCES] = {"app0", "app1", "app2", "app3", "app4", "app5", "app6", "app7"};
+static const char *const APPS[INSTANCES + 1] = {"app0", "app1", "app2", "app3", "app4", "app5", "app6", "app7"};
 
 /* The first `count` processes push once a minute, each as a service of its own. */
 static void push_minutes(world *w, size_t count, int minutes) {
@@ -99,6 +99,7 @@ static void push_minutes(world *w, size_t count, int minutes) {
 static world *new_world_of_apps(guint32 seed, hf_bounds bounds) {
     world *w = new_world(seed, bounds);
     for (size_t i = 0; i < INSTANCES; i++) w->fleet[i] = (process){.service = APPS[i]};
+    w->may_be_squeezed = APPS;
     return w;
 }
 

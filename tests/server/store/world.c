@@ -12,8 +12,9 @@ int64_t between(const world *w, int64_t least, int64_t most) {
 static void count_squeeze(void *context, const char *service, hf_level level, int64_t due_ms, hf_drop_cause cause) {
     (void)due_ms;
     assert_int_not_equal(cause, HF_DROP_FOR_AGE);
-    if (service) assert_true(g_str_has_prefix(service, "app"));
-    ((world *)context)->squeezes[level]++;
+    world *w = context;
+    if (service) assert_true(g_strv_contains(w->may_be_squeezed, service));
+    w->squeezes[level]++;
 }
 
 static void open_store(world *w) {
@@ -54,6 +55,8 @@ world *new_world(guint32 seed, hf_bounds bounds) {
     print_message("seed %u\n", seed);
     world *w = g_new0(world, 1);
     w->directory = g_dir_make_tmp("heapfleet-XXXXXX", NULL);
+    static const char *const APP_ALONE[] = {"app", NULL};
+    w->may_be_squeezed = APP_ALONE;
     w->bounds = bounds;
     w->random = g_rand_new_with_seed(seed);
     w->now_ms = EPOCH_MS;

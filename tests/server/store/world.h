@@ -30,6 +30,7 @@ typedef struct {
     hf_retention *retention;
     GRand *random;
     process fleet[INSTANCES];
+    const char *const *may_be_squeezed; /* Services, ending with NULL. At first only "app". */
     int64_t now_ms;
     bool is_late; /* Pushes arrive now, and not as they end. */
     size_t asked_for_state, widened, expired, squeezes[HF_LEVEL_COUNT];
