@@ -20,9 +20,8 @@ double hf_tally_amount(const hf_tally *tally, hf_amount amount) {
     return amount == HF_AMOUNT_USABLE ? fmax(tally->usable_bytes, tally->bytes) : tally->bytes;
 }
 
-static void column_fini(void *column) {
-    GArray *cells = ((hf_column *)column)->cells;
-    if (cells) g_array_unref(cells);
+static void column_fini(const hf_column *column) {
+    if (column->cells) g_array_unref(column->cells);
 }
 
 static void free_page(void *page) {
@@ -75,22 +74,19 @@ static void add_to_cell(hf_cell *cell, hf_column *column, const hf_tally *tally,
 /* A witness's cells are added up side by side, and only then go to their columns, which lie all over memory. */
 static void add_cells(hf_evidence *evidence, const hf_catalog *catalog, const hf_profile *rows, double factor) {
     g_autofree hf_column **columns = g_new(hf_column *, rows->count);
-    for (size_t i = 0; i < rows->count; i++)
-        columns[i] = open_column(evidence, hf_catalog_stack(catalog, rows->rows[i].stack)->calls[0].function);
-    g_autofree hf_cell *cells = g_new0(hf_cell, rows->count + 1); /* The total comes first. */
     uint32_t used = 0;
     for (size_t i = 0; i < rows->count; i++) {
-        hf_column *column = columns[i];
-        if (!column->place) {
-            columns[used] = column;
-            column->place = ++used;
-        }
-        add_to_cell(&cells[column->place], column, &rows->rows[i].tally, factor);
+        columns[i] = open_column(evidence, hf_catalog_stack(catalog, rows->rows[i].stack)->calls[0].function);
+        if (!columns[i]->place) columns[i]->place = ++used;
+    }
+    g_autofree hf_cell *cells = g_new0(hf_cell, used + 1); /* The total comes first. */
+    for (size_t i = 0; i < rows->count; i++) {
+        add_to_cell(&cells[columns[i]->place], columns[i], &rows->rows[i].tally, factor);
         add_to_cell(&cells[0], &evidence->total, &rows->rows[i].tally, factor);
     }
     add_cell(evidence, &evidence->total, cells[0]);
-    for (uint32_t i = 0; i < used; i++) {
-        add_cell(evidence, columns[i], cells[i + 1]);
+    for (size_t i = 0; i < rows->count; i++) {
+        if (columns[i]->place) add_cell(evidence, columns[i], cells[columns[i]->place]);
         columns[i]->place = 0;
     }
 }

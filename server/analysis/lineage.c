@@ -210,14 +210,11 @@ static void link_inlined(tracer *t, const edge *e, int side) {
     link_functions(t, side == HF_BASE ? function : caller, side == HF_BASE ? caller : function, HF_KIN_MOVED);
 }
 
-/* GLib's hash may ignore the upper half. */
-static guint hash_edge(gconstpointer e) { return hf_hash_number(((const edge *)e)->key); }
-
 static void trace_reading(tracer *t, hf_reading reading) {
     for (int side = 0; side < HF_SIDE_COUNT; side++) t->evidence[side] = &t->sides[side].readings[reading];
     if (!t->evidence[HF_BASE]->witnesses->len || !t->evidence[HF_HEAD]->witnesses->len) return;
     for (int side = 0; side < HF_SIDE_COUNT; side++) t->samples_per_byte[side] = samples_per_byte(t->evidence[side]);
-    g_autoptr(GHashTable) edges = t->edges = g_hash_table_new_full(hash_edge, g_int64_equal, g_free, NULL);
+    g_autoptr(GHashTable) edges = t->edges = g_hash_table_new_full(hf_hash_number_at, g_int64_equal, g_free, NULL);
     for (uint32_t function = 0; function < t->kin->len; function++) t->functions[function].main_edge = NULL;
     for (int side = 0; side < HF_SIDE_COUNT; side++) {
         hf_profile_clear(&t->classes[side]);

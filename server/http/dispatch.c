@@ -32,7 +32,7 @@ static void tell_of_retention(hf_reply *out, const hf_query *query) {
 
 void hf_exchange_equip(const hf_exchange *exchange, hf_query *query) {
     hf_query_use_suppliers(query, &exchange->server->suppliers);
-    if (exchange->pace) hf_query_limit(query, exchange->server->query_time_ns, hf_pace_keep, exchange->pace);
+    if (exchange->pace) hf_query_limit(query, exchange->server->pacer.time_ns, hf_pace_keep, exchange->pace);
 }
 
 static hf_status answer(hf_reply *out, hf_request *request, const hf_exchange *exchange, hf_error *error) {

@@ -46,8 +46,6 @@ struct hf_server {
     bool allows_remote;
     GThreadPool *query_workers, *push_decoders, *profile_workers, *upload_writers, *upload_workers;
     hf_pacer pacer;
-    int64_t query_time_ns;
-    uint64_t query_memory_bytes;
     GAsyncQueue *finished; /* Exchanges that wait to be resumed. */
     int wake_fd;
     atomic_bool stopping;

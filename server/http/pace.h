@@ -18,7 +18,7 @@ typedef struct {
     int turns;             /* How many heavy queries run at once. */
     int64_t heavy_cpu_ns;  /* A query is heavy after this much CPU, or five times as much time. */
     uint64_t memory_bytes; /* The server's, past which heavy queries give way. */
-    int64_t time_ns;       /* From its first start, for a query that has given way. */
+    int64_t time_ns;       /* For one query. If it gives way, this still counts from its first start. */
     const atomic_bool *stopping;
 
     /* Private; zeros at the start. */

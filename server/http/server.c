@@ -96,7 +96,7 @@ static hf_status start_daemon(hf_server *server, hf_error *error) {
 }
 
 /* Stop them whether it fails or not. */
-static hf_status start_threads(hf_server *server, hf_error *error) {
+static hf_status start_threads(hf_server *server, const hf_server_options *options, hf_error *error) {
     sigset_t all, callers;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &callers);
@@ -114,8 +114,8 @@ static hf_status start_threads(hf_server *server, hf_error *error) {
                                workers,
                                MAX((int)g_get_num_processors() - 1, 1),
                                HEAVY_QUERY_CPU_MS * HF_NS_PER_MS,
-                               server->query_memory_bytes,
-                               server->query_time_ns,
+                               options->query_memory_bytes ? options->query_memory_bytes : QUERY_MEMORY_BYTES,
+                               options->query_time_ns ? options->query_time_ns : HF_QUERY_DEADLINE_S * HF_NS_PER_S,
                                .stopping = &server->stopping};
     server->push_decoders = g_thread_pool_new(hf_push_job, server, PUSH_DECODERS, TRUE, NULL);
     server->receiver = hf_receiver_new(&server->intake);
@@ -155,8 +155,6 @@ hf_status hf_server_start(hf_server **out, const hf_server_options *options, hf_
     server->wrappers = g_strdupv((char **)options->wrappers);
     server->data_directory = g_strdup(options->data_directory);
     g_mutex_init(&server->monitor.scraping);
-    server->query_time_ns = options->query_time_ns ? options->query_time_ns : HF_QUERY_DEADLINE_S * HF_NS_PER_S;
-    server->query_memory_bytes = options->query_memory_bytes ? options->query_memory_bytes : QUERY_MEMORY_BYTES;
     server->finished = g_async_queue_new();
     server->allowed_hosts = g_strdupv((char **)options->allowed_hosts);
     hf_handshakes_init(&server->clients.handshakes);
@@ -179,7 +177,7 @@ hf_status hf_server_start(hf_server **out, const hf_server_options *options, hf_
     server->monitor.started_ms = hf_clock_unix_ms();
     server->monitor.census = hf_census_new(server->store, &server->suppliers,
                                            (hf_site_options){.more_wrappers = (const char *const *)server->wrappers});
-    status = start_threads(server, error);
+    status = start_threads(server, options, error);
     if (status)
         hf_server_stop(server);
     else

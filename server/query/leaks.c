@@ -158,7 +158,8 @@ static void conclude(finding *found, const inquiry *in) {
 static int fastest_first(const void *left, const void *right) {
     const hf_suspect *a = *(const hf_suspect *const *)left, *b = *(const hf_suspect *const *)right;
     if (a->growth.mean != b->growth.mean) return a->growth.mean > b->growth.mean ? -1 : 1;
-    return strcmp(a->name, b->name) ? strcmp(a->name, b->name) : strcmp(a->service, b->service);
+    const int by_name = strcmp(a->name, b->name);
+    return by_name ? by_name : strcmp(a->service, b->service);
 }
 
 hf_status hf_leaks_gather(hf_leaks *out, const hf_selection *selection, hf_sites *sites, hf_error *error) {

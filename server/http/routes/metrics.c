@@ -4,7 +4,6 @@
 #include <math.h>
 #include <stdio.h>
 #include <sys/resource.h>
-#include <unistd.h>
 
 #include "formats/prometheus.h"
 #include "http/footprint.h"
