@@ -34,6 +34,7 @@ SECTIONS = {
     "ingest": serving.ingest,
     "full": serving.full,
     "soak": serving.soak,
+    "brief": serving.brief,
     "queries": serving.queries,
     "cluster": clustered.cluster,
     "export": outlets.export,

@@ -64,9 +64,9 @@ def settle(process):
 
 
 @contextmanager
-def serving(directory, keeps=("--keep-pushes=forever", "--keep-minutes=forever", "--keep-hours=forever")):
+def serving(directory, bounds=("--keep-pushes=forever", "--keep-minutes=forever", "--keep-hours=forever")):
     try:
-        with Server(directory, "--query-time=10m", *keeps) as server:
+        with Server(directory, "--query-time=10m", *bounds) as server:
             settle(server.process)
             yield server
     finally:
@@ -272,6 +272,27 @@ def neighbour_rows(server, within):
         Row(f"The slowest {what}, beside {HEAVY_QUERIES} such verdicts", f"{busy_ms:.0f} ms", f"idle: {idle_ms:.0f} ms")
         for what, busy_ms, idle_ms in zip(("light query", "push"), busy, idle)
     ]
+
+
+def brief(rig):
+    """a quiet service beside 50,000 processes that each live for a second, on a disk that they would fill"""
+    small = {"stacks": 400, "sites": 20}
+    crowd = {"instances": scaled(1000), "interval": 1, "lifetime": 0.001, "duration": 50, "patience": 5} | small
+    for disk in ("4GiB", "32MiB"):
+        with serving(rig.directory / "server", (f"--max-disk={disk}",)) as server, ThreadPoolExecutor() as pool:
+            burst, quiet = pool.submit(simulate, server=server.url, **crowd), []
+            while len(quiet) < 10 or not burst.done():
+                began_s = time.monotonic()
+                sent = simulate(server=server.url, service="quiet", seed=len(quiet), instances=1, duration=10, **small)
+                quiet.append(sent | {"wait_s": time.monotonic() - began_s})
+                time.sleep(0.1)
+            total = server.get("top", select="quiet", metric="alloc_bytes")["total"]
+            stored = {service["name"]: service["instances"] for service in server.get("services")["services"]}
+        resent, wait_ms = sum(sent["resent"] for sent in quiet), 1000 * max(sent["wait_s"] for sent in quiet)
+        is_whole = total == sum(sent["alloc_bytes"] for sent in quiet)
+        ours = f"{resent} of {len(quiet)} refused, the slowest {wait_ms:.0f} ms"
+        peer = f"the crowd: {stored['shop']:,} stored" + (", then refused" if burst.exception() else "")
+        yield Row(f"Its pushes, with {disk}", ours, peer, "none refused or lost", is_whole and not resent)
 
 
 def pprof_s(*arguments):
